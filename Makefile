@@ -1,0 +1,61 @@
+# Every target sets up what it needs, in .venv and build. docs/contributing.md describes them.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+BUILD := build/dev
+export PATH := $(BIN):$(PATH)
+
+# The builds of the extension that this CPU can run, fastest first.
+VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
+CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: demo test dev variants lint format bench sweep
+
+demo: dev
+	$(BIN)/python examples/demo.py
+
+test: .venv/test.done variants
+	for isa in $(VARIANTS); do \
+	  $(BUILD)/cpp/tests/tests_$$isa && PCAKIT_ISA=$$isa $(BIN)/python -m pytest -q $(ARGS) || exit; \
+	done
+
+# The edit-and-test loop: rebuilds what changed, for the one variant that `import pcakit` picks.
+dev: $(BUILD)/build.ninja
+	$(BIN)/cmake --build $(BUILD) --target _cpu
+	set -- $(VARIANTS); $(BIN)/cmake --build $(BUILD) --target _core_$$1
+
+variants: dev
+	$(BIN)/cmake --build $(BUILD) --target $$(for isa in $(VARIANTS); do echo _core_$$isa tests_$$isa; done)
+
+bench: .venv/test.done dev
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest -q benchmarks $(ARGS)
+
+sweep: .venv/test.done dev
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/sweep.py $(ARGS)
+
+lint: .venv/test.done .venv/lint.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+
+format: .venv/lint.done
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP_FILES)
+
+$(BUILD)/build.ninja: | .venv/demo.done
+	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DPCAKIT_PYTHON=ON -DPCAKIT_TESTS=ON -DPCAKIT_UNITY=OFF \
+	  -DPCAKIT_WERROR=$(if $(CI),ON,OFF) -DPython_EXECUTABLE=$(BIN)/python \
+	  -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=$(CURDIR)/python/pcakit
+
+.venv/%.done: pyproject.toml | .venv/ready
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+.venv/ready:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	echo $(CURDIR)/python > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pcakit.pth"
+	touch $@
+
+-include tools/checks.mk

@@ -1,0 +1,37 @@
+file(GLOB_RECURSE PCAKIT_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cpp/src/*.cpp")
+
+# Error-free sums need each product rounded as written.
+set(PCAKIT_UNFUSED_SOURCES "${PROJECT_SOURCE_DIR}/cpp/src/passes/residuals.cpp"
+                           "${PROJECT_SOURCE_DIR}/cpp/src/models/refinement.cpp")
+set_source_files_properties(${PCAKIT_UNFUSED_SOURCES} PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=off SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+
+# The options that all of our own C++ is compiled with.
+function(pcakit_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-psabi $<$<BOOL:${PCAKIT_WERROR}>:-Werror>
+    # GCC sees through Eigen's and its own intrinsics' deliberately undefined values.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  # Hidden symbols keep our copies of Eigen's inline functions apart from anyone else's.
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# The core as a library of `type`, compiled with the remaining arguments as flags.
+function(pcakit_add_core target type)
+  add_library(${target} ${type} ${PCAKIT_SOURCES})
+  pcakit_configure(${target})
+  target_include_directories(${target}
+    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>" "$<INSTALL_INTERFACE:include>"
+    PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
+  # Accuracy rests on IEEE arithmetic, and speed on the optimiser, whatever a parent project uses.
+  target_compile_options(${target} PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=fast
+    $<$<CONFIG:>:-O3 -DNDEBUG> ${ARGN})
+  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+  # A build from scratch is fastest in one piece, and one that is repeated in many.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  if(NOT PCAKIT_UNITY)
+    target_precompile_headers(${target} PRIVATE <Eigen/Core> <Eigen/SparseCore>)
+  endif()
+  target_link_libraries(${target} PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
+endfunction()

@@ -1,0 +1,37 @@
+# One extension for each instruction set. pcakit/_core.py chooses among them at import.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES arm64)
+  set(all_variants baseline avx2 avx512)
+else()
+  set(all_variants baseline)
+endif()
+set(PCAKIT_VARIANTS "${all_variants}" CACHE STRING "Instruction sets to build the extension for")
+set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
+
+execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
+  OUTPUT_VARIABLE pybind11_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(pybind11 CONFIG REQUIRED)
+
+set(bindings "${PROJECT_SOURCE_DIR}/cpp/bindings")
+Python_add_library(_cpu MODULE WITH_SOABI "${bindings}/cpu.cpp")
+pcakit_configure(_cpu)
+install(TARGETS _cpu DESTINATION pcakit)
+
+foreach(variant IN LISTS PCAKIT_VARIANTS)
+  pcakit_add_core(core_${variant} OBJECT ${flags_${variant}})
+  set(module _core_${variant})
+  pybind11_add_module(${module} NO_EXTRAS "${bindings}/module.cpp" "${bindings}/convert.cpp"
+                      "${bindings}/models.cpp" "${bindings}/archive.cpp")
+  pcakit_configure(${module})
+  target_compile_options(${module} PRIVATE -O2 ${flags_${variant}})
+  target_compile_definitions(${module} PRIVATE PCAKIT_MODULE=${module})
+  set_target_properties(${module} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY})
+  target_link_libraries(${module} PRIVATE core_${variant} Threads::Threads)
+  install(TARGETS ${module} DESTINATION pcakit)
+endforeach()
+
+if(SKBUILD)
+  install(FILES "${EIGEN3_INCLUDE_DIR}/COPYING.MPL2" "${EIGEN3_INCLUDE_DIR}/COPYING.README"
+                "${EIGEN3_INCLUDE_DIR}/COPYING.BSD" "${EIGEN3_INCLUDE_DIR}/COPYING.APACHE"
+          DESTINATION "${SKBUILD_METADATA_DIR}/licenses/eigen")
+endif()

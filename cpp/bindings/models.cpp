@@ -1,0 +1,223 @@
+#include "convert.hpp"
+
+namespace pcakit::python {
+namespace {
+
+template <class T>
+py::array apply_as(const AffineMap& map, const DataView& x, py::handle run) {
+  py::array_t<T> result({x.rows(), map.weights.rows()});
+  const Output out(result.mutable_data(), x.rows(), map.weights.rows());
+  const Options options = options_of(run);
+  without_gil([&] { map.apply(x, out, options); });
+  return std::move(result);
+}
+
+/// The result is float32 for float32 data, unless `widen`.
+py::array apply_map(const AffineMap& map, py::handle data, py::handle run, bool widen) {
+  const DataView x = view_of(data);
+  return x.is_float32() && !widen ? apply_as<float>(map, x, run) : apply_as<double>(map, x, run);
+}
+
+void bind_affine_map(py::module_& module) {
+  py::class_<AffineMap>(module, "AffineMap")
+      .def(py::init([](const Doubles& high, const Doubles& low, const Doubles& weights,
+                       const Doubles& bias) {
+        return AffineMap{{vector_of(high), vector_of(low)}, matrix_of(weights), vector_of(bias)};
+      }))
+      .def_property_readonly("weights", shared<AffineMap>(&AffineMap::weights))
+      .def("apply", &apply_map);
+}
+
+void bind_moments(py::module_& module) {
+  const auto total = [](auto member) {
+    return [=](const Moments& m) { return m.totals().*member; };
+  };
+  const auto copy = [](const Vector& v) { return py::array_t<double>(v.size(), v.data()); };
+  // Python never sees a Moments change, so threads can share one while the GIL is released.
+  py::class_<Moments>(module, "Moments")
+      .def(py::init([](py::handle data, py::handle weights, py::handle run) {
+        return without_gil([x = view_of(data), options = options_of(run), w = weights_of(weights)] {
+          return Moments(x, options, w);
+        });
+      }))
+      .def_static("merged",
+                  [](const std::vector<const Moments*>& parts, py::handle run) {
+                    return without_gil([&parts, options = options_of(run)] {
+                      Moments sum;
+                      for (const Moments* part : parts) sum.merge(*part, options);
+                      return sum;
+                    });
+                  })
+      .def("select", &Moments::select)
+      .def_property_readonly("cols", &Moments::cols)
+      .def_property_readonly("count", &Moments::count)
+      .def_property_readonly("dropped", total(&Moments::Totals::dropped))
+      .def_property_readonly("weight", total(&Moments::Totals::weight))
+      .def_property_readonly("log_weight", total(&Moments::Totals::log_weight))
+      .def_property_readonly("mean", [=](const Moments& m) { return copy(m.mean()); })
+      .def_property_readonly("mean_low",
+                             [=](const Moments& m) { return copy(m.totals().mean.low); })
+      .def_property_readonly("root_rows", [](const Moments& m) { return m.root().rows(); })
+      .def_property_readonly("root", [](const Moments& m) { return copy_of(m.root()); });
+
+  module.def("dispersion", [](py::handle data, py::handle weights, bool correlate, py::handle run) {
+    const Options options = options_of(run);
+    if (py::isinstance<Moments>(data)) {
+      const Moments& m = data.cast<const Moments&>();
+      return copy_of(without_gil(
+          [&] { return correlate ? correlation(m, options) : covariance(m, options); }));
+    }
+    return copy_of(without_gil([&, x = view_of(data), w = weights_of(weights)] {
+      return correlate ? correlation(x, options, w) : covariance(x, options, w);
+    }));
+  });
+}
+
+/// `components` is an int, a float or a Rule's position in a tuple; `solver` is a Solver's
+/// position.
+py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
+                     bool whiten, int solver, double tolerance, std::uint64_t seed,
+                     py::handle run) {
+  auto options = options_of<PcaOptions>(run);
+  if (py::isinstance<py::int_>(components)) {
+    options.components = components.cast<Index>();
+  } else if (py::isinstance<py::float_>(components)) {
+    options.components = VarianceFraction{components.cast<double>()};
+  } else {
+    options.components = components.cast<Rule>();
+  }
+  options.scale = scale, options.whiten = whiten, options.solver = Solver(solver);
+  options.tolerance = tolerance, options.seed = seed;
+
+  std::optional<Moments> moments;
+  Pca model;
+  if (py::isinstance<py::array>(data) || !py::isinstance<Moments>(data)) {
+    model = without_gil([&, x = view_of(data), w = weights_of(weights)] {
+      return fit_pca(x, options, w, &moments);
+    });
+  } else {
+    model = without_gil([&, m = data.cast<const Moments*>()] { return fit_pca(*m, options); });
+  }
+  return py::make_tuple(std::move(model), std::move(moments));
+}
+
+void bind_pca(py::module_& module) {
+  py::enum_<Rule>(module, "Rule")
+      .value("all", Rule::all)
+      .value("mle", Rule::mle)
+      .value("gavish_donoho", Rule::gavish_donoho)
+      .value("parallel", Rule::parallel);
+  py::class_<Pca>(module, "Pca")
+      .def_property_readonly("mean", shared<Pca>(&Pca::mean, &Centre::high))
+      .def_property_readonly("mean_low", shared<Pca>(&Pca::mean, &Centre::low))
+      .def_property_readonly("scale", shared<Pca>(&Pca::scale))
+      .def_property_readonly("deviation", shared<Pca>(&Pca::deviation))
+      .def_property_readonly("components", shared<Pca>(&Pca::components))
+      .def_property_readonly("singular_values", shared<Pca>(&Pca::singular_values))
+      .def_property_readonly("explained_variance", shared<Pca>(&Pca::explained_variance))
+      .def_property_readonly("explained_variance_ratio",
+                             shared<Pca>(&Pca::explained_variance_ratio))
+      .def_property_readonly("score_deviation", shared<Pca>(&Pca::score_deviation))
+      .def_readonly("residual_deviation", &Pca::residual_deviation)
+      .def_readonly("residual_degrees", &Pca::residual_degrees)
+      .def_readonly("noise_variance", &Pca::noise_variance)
+      .def_readonly("samples", &Pca::samples)
+      .def_readonly("whiten", &Pca::whiten)
+      .def_readonly("report", &Pca::report)
+      .def("encoder", &Pca::encoder)
+      .def("decoder", &Pca::decoder);
+  module.def("fit_pca", &fit_pca_of);
+}
+
+LeastSquaresOptions regression_options(bool intercept, py::handle run) {
+  auto options = options_of<LeastSquaresOptions>(run);
+  options.intercept = intercept;
+  return options;
+}
+
+/// For PCR, which Python solves and the core applies and saves.
+LinearModel linear_model_from(const py::kwargs& fields) {
+  const auto vector = [&](const char* name) { return vector_of(fields[name].cast<Doubles>()); };
+  LinearModel m;
+  m.coefficients = matrix_of(fields["coefficients"].cast<Doubles>());
+  m.intercept = vector("intercept");
+  m.centre = {vector("centre"), vector("centre_low")};
+  m.centre_value = vector("centre_value");
+  m.residual_norms = vector("residual_norms");
+  m.target_norms = vector("target_norms");
+  m.design.norms = vector("norms");
+  m.design.inverse_root = matrix_of(fields["inverse_root"].cast<Doubles>());
+  m.design.rank = m.design.inverse_root.cols();
+  m.count = fields["count"].cast<Index>();
+  m.weight = fields["weight"].cast<double>();
+  m.log_weight = fields["log_weight"].cast<double>();
+  m.report = fields["report"].cast<Report>();
+  return m;
+}
+
+void bind_least_squares(py::module_& module) {
+  py::class_<Design>(module, "Design")
+      .def_readonly("rank", &Design::rank)
+      .def_readonly("dependent", &Design::dependent)
+      .def_readonly("ties_intercept", &Design::ties_intercept)
+      .def_property_readonly("norms", shared<Design>(&Design::norms))
+      .def_property_readonly("inverse_root", shared<Design>(&Design::inverse_root));
+  using Model = LinearModel;
+  py::class_<Model>(module, "LinearModel")
+      .def(py::init(&linear_model_from))
+      .def_property_readonly("coefficients", shared<Model>(&Model::coefficients))
+      .def_property_readonly("intercept", shared<Model>(&Model::intercept))
+      .def_property_readonly("centre", shared<Model>(&Model::centre, &Centre::high))
+      .def_property_readonly("centre_low", shared<Model>(&Model::centre, &Centre::low))
+      .def_property_readonly("centre_value", shared<Model>(&Model::centre_value))
+      .def_property_readonly("residual_norms", shared<Model>(&Model::residual_norms))
+      .def_property_readonly("target_norms", shared<Model>(&Model::target_norms))
+      .def_readonly("design", &Model::design)
+      .def_readonly("count", &Model::count)
+      .def_readonly("weight", &Model::weight)
+      .def_readonly("log_weight", &Model::log_weight)
+      .def_readonly("has_intercept", &Model::has_intercept)
+      .def_readonly("report", &Model::report)
+      .def("predictor", &Model::predictor);
+
+  module.def("fit_least_squares", [](py::handle data, py::handle targets, py::handle weights,
+                                     bool intercept, py::handle run) {
+    std::optional<Moments> moments;
+    Model model =
+        without_gil([&moments, x = view_of(data), y = view_of(targets), w = weights_of(weights),
+                     options = regression_options(intercept, run)] {
+          return fit_least_squares(x, y, options, w, &moments);
+        });
+    return py::make_tuple(std::move(model), std::move(moments));
+  });
+  module.def("solve_least_squares",
+             [](const Moments& moments, Index targets, bool intercept, py::handle run) {
+               return without_gil([&, options = regression_options(intercept, run)] {
+                 return fit_least_squares(moments, targets, options);
+               });
+             });
+  module.def("analyse_design", [](const Moments& moments, bool centre, py::handle run) {
+    return without_gil([&, options = regression_options(centre, run)] {
+      return analyse_design(moments, options);
+    });
+  });
+}
+
+}  // namespace
+
+void bind_models(py::module_& module) {
+  py::class_<Report>(module, "Report")
+      .def_readonly("solver", &Report::solver)
+      .def_readonly("passes", &Report::passes)
+      .def_readonly("threads", &Report::threads)
+      .def_readonly("instruction_set", &Report::instruction_set)
+      .def_readonly("rows_dropped", &Report::rows_dropped)
+      .def_readonly("residual", &Report::residual)
+      .def_readonly("condition", &Report::condition);
+  bind_affine_map(module);
+  bind_moments(module);
+  bind_pca(module);
+  bind_least_squares(module);
+}
+
+}  // namespace pcakit::python

@@ -1,0 +1,68 @@
+// Linear least squares, and the rank decision behind it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "pcakit/moments.hpp"
+
+namespace pcakit {
+
+struct LeastSquaresOptions : Options {
+  bool intercept = true;
+};
+
+/// Which of p columns are linear combinations of others, allowing for the rounding of the input.
+/// No column's units affect it. X is centred if there is an intercept, and weighted.
+struct Design {
+  Index rank = 0;
+  /// Ascending: every column that takes part in a dependence, constant ones included.
+  std::vector<Index> dependent;
+  /// p: the length of each column of X; 0 for one that is constant to within its rounding.
+  Vector norms;
+  /// p × rank: H with H·Hᵀ = (XᵀX)⁺. It has no columns if X has more columns than rows.
+  Matrix inverse_root;
+  /// Whether a dependence involves the constant, which leaves the intercept undetermined too.
+  bool ties_intercept = false;
+};
+
+/// t targets regressed on p columns. Dependent columns get the minimum-norm solution.
+struct PCAKIT_API LinearModel {
+  Matrix coefficients;    ///< t × p
+  Vector intercept;       ///< t
+  Centre centre;          ///< p: the mean of X, or 0 without an intercept.
+  Vector centre_value;    ///< t: the prediction at the centre.
+  Vector residual_norms;  ///< t: √(Σ w·r²)
+  Vector target_norms;    ///< t: the same for the model with no columns.
+  Design design;
+  Index count = 0;        ///< Rows of positive weight.
+  double weight = 0;      ///< Σ w
+  double log_weight = 0;  ///< Σ log w
+  bool has_intercept = true;
+  Report report;
+
+  /// Rows to predictions. Build it once to apply the model many times, or to single rows.
+  AffineMap predictor() const { return {centre, coefficients, centre_value}; }
+
+  Matrix predict(const DataView& x, const Options& options = {}) const {
+    return predictor()(x, options);
+  }
+};
+
+/// Minimises Σ w·(y − x·β − intercept)² for each column of y, which must be dense.
+///
+/// If `moments` is given, it receives the moments of [x | y], to be continued with more rows,
+/// unless x has over 512 columns and no more rows than columns.
+PCAKIT_API LinearModel fit_least_squares(const DataView& x, const DataView& y,
+                                         const LeastSquaresOptions& options = {},
+                                         Weights weights = {},
+                                         std::optional<Moments>* moments = nullptr);
+
+/// From the moments of [x | y], whose last `targets` columns are y.
+PCAKIT_API LinearModel fit_least_squares(const Moments& moments, Index targets,
+                                         const LeastSquaresOptions& options = {});
+
+/// The rank decision that fit_least_squares makes for these columns.
+PCAKIT_API Design analyse_design(const Moments& moments, const LeastSquaresOptions& options = {});
+
+}  // namespace pcakit

@@ -1,0 +1,65 @@
+// Everything that PCA and least squares need to know about any number of rows.
+#pragma once
+
+#include <vector>
+
+#include "pcakit/affine_map.hpp"
+
+namespace pcakit {
+
+/// The count, mean and centred scatter of the rows seen so far.
+///
+/// The scatter is held as a root K, a matrix of at most a few p rows with KᵀK = scatter, so the
+/// condition number is never squared. Roots merge by stacking. A call that throws changes nothing.
+class PCAKIT_API Moments {
+ public:
+  /// The scalars and vectors that go with the root.
+  struct Totals {
+    Index count = 0;        ///< Rows of positive weight.
+    Index dropped = 0;      ///< Rows left out under Missing::drop.
+    double weight = 0;      ///< Σ w
+    double log_weight = 0;  ///< Σ log w, for likelihoods.
+    Centre mean;            ///< p
+    Vector epsilon;         ///< p: relative spacing of each column's number type; 0 if exact.
+  };
+
+  Moments() = default;
+  explicit Moments(const DataView& x, const Options& options = {}, Weights weights = {});
+  /// From any matrix with rootᵀ·root = scatter.
+  Moments(Totals totals, const Matrix& root, Report report = {});
+
+  /// Adds a batch of any size, even empty.
+  void update(const DataView& batch, const Options& options = {}, Weights weights = {});
+  /// Adds the rows that `other` has seen.
+  void merge(const Moments& other, const Options& options = {});
+  /// Reduces the root to at most p rows.
+  void compress(const Options& options = {});
+
+  /// The moments of the listed columns.
+  Moments select(const std::vector<Index>& columns) const;
+
+  Index cols() const { return totals_.epsilon.size(); }
+  Index count() const { return totals_.count; }
+  const Vector& mean() const { return totals_.mean.high; }
+  const Totals& totals() const { return totals_; }
+  Eigen::Map<const Matrix> root() const {
+    return {root_.data(), cols() ? Index(root_.size()) / cols() : 0, cols()};
+  }
+  /// The passes and threads that the costliest batch took.
+  const Report& report() const { return report_; }
+
+ private:
+  Totals totals_;
+  std::vector<double> root_;  // row-major, so that stacking is appending
+  Report report_;
+};
+
+/// The p × p covariance matrix, with divisor Σw − 1.
+PCAKIT_API Matrix covariance(const DataView& x, const Options& options = {}, Weights weights = {});
+PCAKIT_API Matrix covariance(const Moments& moments, const Options& options = {});
+
+/// The p × p correlation matrix. Entries of a constant column are NaN.
+PCAKIT_API Matrix correlation(const DataView& x, const Options& options = {}, Weights weights = {});
+PCAKIT_API Matrix correlation(const Moments& moments, const Options& options = {});
+
+}  // namespace pcakit

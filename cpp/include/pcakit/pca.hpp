@@ -1,0 +1,83 @@
+// Principal component analysis.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "pcakit/moments.hpp"
+
+namespace pcakit {
+
+/// Every solver keeps the accuracy promise, handing over to another when it cannot.
+enum class Solver {
+  automatic,        ///< The cheapest for this shape.
+  power,            ///< Power iteration with deflation.
+  lanczos,          ///< Block Lanczos on the data.
+  covariance_eigh,  ///< Dense eigensolver on the scatter matrix, or the Gram matrix if smaller.
+  full,             ///< QR of the data, then the SVD of its triangular factor.
+};
+
+/// Keep the fewest components that explain more than this share, between 0 and 1.
+struct VarianceFraction {
+  double value;
+};
+
+/// Ways to choose the number of components from the whole spectrum.
+enum class Rule {
+  all,            ///< min(n, p)
+  mle,            ///< Minka's Laplace approximation to the evidence. Needs n ≥ p.
+  gavish_donoho,  ///< The optimal hard threshold for white noise of unknown level.
+  parallel,       ///< Horn: above the 95th percentile for independent normal columns.
+};
+
+struct PcaOptions : Options {
+  std::variant<Rule, Index, VarianceFraction> components = Rule::all;
+  bool scale = false;   ///< Divide each column by its standard deviation.
+  bool whiten = false;  ///< Give the scores unit variance.
+  Solver solver = Solver::automatic;
+  double tolerance = 0;  ///< Relative residual at which iterations stop; 0 keeps the promise.
+  std::uint64_t seed = 0;
+};
+
+/// k components of p columns. Variances are of the centred, scaled data, with divisor Σw − 1.
+struct PCAKIT_API Pca {
+  Centre mean;                      ///< p
+  Vector scale;                     ///< p: the divisors; 1 when not scaling, or if constant.
+  Vector deviation;                 ///< p: each column's standard deviation.
+  Matrix components;                ///< k × p, orthonormal rows, largest entry positive.
+  Vector singular_values;           ///< k, descending.
+  Vector explained_variance;        ///< k
+  Vector explained_variance_ratio;  ///< k
+  /// k: the standard deviation of each score, or 0 for a null component: one whose spread is no
+  /// more than the rounding of the input.
+  Vector score_deviation;
+  double residual_deviation = 0;  ///< √θ₁, where θᵢ = Σ λⁱ over the components left out.
+  double residual_degrees = 0;    ///< θ₁² / θ₂
+  double noise_variance = 0;      ///< The mean of the min(n, p) − k eigenvalues left out.
+  double samples = 0;             ///< Σ w
+  bool whiten = false;
+  Report report;
+
+  /// Rows to scores. Build it once to apply the model many times, or to single rows.
+  AffineMap encoder() const;
+  /// Scores to rows, in the original units.
+  AffineMap decoder() const;
+
+  Matrix transform(const DataView& x, const Options& options = {}) const {
+    return encoder()(x, options);
+  }
+  Matrix inverse_transform(const DataView& scores, const Options& options = {}) const {
+    return decoder()(scores, options);
+  }
+};
+
+/// Weights are frequencies: a weight of 2 is a repeated row.
+///
+/// If `moments` is given, it receives the moments of x when the route had them at hand (dense or
+/// sparse data of at most 512 columns, and at least as many rows), to be continued with more rows.
+PCAKIT_API Pca fit_pca(const DataView& x, const PcaOptions& options = {}, Weights weights = {},
+                       std::optional<Moments>* moments = nullptr);
+PCAKIT_API Pca fit_pca(const Moments& moments, const PcaOptions& options = {});
+
+}  // namespace pcakit

@@ -1,0 +1,8 @@
+// The whole C++ interface. docs/cpp.md is its guide.
+#pragma once
+
+#include "pcakit/archive.hpp"
+#include "pcakit/errors.hpp"
+#include "pcakit/least_squares.hpp"
+#include "pcakit/moments.hpp"
+#include "pcakit/pca.hpp"

@@ -1,0 +1,79 @@
+#include "algebra/cholesky.hpp"
+
+#include <Eigen/Cholesky>
+#include <numeric>
+
+#include "algebra/eigenpairs.hpp"
+
+namespace pcakit {
+namespace {
+
+/// Exchanges variables i < j in the lower triangle of `a`, and in any rows below the square.
+void swap_variables(Dense& a, Index i, Index j) {
+  a.row(i).head(i).swap(a.row(j).head(i));
+  std::swap(a(i, i), a(j, j));
+  a.col(i).segment(i + 1, j - i - 1).swap(a.row(j).segment(i + 1, j - i - 1).transpose());
+  a.col(i).tail(a.rows() - j - 1).swap(a.col(j).tail(a.rows() - j - 1));
+}
+
+}  // namespace
+
+PartialCholesky pivoted_cholesky(const Dense& s, double floor, Team& team) {
+  constexpr Index kBlock = 48, kProbes = 6;
+  const Index n = s.cols(), height = n + kProbes;
+  // Random rows g below S are eliminated along with it, and turn into g·[−w; 1]. Their mean square
+  // estimates 1 + ‖w‖².
+  Dense a(height, n);
+  a.topRows(n) = s;
+  a.bottomRows(kProbes) = Random(0).matrix(kProbes, n);
+  Array pivots = s.diagonal();
+  std::vector<Index> order(n);
+  std::iota(order.begin(), order.end(), 0);
+
+  Index j = 0;
+  for (Index left = 0; j < n; ++j) {
+    if (j == left + kBlock) {  // apply the finished block to the rest
+      const auto done = a.middleCols(left, kBlock);
+      team.for_each(Chunks(n - j, double((n - j) * kBlock / 2), kBlock),
+                    [&](Index begin, Index end) {
+                      const Index top = j + begin, width = end - begin;
+                      a.block(top, top, height - top, width).noalias() -=
+                          done.bottomRows(height - top) * done.middleRows(top, width).transpose();
+                    });
+      left = j;
+    }
+    Index best = 0;
+    const double pivot = pivots.tail(n - j).maxCoeff(&best);
+    if (best > 0) {
+      swap_variables(a, j, j + best);
+      std::swap(pivots[j], pivots[j + best]);
+      std::swap(order[j], order[j + best]);
+    }
+    auto column = a.col(j).tail(height - j);
+    column.noalias() -=
+        a.block(j, left, height - j, j - left) * a.row(j).segment(left, j - left).transpose();
+    const double growth = std::max(1.0, column.tail(kProbes).squaredNorm() / kProbes);
+    if (!(std::min(pivot, column[0]) > floor * growth)) break;
+    column /= std::sqrt(double(column[0]));
+    pivots.tail(n - j) -= column.head(n - j).array().square();
+  }
+  return {std::move(order), a.topLeftCorner(n, j).transpose().triangularView<Eigen::Upper>()};
+}
+
+Dense inverse_cholesky(const Dense& s) {
+  const Eigen::LLT<Dense> cholesky(s);
+  if (cholesky.info() != Eigen::Success) throw NotConverged("a basis lost its rank");
+  return solve_upper(cholesky.matrixLLT().transpose(), Dense::Identity(s.rows(), s.cols()));
+}
+
+Dense solve_upper(const DenseRef& r, Dense b) {
+  if (b.size() > 0) r.triangularView<Eigen::Upper>().solveInPlace(b);
+  return b;
+}
+
+Dense solve_upper_transposed(const DenseRef& r, Dense b) {
+  if (b.size() > 0) r.transpose().triangularView<Eigen::Lower>().solveInPlace(b);
+  return b;
+}
+
+}  // namespace pcakit

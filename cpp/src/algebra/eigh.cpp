@@ -1,0 +1,59 @@
+#include "algebra/eigh.hpp"
+
+#include "algebra/divide_and_conquer.hpp"
+#include "algebra/tridiagonal.hpp"
+
+#ifdef PCAKIT_LINKED_LAPACK
+extern "C" std::remove_pointer_t<decltype(pcakit::Lapack::dsyevd)> dsyevd_;
+#endif
+
+namespace pcakit {
+namespace {
+
+// Once the matrix outgrows the caches, LAPACK's blocked reduction moves less memory than ours.
+// Past the upper size, its workspace overflows a 32-bit integer.
+constexpr Index kSmallestForLapack = 3000, kLargestForLapack = 32000;
+
+Lapack find_lapack(const Options& options) {
+  if (options.lapack) return options.lapack();
+#ifdef PCAKIT_LINKED_LAPACK
+  return Lapack{dsyevd_};
+#else
+  return Lapack{nullptr};
+#endif
+}
+
+}  // namespace
+
+Eigenpairs lapack_eigh(Dense matrix, Index count, const Lapack& lapack) {
+  const int n = int(matrix.rows()), work_size = 1 + 6 * n + 2 * n * n, index_size = 3 + 5 * n;
+  Array values(n), work(work_size);
+  std::vector<int> indices(index_size);
+  int info = 0;
+  lapack.dsyevd(count > 0 ? "V" : "N", "L", &n, matrix.data(), &n, values.data(), work.data(),
+                &work_size, indices.data(), &index_size, &info);
+  if (info != 0) throw NotConverged(text("LAPACK's dsyevd failed with code ", info));
+  return {values.reverse(), matrix.rightCols(count).rowwise().reverse()};
+}
+
+Eigenpairs eigh(const Dense& matrix, Index count, Team& team) {
+  const Index n = matrix.rows();
+  if (n == 0) return {};
+  if (n >= kSmallestForLapack && n <= kLargestForLapack) {
+    const Lapack lapack = find_lapack(team.options());
+    if (lapack.dsyevd) return lapack_eigh(matrix, count, lapack);
+  }
+  const double largest = matrix.cwiseAbs().maxCoeff(), scale = largest > 0 ? unit_for(largest) : 1;
+  const Tridiagonal reduced(matrix, scale, team);
+  Eigenpairs pairs = tridiagonal_eigenpairs(reduced.diagonal, reduced.subdiagonal, count, team);
+  reduced.back_transform(pairs.vectors);
+  pairs.values /= scale;
+  return pairs;
+}
+
+double eigh_cost(Index size, Index count) {
+  const double n = double(size);
+  return n * n * (1.6 * n + 2.2 * double(count) + 700);
+}
+
+}  // namespace pcakit

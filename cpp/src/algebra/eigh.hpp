@@ -1,0 +1,18 @@
+// The dense symmetric eigensolver: the one place that chooses among its implementations.
+#pragma once
+
+#include "algebra/eigenpairs.hpp"
+#include "runtime/team.hpp"
+
+namespace pcakit {
+
+/// Every eigenvalue of a symmetric matrix, and the vectors of the `count` largest.
+Eigenpairs eigh(const Dense& matrix, Index count, Team& team);
+
+/// The same by LAPACK, which eigh() prefers for a large matrix.
+Eigenpairs lapack_eigh(Dense matrix, Index count, const Lapack& lapack);
+
+/// The time of eigh(), in multiply-adds of the kernel.
+double eigh_cost(Index size, Index count);
+
+}  // namespace pcakit

@@ -1,0 +1,64 @@
+// Sparse blocks: checking them, and bringing them into the form that the passes walk.
+#pragma once
+
+#include <vector>
+
+#include "data/number.hpp"
+#include "kernels/panels.hpp"
+#include "runtime/team.hpp"
+
+namespace pcakit {
+
+/// A line is a row of CSR or a column of CSC.
+inline Index line_count(const SparseBlock& x) { return x.by_rows ? x.rows : x.cols; }
+inline Index line_width(const SparseBlock& x) { return x.by_rows ? x.cols : x.rows; }
+
+inline Index index_at(const SparseBlock& x, const void* array, Index position) {
+  const char* bytes = static_cast<const char*>(array);
+  return x.index_dtype == DType::i32 ? load<std::int32_t>(bytes + 4 * position)
+                                     : load<std::int64_t>(bytes + 8 * position);
+}
+
+/// Where a line's entries are stored.
+inline Range entries_of(const SparseBlock& x, Index line) {
+  const Index begin = index_at(x, x.starts, line);
+  return {begin, x.counts ? begin + index_at(x, x.counts, line) : index_at(x, x.starts, line + 1)};
+}
+
+/// Calls visit(position in the line, value) for each entry of a line.
+template <class Visit>
+void for_each_entry(const SparseBlock& x, Index line, const Visit& visit) {
+  const Range entries = entries_of(x, line);
+  const auto* indices = static_cast<const char*>(x.indices);
+  const auto* values = static_cast<const char*>(x.values);
+  const bool narrow = x.index_dtype == DType::i32;
+  visit_dtype(x.dtype, [&](auto number) {
+    using S = decltype(number);
+    for (Index e = entries.begin; e < entries.end; ++e) {
+      visit(narrow ? load<std::int32_t>(indices + 4 * e) : load<std::int64_t>(indices + 8 * e),
+            read_number<S>(values + e * sizeof(S)));
+    }
+  });
+}
+
+/// Throws InvalidInput if the indices are inconsistent. Returns whether they ascend in each line.
+bool check_indices(const SparseBlock& x, Team& team);
+
+/// The share of rows with an entry in each column of a CSR matrix, from a few hundred of its rows.
+Array filled_share(const SparseBlock& x);
+
+/// A copy in the other layout, CSR for CSC and CSC for CSR, sorted and with duplicates added up.
+class OtherLayout {
+ public:
+  OtherLayout(const SparseBlock& x, Team& team);
+  OtherLayout(const OtherLayout&) = delete;
+
+  const SparseBlock& block() const { return block_; }
+
+ private:
+  std::vector<double> values_;
+  std::vector<std::int64_t> indices_, starts_, counts_;
+  SparseBlock block_;
+};
+
+}  // namespace pcakit

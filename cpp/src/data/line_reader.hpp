@@ -1,0 +1,109 @@
+// The one way in for sparse data: a row or column at a time, standardised but still sparse.
+#pragma once
+
+#include "data/sample.hpp"
+#include "data/standardisation.hpp"
+
+namespace pcakit {
+
+/// Reads the lines of M, where the standardised matrix, or its transpose, is M − outer·innerᵀ.
+///
+/// Columns with a shift are mostly filled anyway, and M holds them centred and whole, as it does
+/// the view's dense columns. So the rank-one term stays small, and cancels no digits.
+template <class T>
+class LineReader {
+ public:
+  struct Line {
+    explicit Line(Index width) : index(width), value(width) {}
+    std::vector<Index> index;
+    std::vector<T> value;
+    Index size = 0;
+  };
+
+  LineReader(const Sample& sample, const Standardisation& s, bool by_rows)
+      : sample_(sample), x_(sample.sparse(by_rows)), s_(s) {
+    Array roots = Array::Ones(sample.rows());
+    if (s.weights) roots = Eigen::Map<const Array>(s.weights, sample.rows()).sqrt();
+    Array implicit = s.offset * s.scale;
+
+    for (Index j = 0; j < sample.cols(); ++j) {
+      if (s.shift[j] == 0 && j < x_.cols) continue;
+      if (j < x_.cols) shifted_.push_back(j);
+      implicit[j] = 0;
+    }
+    outer = std::move(by_rows ? roots : implicit);
+    inner = std::move(by_rows ? implicit : roots);
+  }
+
+  Index lines() const { return outer.size(); }
+  Index width() const { return inner.size(); }
+  double mean_size() const {
+    const Index whole = Index(shifted_.size()) + sample_.cols() - x_.cols;
+    return (double(x_.stored) + double(whole) * double(sample_.rows())) / double(lines() + 1);
+  }
+
+  /// Indices come out in ascending order.
+  void read(Index number, Line& line) const {
+    Index* index = line.index.data();
+    T* value = line.value.data();
+    Index size = 0;
+    const auto emit = [&](Index i, double x) { index[size] = i, value[size++] = T(x); };
+    x_.by_rows ? read_row(number, emit) : read_column(number, emit);
+    line.size = size;
+  }
+
+  Array outer, inner;
+
+ private:
+  template <class S>
+  double centred(Index j, S x) const {
+    return (deviation(x, s_.shift[j]) - s_.offset[j]) * s_.scale[j];
+  }
+
+  template <class Emit>
+  void read_row(Index row, const Emit& emit) const {
+    const double root = outer[row];
+    if (root == 0) return;
+    const double* scale = s_.scale.data();
+    auto next = shifted_.begin();
+    Index next_shifted = next == shifted_.end() ? x_.cols : *next;
+    const auto emit_shifted = [&](auto x) {
+      emit(next_shifted, centred(next_shifted, x) * root);
+      next_shifted = ++next == shifted_.end() ? x_.cols : *next;
+    };
+    for_each_entry(x_, row, [&](Index j, auto x) {
+      if (j >= next_shifted) {
+        while (j > next_shifted) emit_shifted(0.0);
+        if (j == next_shifted) return emit_shifted(x);
+      }
+      emit(j, double(x) * scale[j] * root);
+    });
+    while (next_shifted < x_.cols) emit_shifted(0.0);
+    sample_.for_each_dense(row, [&](Index j, auto x) { emit(j, centred(j, x) * root); });
+  }
+
+  template <class Emit>
+  void read_column(Index j, const Emit& emit) const {
+    const double* roots = inner.data();
+    const auto weighed = [&](Index row, double x) {
+      if (roots[row] > 0) emit(row, x * roots[row]);
+    };
+    if (s_.shift[j] == 0) {
+      const double scale = s_.scale[j];
+      return for_each_entry(x_, j, [&](Index row, auto x) { weighed(row, double(x) * scale); });
+    }
+    Index next = 0;
+    for_each_entry(x_, j, [&](Index row, auto x) {
+      while (next < row) weighed(next++, centred(j, 0.0));
+      weighed(next++, centred(j, x));
+    });
+    while (next < x_.rows) weighed(next++, centred(j, 0.0));
+  }
+
+  const Sample& sample_;
+  const SparseBlock& x_;
+  const Standardisation& s_;
+  std::vector<Index> shifted_;
+};
+
+}  // namespace pcakit

@@ -1,0 +1,107 @@
+#include "data/sample.hpp"
+
+#include "data/non_finite.hpp"
+#include "runtime/machine.hpp"
+
+namespace pcakit {
+
+Sample::Sample(DataView view, Team& team)
+    : view_(std::move(view)), team_(&team), count_(view_.rows()), weight_(double(count_)) {}
+
+Sample Sample::derived(DataView view, Team& team) {
+  Sample sample(std::move(view), team);
+  sample.is_data_ = sample.needs_centring_ = false;
+  return sample;
+}
+
+Sample::Sample(DataView view, const Sample& whole, bool needs_centring)
+    : view_(std::move(view)),
+      team_(whole.team_),
+      weights_(whole.weights_),
+      count_(whole.count_),
+      dropped_(whole.dropped_),
+      weight_(whole.weight_),
+      is_data_(whole.is_data_),
+      needs_centring_(needs_centring),
+      sorted_(whole.sorted_),
+      copies_{whole.copies_[0], whole.copies_[1]} {}
+
+Sample::Sample(DataView view, Weights weights, Team& team) : Sample(std::move(view), team) {
+  if (cols() == 0) {
+    throw InvalidInput(text("X has no columns: 0 feature(s) (shape=(", rows(),
+                            ", 0)) while a minimum of 1 is required."));
+  }
+  require_memory(256 * double(cols()), "keeping track of this many columns", "use fewer");
+  if (weights.data && weights.size != rows()) {
+    throw InvalidInput(text("there are ", weights.size, " weights for ", rows(), " rows"));
+  }
+  if (view_.sparse()) sorted_ = check_indices(*view_.sparse(), team);
+
+  weights_ = weights.data;
+  if (team.options().missing == Missing::drop) {
+    own_weights_.assign(rows(), 1.0);
+    if (weights_) std::copy_n(weights_, rows(), own_weights_.begin());
+    mark_missing(*this, own_weights_.data());
+    for (double& w : own_weights_) {
+      if (std::isnan(w)) w = 0, ++dropped_;
+    }
+    if (dropped_ > 0) weights_ = own_weights_.data();
+  }
+  if (!weights_) return;
+
+  count_ = 0, weight_ = 0;
+  double error = 0;
+  for (Index i = 0; i < rows(); ++i) {
+    if (!(weights_[i] >= 0 && weights_[i] < kInfinity)) {
+      throw InvalidInput(text("weights must be finite and not negative, but row ", i,
+                              " has weight ", std::isnan(weights_[i]) ? "NaN" : text(weights_[i])));
+    }
+    const TwoSum total(weight_, weights_[i]);
+    weight_ = total.sum, error += total.error;
+    count_ += weights_[i] > 0;
+  }
+  weight_ += error;
+  if (!std::isfinite(weight_)) throw InvalidInput("the sum of the weights overflows");
+}
+
+const SparseBlock& Sample::sparse(bool by_rows) const {
+  const SparseBlock& given = *view_.sparse();
+  if (sorted_ && given.by_rows == by_rows) return given;
+  if (!copies_[by_rows]) {
+    const SparseBlock& source = given.by_rows == by_rows ? sparse(!by_rows) : given;
+    copies_[by_rows] = std::make_shared<OtherLayout>(source, *team_);
+  }
+  return copies_[by_rows]->block();
+}
+
+void Sample::read_row(Index row, double* values) const {
+  const auto keep = [=](Index j, auto x) { values[j] = double(x); };
+  for_each_dense(row, keep);
+  if (!view_.sparse()) return;
+
+  const SparseBlock& x = sparse(sparse_by_rows());
+  std::fill_n(values, x.cols, 0.0);
+  if (x.by_rows) return for_each_entry(x, row, keep);
+  for (Index j = 0; j < x.cols; ++j) {
+    Range range = entries_of(x, j);
+    while (range.size() > 1) {
+      const Index middle = range.begin + range.size() / 2;
+      (index_at(x, x.indices, middle) <= row ? range.begin : range.end) = middle;
+    }
+    if (range.size() == 0 || index_at(x, x.indices, range.begin) != row) continue;
+    const char* value = static_cast<const char*>(x.values) + range.begin * size_of(x.dtype);
+    visit_dtype(x.dtype, [&](auto number) { keep(j, read_number<decltype(number)>(value)); });
+  }
+}
+
+std::vector<DType> Sample::dtypes() const {
+  std::vector<DType> types(cols(), view_.sparse() ? view_.sparse()->dtype : DType::f64);
+  for (const DataView::Strip& strip : view_.strips()) {
+    DType type = strip.blocks.front().dtype;
+    for (const DenseBlock& block : strip.blocks) type = block.dtype == type ? type : DType::f64;
+    std::fill_n(types.begin() + strip.first_col, strip.cols, type);
+  }
+  return types;
+}
+
+}  // namespace pcakit

@@ -1,0 +1,79 @@
+// A view with its weights, checked and ready for passes.
+#pragma once
+
+#include <memory>
+
+#include "data/compressed.hpp"
+
+namespace pcakit {
+
+class Sample {
+ public:
+  /// Checks the weights and the sparse indices. Under Missing::drop, rows with NaN get weight 0.
+  Sample(DataView view, Weights weights, Team& team);
+
+  /// Rows that are to be used as they stand, and were never data: a root, a factor or a basis.
+  static Sample derived(DataView view, Team& team);
+
+  /// Some columns of `whole`, with its weights. `whole` must outlive the result.
+  Sample(DataView view, const Sample& whole, bool needs_centring);
+
+  Sample(Sample&&) = default;
+
+  const DataView& view() const { return view_; }
+  Index rows() const { return view_.rows(); }
+  Index cols() const { return view_.cols(); }
+  Team& team() const { return *team_; }
+
+  const double* weights() const { return weights_; }
+  bool uses(Index row) const { return !weights_ || weights_[row] > 0; }
+  Index count() const { return count_; }
+  Index dropped() const { return dropped_; }
+  double weight() const { return weight_; }
+
+  /// Whether reading these rows counts as a pass.
+  bool is_data() const { return is_data_; }
+  bool needs_centring() const { return needs_centring_; }
+
+  /// The sparse block in the given layout, sorted and without duplicates. Copies only if it must.
+  const SparseBlock& sparse(bool by_rows) const;
+  /// The layout that costs the least to have.
+  bool sparse_by_rows() const { return view_.sparse()->by_rows == sorted_; }
+
+  /// Calls visit(column, value) for the dense columns of a row.
+  template <class Visit>
+  void for_each_dense(Index row, const Visit& visit) const {
+    for (const DataView::Strip& strip : view_.strips()) {
+      const auto& tops = strip.first_rows;
+      const auto b = std::upper_bound(tops.begin(), tops.end(), row) - tops.begin() - 1;
+      const DenseBlock& block = strip.blocks[b];
+      const char* first = static_cast<const char*>(block.data) + (row - tops[b]) * block.row_stride;
+      visit_dtype(block.dtype, [&](auto number) {
+        for (Index j = 0; j < strip.cols; ++j) {
+          visit(strip.first_col + j,
+                read_number<decltype(number)>(first + j * block.col_stride, block.byte_swapped));
+        }
+      });
+    }
+  }
+
+  /// One row, rounded to doubles.
+  void read_row(Index row, double* values) const;
+
+  /// The type of each column.
+  std::vector<DType> dtypes() const;
+
+ private:
+  Sample(DataView view, Team& team);
+
+  DataView view_;
+  Team* team_;
+  const double* weights_ = nullptr;
+  std::vector<double> own_weights_;
+  Index count_, dropped_ = 0;
+  double weight_;
+  bool is_data_ = true, needs_centring_ = true, sorted_ = true;
+  mutable std::shared_ptr<OtherLayout> copies_[2];  // by columns, by rows
+};
+
+}  // namespace pcakit

@@ -1,0 +1,207 @@
+#include "data/tile_reader.hpp"
+
+#include "data/number.hpp"
+
+namespace pcakit {
+
+/// The part of one block inside a tile, as `lines` that each `run` along memory.
+template <class T>
+struct TileReader<T>::Piece {
+  const DenseBlock& block;
+  Range run, lines;  // positions in the tile
+  Index step, line_step;
+  const char* first;   // the number at (run.begin, lines.begin)
+  Index first_column;  // the data column at position 0 of the tile
+};
+
+template <class T>
+TileReader<T>::TileReader(const DataView& view, const Standardisation& s, bool transposed)
+    : view_(view), weights_(s.weights), columns_(view.cols(), 3), transposed_(transposed) {
+  columns_.col(0) = s.shift.cast<T>();
+  columns_.col(1) = s.scale.cast<T>();
+  const auto left_by_rounding = s.shift - columns_.col(0).template cast<double>();
+  columns_.col(2) = ((s.offset + left_by_rounding) * s.scale).template cast<T>();
+
+  Index in_c_order = 0;
+  for (const DataView::Strip& strip : view.strips()) {
+    const DenseBlock& block = strip.blocks.front();
+    if (block.cols > 1 && std::abs(block.col_stride) < std::abs(block.row_stride)) {
+      in_c_order += block.cols;
+    }
+  }
+  along_columns_ = 2 * in_c_order > view.cols();
+  turned_ = along_columns_ == transposed_;
+}
+
+template <class T>
+template <class Visit>
+void TileReader<T>::for_each_piece(Range tile_rows, const Visit& visit) const {
+  const Range rows = transposed_ ? Range{0, view_.rows()} : tile_rows;
+  const Range cols = transposed_ ? tile_rows : Range{0, view_.cols()};
+  const auto& strips = view_.strips();
+  auto strip = std::partition_point(strips.begin(), strips.end(), [&](const DataView::Strip& s) {
+    return s.first_col + s.cols <= cols.begin;
+  });
+  for (; strip != strips.end() && strip->first_col < cols.end; ++strip) {
+    const auto& tops = strip->first_rows;
+    const Index left = std::max(cols.begin, strip->first_col);
+    const Range across{left - cols.begin,
+                       std::min(cols.end, strip->first_col + strip->cols) - cols.begin};
+    std::size_t b = std::upper_bound(tops.begin(), tops.end(), rows.begin) - tops.begin() - 1;
+    for (; b < tops.size() && tops[b] < rows.end; ++b) {
+      const DenseBlock& block = strip->blocks[b];
+      if (block.rows == 0) continue;
+      const Index top = std::max(rows.begin, tops[b]);
+      const Range down{top - rows.begin, std::min(rows.end, tops[b] + block.rows) - rows.begin};
+      const char* first = static_cast<const char*>(block.data) +
+                          (top - tops[b]) * block.row_stride +
+                          (left - strip->first_col) * block.col_stride;
+      visit(
+          along_columns_
+              ? Piece{block, across, down, block.col_stride, block.row_stride, first, cols.begin}
+              : Piece{block, down, across, block.row_stride, block.col_stride, first, cols.begin});
+    }
+  }
+}
+
+template <class T>
+template <class S, bool AlongColumns>
+void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
+  constexpr Index W = kLanes<T>;
+  const Range run = piece.run, lines = piece.lines;
+  const Index step = piece.step, line_step = piece.line_step;
+  const bool swapped = piece.block.byte_swapped;
+  const T* shift = &columns_(piece.first_column, 0);
+  const T* scale = &columns_(piece.first_column, 1);
+  const T* offset = &columns_(piece.first_column, 2);
+
+  // Lines are stored as vectors. When turned, W lines fill each square of a panel, lying sideways.
+  const Index run_jump = turned_ ? W * W : tile.stride();
+  const Index line_jump = turned_ ? tile.stride() : W * W;
+  const auto target = [=, origin = tile.at(0, 0)](std::size_t r, std::size_t line) {
+    return origin + r / W * run_jump + line / W * line_jump + line % W * W + r % W;
+  };
+  const auto source = [=, first = piece.first](Index r, Index line) {
+    return first + (r - run.begin) * step + (line - lines.begin) * line_step;
+  };
+
+  Range vectors{run.end, run.end};
+  if constexpr (std::is_arithmetic_v<S> && kFitsIn<S, T>) {
+    if (step == sizeof(S) && !swapped && round_up(run.begin, W) < run.end) {
+      vectors = {round_up(run.begin, W), run.end / W * W};
+    }
+    if constexpr (AlongColumns) {
+      // A few lines at a time, so that each vector of constants is loaded once for all of them.
+      for (Index top = lines.begin; top < lines.end; top += 8) {
+        const Index bottom = std::min(lines.end, top + 8);
+        for (Index r = vectors.begin; r < vectors.end; r += W) {
+          const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
+          const auto c = load<Vec<T>>(offset + r);
+          for (Index line = top; line < bottom; ++line) {
+            store(target(r, line), (load_as<T, S>(source(r, line)) - a) * b - c);
+          }
+        }
+      }
+    } else {
+      for (Index line = lines.begin; line < lines.end; ++line) {
+        const T a = shift[line], b = scale[line], c = offset[line];
+        T* to = target(vectors.begin, line);
+        const char* from = source(vectors.begin, line);
+        for (Index r = 0; r < vectors.size(); r += W, to += run_jump, from += W * sizeof(S)) {
+          store(to, (load_as<T, S>(from) - a) * b - c);
+        }
+      }
+    }
+  }
+
+  const auto one = [=](Index r, Index line) {
+    const Index j = AlongColumns ? r : line;
+    const S x = read_number<S>(source(r, line), swapped);
+    *target(r, line) = deviation(x, shift[j]) * scale[j] - offset[j];
+  };
+  for (const Range rest : {Range{run.begin, vectors.begin}, Range{vectors.end, run.end}}) {
+    if (rest.size() < W) {
+      for (Index r = rest.begin; r < rest.end; ++r) {
+        for (Index line = lines.begin; line < lines.end; ++line) one(r, line);
+      }
+    } else {
+      for (Index line = lines.begin; line < lines.end; ++line) {
+        for (Index r = rest.begin; r < rest.end; ++r) one(r, line);
+      }
+    }
+  }
+}
+
+template <class T>
+void TileReader<T>::read(Range rows, Panels<T>& tile) const {
+  constexpr Index W = kLanes<T>;
+  const Index padded = round_up(rows.size(), Panels<T>::kPadding);
+  tile.set_rows(rows.size());
+
+  // Clear what the data will not overwrite: the last rows and, when turned, the last columns.
+  for (Index col = 0; col < tile.cols(); col += W) {
+    const Index from = turned_ && col + W > tile.cols() ? 0 : rows.size() / W * W;
+    std::fill(tile.at(from, col), tile.at(padded, col), T(0));
+  }
+  for_each_piece(rows, [&](const Piece& piece) {
+    visit_dtype(piece.block.dtype, [&](auto number) {
+      using S = decltype(number);
+      if constexpr (kFitsIn<S, T> || std::is_same_v<T, double>) {
+        along_columns_ ? convert<S, true>(piece, tile) : convert<S, false>(piece, tile);
+      }
+    });
+  });
+  for (Index col = 0; turned_ && col < tile.cols(); col += W) {
+    T* const end = tile.at(rows.size(), col);
+    for (T* corner = tile.at(0, col); corner < end; corner += W * W) {
+      Vec<T> square[W];
+#pragma GCC unroll 16
+      for (Index i = 0; i < W; ++i) square[i] = load<Vec<T>>(corner + i * W);
+      transpose<T>(square);
+#pragma GCC unroll 16
+      for (Index i = 0; i < W; ++i) store(corner + i * W, square[i]);
+    }
+  }
+  if (weights_) weigh(rows, tile);
+}
+
+template <class T>
+void TileReader<T>::weigh(Range rows, Panels<T>& tile) const {
+  // Weight 0 gives 0 even for NaN, which is how rows with missing values are dropped.
+  const auto times = [](T* at, Vec<T> root) {
+    store(at, root > 0 ? root * load<Vec<T>>(at) : Vec<T>{});
+  };
+  if (transposed_) {
+    for (Index col = 0; col < tile.cols(); col += kLanes<T>) {
+      Vec<T> root{};
+      for (Index i = 0; i < std::min<Index>(kLanes<T>, tile.cols() - col); ++i) {
+        root[i] = T(std::sqrt(weights_[col + i]));
+      }
+      for (Index row = 0; row < rows.size(); ++row) times(tile.at(row, col), root);
+    }
+  } else {
+    for (Index row = 0; row < rows.size(); ++row) {
+      const Vec<T> root = Vec<T>{} + T(std::sqrt(weights_[rows.begin + row]));
+      for (Index col = 0; col < tile.cols(); col += kLanes<T>) times(tile.at(row, col), root);
+    }
+  }
+}
+
+template <class T>
+void TileReader<T>::queue(Range rows, Lookahead& lookahead) const {
+  lookahead.clear();
+  if (rows.size() <= 0) return;
+  for_each_piece(rows, [&](const Piece& piece) {
+    if (piece.step <= 0 || piece.step > kCacheLine) return;
+    const Index bytes = piece.run.size() * piece.step;
+    if (piece.line_step == bytes) return lookahead.add(piece.first, bytes * piece.lines.size());
+    for (Index line = 0; line < piece.lines.size(); ++line) {
+      lookahead.add(piece.first + line * piece.line_step, bytes);
+    }
+  });
+}
+
+template class TileReader<float>;
+template class TileReader<double>;
+
+}  // namespace pcakit

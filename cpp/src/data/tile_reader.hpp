@@ -1,0 +1,41 @@
+// The one way in for dense data: any type and strides to a standardised tile of panels.
+#pragma once
+
+#include "data/standardisation.hpp"
+#include "kernels/lookahead.hpp"
+#include "kernels/panels.hpp"
+#include "pcakit/data.hpp"
+
+namespace pcakit {
+
+/// Reads rows of the standardised dense columns of a view or, if `transposed`, of their transpose.
+/// T is double, or float if that holds the data exactly. One reader serves many threads.
+template <class T>
+class TileReader {
+ public:
+  TileReader(const DataView& view, const Standardisation& standardisation, bool transposed);
+
+  /// Fills the first rows of `tile`, which is as wide as the matrix.
+  void read(Range rows, Panels<T>& tile) const;
+
+  /// Queues the memory that read(rows) will touch.
+  void queue(Range rows, Lookahead& lookahead) const;
+
+ private:
+  struct Piece;
+
+  template <class Visit>
+  void for_each_piece(Range rows, const Visit& visit) const;
+  template <class S, bool AlongColumns>
+  void convert(const Piece& piece, Panels<T>& tile) const;
+  void weigh(Range rows, Panels<T>& tile) const;
+
+  const DataView& view_;
+  const double* weights_;
+  Eigen::Array<T, Eigen::Dynamic, 3> columns_;  // shift, scale and offset·scale
+  bool transposed_;
+  bool along_columns_;  // memory runs from column to column, as in C order
+  bool turned_;         // memory runs down the tile, so its squares need transposing
+};
+
+}  // namespace pcakit

@@ -1,0 +1,53 @@
+#include "pcakit/data.hpp"
+#include "runtime/common.hpp"
+
+namespace pcakit {
+
+DataView::DataView(const DenseBlock& block) : DataView(std::vector<DenseBlock>{block}) {}
+
+DataView::DataView(const SparseBlock& block)
+    : rows_(block.rows), cols_(block.cols), sparse_(block) {
+  if (rows_ < 0 || cols_ < 0) throw InvalidInput("a matrix cannot have a negative size");
+}
+
+DataView::DataView(std::vector<DenseBlock> chunks) {
+  if (chunks.empty()) return;
+  cols_ = chunks.front().cols;
+  std::vector<Index> first_rows;
+  for (const DenseBlock& chunk : chunks) {
+    if (chunk.rows < 0 || chunk.cols < 0)
+      throw InvalidInput("a matrix cannot have a negative size");
+    if (chunk.cols != cols_) {
+      throw InvalidInput(text("chunks have ", cols_, " and ", chunk.cols, " columns"));
+    }
+    first_rows.push_back(rows_);
+    rows_ += chunk.rows;
+  }
+  if (cols_ > 0) strips_.push_back({0, cols_, std::move(chunks), std::move(first_rows)});
+}
+
+DataView& DataView::append(const DataView& right) {
+  if (&right == this) return append(DataView(right));
+  if (right.sparse_) throw InvalidInput("only the first block of columns may be sparse");
+  if (cols_ == 0) rows_ = right.rows_;
+  if (right.rows_ != rows_) {
+    throw InvalidInput(text("columns have different lengths: ", rows_, " and ", right.rows_));
+  }
+  for (const Strip& strip : right.strips_) {
+    strips_.push_back(strip);
+    strips_.back().first_col += cols_;
+  }
+  cols_ += right.cols_;
+  return *this;
+}
+
+bool DataView::is_float32() const {
+  for (const Strip& strip : strips_) {
+    for (const DenseBlock& block : strip.blocks) {
+      if (block.dtype != DType::f32) return false;
+    }
+  }
+  return !sparse_ || sparse_->dtype == DType::f32;
+}
+
+}  // namespace pcakit

@@ -1,0 +1,86 @@
+// The memory layout that the kernel reads and writes.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "kernels/simd.hpp"
+#include "runtime/common.hpp"
+
+namespace pcakit {
+
+/// A matrix cut into panels one vector of T wide, each stored row after row, and padded with zeros
+/// to whole register tiles. Sums of float products are stored as doubles in the float geometry.
+template <class T, class Stored = T>
+class Panels {
+ public:
+  static constexpr Index kWidth = kLanes<T>;
+  static constexpr Index kPadding = std::max<Index>(kWidth, kTileRows);
+
+  Panels(Index rows, Index cols)
+      : rows_(rows),
+        cols_(cols),
+        // One cache line more, so that neighbouring panels fall in different cache sets.
+        stride_(round_up(rows, kPadding) * kWidth + kCacheLine / Index(sizeof(Stored))),
+        size_(stride_ * (round_up(cols, kPadding) / kWidth)),
+        // Aligned by hand: glibc's aligned allocations bypass its per-thread cache.
+        storage_(new Stored[size_ + kCacheLine / sizeof(Stored)]),
+        data_(storage_.get() +
+              (-reinterpret_cast<std::uintptr_t>(storage_.get()) % kCacheLine) / sizeof(Stored)) {
+    set_zero();
+  }
+
+  explicit Panels(const DenseRef& matrix) : Panels(matrix.rows(), matrix.cols()) {
+    for (Index j = 0; j < cols_; ++j) {
+      Stored* column = at(0, j);
+      for (Index i = 0; i < rows_; ++i) column[i * kWidth] = Stored(matrix(i, j));
+    }
+  }
+
+  Index rows() const { return rows_; }
+  Index cols() const { return cols_; }
+  Index stride() const { return stride_; }
+  Index panel_count() const { return ceil_div(cols_, kWidth); }
+
+  Stored* at(Index row, Index col) { return data_ + offset(row, col); }
+  const Stored* at(Index row, Index col) const { return data_ + offset(row, col); }
+
+  /// Uses only the first `rows` rows, at most as many as were allocated.
+  void set_rows(Index rows) { rows_ = rows; }
+  void set_zero() { std::fill_n(data_, size_, Stored(0)); }
+
+  /// Adds `part`, of the same shape, and clears it for its next use.
+  void absorb(Panels& part) {
+    for (Index i = 0; i < size_; ++i) data_[i] += std::exchange(part.data_[i], Stored(0));
+  }
+
+  Dense to_dense() const {
+    Dense matrix(rows_, cols_);
+    for (Index j = 0; j < cols_; ++j) {
+      const Stored* column = at(0, j);
+      for (Index i = 0; i < rows_; ++i) matrix(i, j) = column[i * kWidth];
+    }
+    return matrix;
+  }
+
+ private:
+  Index offset(Index row, Index col) const {
+    return Index(std::size_t(col) / kWidth) * stride_ + row * kWidth + (col & (kWidth - 1));
+  }
+
+  Index rows_, cols_, stride_, size_;
+  std::unique_ptr<Stored[]> storage_;
+  Stored* data_;
+};
+
+/// Sums of products of T.
+template <class T>
+using PanelSums = Panels<T, double>;
+
+/// Positions from `begin` up to `end`.
+struct Range {
+  Index begin, end;
+  Index size() const { return end - begin; }
+};
+
+}  // namespace pcakit

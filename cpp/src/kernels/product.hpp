@@ -1,0 +1,111 @@
+// The register-tile kernel, and the three products built on it.
+#pragma once
+
+#include "kernels/lookahead.hpp"
+#include "kernels/panels.hpp"
+
+namespace pcakit {
+
+/// Adds the products over `depth` to the tile of c at (row, col): kTileRows rows by Vectors vectors
+/// of AᵀB if Transposed, else of AB. Numbers of A are broadcast, and rows of B are vectors.
+template <bool Transposed, int Vectors, class T, class Sum>
+void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index row, Index col,
+                   Panels<T, Sum>& c, Lookahead::Cursor& lookahead) {
+  constexpr int W = kLanes<T>;
+  const Index a_stride = a.stride(), b_stride = b.stride();
+  const T* left = Transposed ? a.at(depth.begin, row) : a.at(row, depth.begin);
+  const T* right = b.at(depth.begin, col);
+  Lookahead::Cursor cursor = lookahead;
+
+  Vec<T> sums[kTileRows][Vectors] = {};
+  for (Index steps = ceil_div(depth.size(), W); steps > 0; --steps) {
+    cursor.step();
+#pragma GCC unroll 16
+    for (int d = 0; d < W; ++d) {
+      Vec<T> y[Vectors];
+#pragma GCC unroll 3
+      for (int v = 0; v < Vectors; ++v) y[v] = load<Vec<T>>(right + v * b_stride + d * W);
+#pragma GCC unroll 8
+      for (int i = 0; i < kTileRows; ++i) {
+        const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
+#pragma GCC unroll 3
+        for (int v = 0; v < Vectors; ++v) sums[i][v] += x * y[v];
+      }
+    }
+    left += Transposed ? W * W : a_stride;
+    right += W * W;
+  }
+  lookahead = cursor;
+
+  // Through memory: widening the accumulators where they stand makes compilers spill them above.
+  alignas(kCacheLine) T tile[Vectors][kTileRows * W];
+#pragma GCC unroll 3
+  for (int v = 0; v < Vectors; ++v) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kTileRows; ++i) store(tile[v] + i * W, sums[i][v]);
+  }
+  for (int v = 0; v < Vectors; ++v) {
+    Sum* out = c.at(row, col + v * W);
+    for (int i = 0; i < kTileRows * W; i += W) add_lanes(out + i, tile[v] + i);
+  }
+}
+
+/// One register tile, as wide as it can be up to column `end`.
+template <bool Transposed, class T, class Sum>
+PCAKIT_INLINE void widest_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index row,
+                               Range cols, Panels<T, Sum>& c, Lookahead::Cursor& lookahead) {
+  const Index vectors = ceil_div(cols.size(), kLanes<T>);
+  if (vectors >= 3) return register_tile<Transposed, 3>(a, b, depth, row, cols.begin, c, lookahead);
+  if (vectors == 2) return register_tile<Transposed, 2>(a, b, depth, row, cols.begin, c, lookahead);
+  register_tile<Transposed, 1>(a, b, depth, row, cols.begin, c, lookahead);
+}
+
+/// Columns of the widest register tile.
+template <class T>
+constexpr Index kTileCols = kTileVectors * kLanes<T>;
+
+/// The longest run of products that is summed in T. It keeps a tile's columns of B in the L1 cache,
+/// bounds the rounding of floats, and keeps sums of products of bytes exact in them.
+constexpr Index kDepth = 256;
+
+/// The next group of columns from `begin`. Four vectors go as two and two, since one is too few to
+/// hide the latency of a multiply-add.
+template <class T>
+Range column_group(Index begin, Index end) {
+  const Index vectors = ceil_div(end - begin, kLanes<T>) == 4 ? 2 : kTileVectors;
+  return {begin, std::min(end, begin + vectors * kLanes<T>)};
+}
+
+/// c[rows, :] += (AᵀB if Transposed, else AB)[rows, :]
+template <bool Transposed, class T, class Sum>
+void add_product(const Panels<T>& a, const Panels<T>& b, Range rows, Panels<T, Sum>& c,
+                 Lookahead::Cursor& lookahead) {
+  const Index total = Transposed ? a.rows() : a.cols();
+  for (Index d = 0; d < total; d += kDepth) {
+    const Range depth{d, std::min(total, d + kDepth)};
+    for (Range cols{0, 0}; (cols = column_group<T>(cols.end, b.cols())).size() > 0;) {
+      for (Index row = rows.begin; row < rows.end; row += kTileRows) {
+        widest_tile<Transposed>(a, b, depth, row, cols, c, lookahead);
+      }
+    }
+  }
+}
+
+/// c[:, columns] += AᵀA[:, columns], on and below the diagonal. A has at most kDepth rows.
+template <class T>
+void add_scatter(const Panels<T>& a, Range columns, PanelSums<T>& c, Lookahead::Cursor& lookahead) {
+  for (Range cols{0, columns.begin}; (cols = column_group<T>(cols.end, columns.end)).size() > 0;) {
+    for (Index row = cols.begin; row < a.cols(); row += kTileRows) {
+      const Range below{cols.begin, std::min(cols.end, row + kTileRows)};
+      widest_tile<true>(a, a, {0, a.rows()}, row, below, c, lookahead);
+    }
+  }
+}
+
+/// The kernel's steps in a product of this shape, for pacing a Lookahead.
+template <class T>
+Index kernel_steps(Index rows, Index cols, Index depth) {
+  return ceil_div(rows, kTileRows) * ceil_div(cols, kTileCols<T>) * ceil_div(depth, kLanes<T>);
+}
+
+}  // namespace pcakit

@@ -1,0 +1,169 @@
+#include "models/summarise.hpp"
+#include "passes/survey.hpp"
+#include "runtime/machine.hpp"
+#include "solvers/factor.hpp"
+
+namespace pcakit {
+namespace {
+
+/// The root of the surveyed sample, in the data's units.
+Matrix root_of(const Sample& sample, Survey& survey) {
+  const auto operand = make_operand(sample, survey.centred);
+  const Dense root = survey.scatter.matrix.size() > 0
+                         ? triangular_factor(*operand, std::move(survey.scatter.matrix))
+                         : operand->to_dense();
+  return root.array().rowwise() / survey.centred.scale.transpose();
+}
+
+/// So many rows that compressing them costs little beside having read them.
+Index most_root_rows(Index p) { return std::max(4 * p, (Index(1) << 15) / std::max<Index>(p, 1)); }
+
+Matrix dispersion(const Sample& sample, double weight, Index count, bool correlation) {
+  if (count < 1 || !(weight > 1)) {
+    throw InvalidInput(text(
+        "a covariance needs at least 2 rows, or weights that sum to more than 1, not ", weight));
+  }
+  Survey survey(sample, exact_precision(sample), true);
+  Dense& s = survey.scatter.matrix;
+  if (correlation) {
+    const Array shrink = (survey.squares > 0).select(survey.squares.rsqrt(), kNaN);
+    scale_both_sides(s, shrink);
+    s = s.unaryExpr([](double r) { return std::clamp(r, -1.0, 1.0); });
+    s.diagonal() = 0 * shrink + 1;
+  } else {
+    s /= weight - 1;
+    scale_both_sides(s, survey.centred.scale.inverse());
+  }
+  mirror_lower_triangle(s);
+  return s.transpose();
+}
+
+Matrix dispersion(const DataView& x, const Options& options, Weights weights, bool correlation) {
+  Team team(options);
+  const Sample sample(x, weights, team);
+  return dispersion(sample, sample.weight(), sample.count(), correlation);
+}
+
+Matrix dispersion(const Moments& moments, const Options& options, bool correlation) {
+  Team team(options);
+  const Sample root = Sample::derived(moments.root(), team);
+  return dispersion(root, moments.totals().weight, moments.count(), correlation);
+}
+
+}  // namespace
+
+Moments summarise(const Sample& sample) {
+  // A few rows are their own root.
+  const bool few = sample.rows() <= 2 * sample.cols();
+  if (few) {
+    require_memory(24 * double(sample.rows()) * double(sample.cols()), "the moments of these rows",
+                   "fit PCA or PCR on all of the rows at once");
+  }
+  Survey survey(sample, exact_precision(sample), !few);
+  return {totals_of(sample, survey), root_of(sample, survey), sample.team().report()};
+}
+
+Moments::Moments(const DataView& x, const Options& options, Weights weights) {
+  Team team(options);
+  *this = summarise(Sample(x, weights, team));
+}
+
+Moments::Moments(Totals totals, const Matrix& root, Report report)
+    : totals_(std::move(totals)),
+      root_(root.data(), root.data() + root.size()),
+      report_(std::move(report)) {
+  if (root.cols() != cols() || mean().size() != cols() || totals_.mean.low.size() != cols()) {
+    throw InvalidInput("the parts of these moments have sizes that disagree");
+  }
+}
+
+void Moments::update(const DataView& batch, const Options& options, Weights weights) {
+  merge(Moments(batch, options, weights), options);
+}
+
+void Moments::merge(const Moments& other, const Options& options) {
+  if (&other == this) return merge(Moments(other), options);
+  if (other.cols() == 0) return;
+  if (cols() > 0 && other.cols() != cols()) {
+    throw InvalidInput(
+        text("these rows have ", other.cols(), " columns, but the rows before had ", cols()));
+  }
+  const Totals &a = totals_, &b = other.totals_;
+  const Index dropped = a.dropped + b.dropped;
+  if (a.count == 0 || b.count == 0) {
+    if (a.count == 0) *this = Moments(other);
+    totals_.dropped = dropped;
+    return;
+  }
+
+  // Chan, Golub and LeVeque: S = Sa + Sb + (Wa·Wb / W)·δ·δᵀ. The last term is one more row of the
+  // root.
+  Totals sum{a.count + b.count,           dropped, a.weight + b.weight,
+             a.log_weight + b.log_weight, a.mean,  a.epsilon.cwiseMax(b.epsilon)};
+  const Vector delta = (b.mean.high - a.mean.high) + (b.mean.low - a.mean.low);
+  if (!delta.allFinite())
+    throw InvalidInput("the values are too large: their differences overflow");
+  // Step from the heavier side, so that the step's rounding is small beside the spread.
+  const bool from_a = a.weight >= b.weight;
+  const Centre& start = from_a ? a.mean : b.mean;
+  const double step = (from_a ? b.weight : -a.weight) / sum.weight;
+  for (Index j = 0; j < cols(); ++j) {
+    const TwoSum mean(start.high[j], start.low[j] + step * delta[j]);
+    sum.mean.high[j] = mean.sum, sum.mean.low[j] = mean.error;
+  }
+  const Vector between = std::sqrt(a.weight / sum.weight * b.weight) * delta;
+
+  if (root().rows() > most_root_rows(cols())) compress(options);
+  const std::size_t needed = root_.size() + other.root_.size() + cols();
+  if (needed > root_.capacity()) {
+    require_memory(20 * double(needed), "the moments of these rows", "use fewer columns");
+    root_.reserve(needed + needed / 2);
+  }
+  // Nothing below throws.
+  root_.insert(root_.end(), other.root_.begin(), other.root_.end());
+  root_.insert(root_.end(), between.begin(), between.end());
+  totals_ = std::move(sum);
+  report_.passes = std::max(report_.passes, other.report_.passes);
+  report_.threads = std::max(report_.threads, other.report_.threads);
+}
+
+void Moments::compress(const Options& options) {
+  if (root().rows() <= cols()) return;
+  Team team(options);
+  const Sample stacked = Sample::derived(root(), team);
+  Survey survey(stacked, Precision::full, true);
+  const Matrix factor = root_of(stacked, survey);
+  root_.assign(factor.data(), factor.data() + factor.size());
+}
+
+Moments Moments::select(const std::vector<Index>& columns) const {
+  Matrix kept(root().rows(), Index(columns.size()));
+  for (Index i = 0; i < kept.cols(); ++i) {
+    if (columns[i] < 0 || columns[i] >= cols()) {
+      throw InvalidInput(text("there is no column ", columns[i], " among ", cols()));
+    }
+    kept.col(i) = root().col(columns[i]);
+  }
+  Totals totals = totals_;
+  totals.mean = {totals_.mean.high(columns), totals_.mean.low(columns)};
+  totals.epsilon = totals_.epsilon(columns);
+  return {std::move(totals), kept, report_};
+}
+
+Matrix covariance(const DataView& x, const Options& options, Weights weights) {
+  return dispersion(x, options, weights, false);
+}
+
+Matrix covariance(const Moments& moments, const Options& options) {
+  return dispersion(moments, options, false);
+}
+
+Matrix correlation(const DataView& x, const Options& options, Weights weights) {
+  return dispersion(x, options, weights, true);
+}
+
+Matrix correlation(const Moments& moments, const Options& options) {
+  return dispersion(moments, options, true);
+}
+
+}  // namespace pcakit

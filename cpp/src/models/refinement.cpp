@@ -1,0 +1,74 @@
+// Compiled with -ffp-contract=off, for Twofold.
+#include "models/refinement.hpp"
+
+#include "passes/residuals.hpp"
+
+namespace pcakit {
+
+bool worth_refining(const Sample& sample, const Moments& moments, const ColumnBasis& basis) {
+  // The pass reads raw doubles and squares them, which integers past 2⁵³ and extreme units rule
+  // out.
+  if (sample.view().sparse()) return false;
+  const std::vector<DType> types = sample.dtypes();
+  for (Index j = 0; j < sample.cols(); ++j) {
+    const double size = std::abs(moments.mean()[j]) + moments.root().col(j).cwiseAbs().sum();
+    const bool integer = types[j] < DType::f16;
+    if (types[j] == DType::extended || size > (integer ? 0x1p53 : 1e100) ||
+        (size > 0 && size < 1e-100))
+      return false;
+  }
+  const bool quick = sample.rows() * sample.cols() * basis.targets() <= 4096;
+  return quick || basis.largest_inflation() > 1e4;
+}
+
+void refine(const Sample& sample, const ColumnBasis& basis, Index target, LinearModel& model) {
+  const Index p = model.coefficients.cols();
+  const auto centre = [&](Index j) { return Twofold{model.centre.high[j], model.centre.low[j]}; };
+  std::vector<Twofold> beta(p);
+  Twofold intercept{model.centre_value[target]};
+  for (Index j = 0; j < p; ++j) {
+    beta[j].high = model.coefficients(target, j);
+    intercept.add_product(-beta[j].high, centre(j));
+  }
+
+  // The corrected semi-normal equations (Björck): RᵀR·step = Xᵀ·r, with X centred.
+  const Array norms = model.design.norms;
+  double previous = kInfinity;
+  for (int pass = 0; pass < 10; ++pass) {
+    const ResidualSums sums = residual_sums(sample, p + target, beta, intercept);
+    Dense gradient(p, 1);
+    for (Index j = 0; j < p; ++j) {
+      Twofold centred = sums.gradient[j];
+      centred.add_product(-centre(j).high, sums.sum);
+      centred.add_product(-centre(j).low, sums.sum);
+      gradient(j) = centred.value();
+    }
+    const Array step = basis.solve_normal(gradient);
+    const double level = model.has_intercept ? sums.sum.value() / model.weight : 0;
+    // The step lowers the sum of squares by this much.
+    const double gain = (step * gradient.array()).sum() + level * sums.sum.value();
+    if (!(gain < previous / 4)) break;
+    previous = gain;
+
+    intercept.add(level);
+    bool settled = true;
+    for (Index j = 0; j < p; ++j) {
+      beta[j].add(step[j]);
+      intercept.add_product(-step[j], centre(j));
+      settled &= std::abs(step[j]) * norms[j] <= 1e-13 * model.target_norms[target];
+    }
+    model.residual_norms[target] = std::sqrt(std::max(sums.squares - gain, 0.0));
+    if (settled && basis.largest_inflation() < 1e12 && gain <= 1e-4 * sums.squares) break;
+  }
+
+  Twofold at_centre = intercept;
+  for (Index j = 0; j < p; ++j) {
+    model.coefficients(target, j) = beta[j].value();
+    at_centre.add_product(centre(j).high, beta[j]);
+    at_centre.add_product(centre(j).low, beta[j]);
+  }
+  model.intercept[target] = intercept.value();
+  model.centre_value[target] = at_centre.value();
+}
+
+}  // namespace pcakit

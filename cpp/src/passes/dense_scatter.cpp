@@ -1,0 +1,136 @@
+#include "passes/dense_scatter.hpp"
+
+#include "kernels/product.hpp"
+
+namespace pcakit {
+namespace {
+
+/// Up to this width each thread keeps a scatter matrix of its own, in its L2 cache.
+constexpr Index kWidestPrivateScatter = 256;
+
+/// A tile, and the running sums of the columns that have gone through it.
+template <class T>
+struct SummingTile {
+  SummingTile(Index rows, Index cols) : tile(rows, cols), sums(3, cols) {}
+
+  void read(const TileReader<T>& reader, Range rows, const double* weights) {
+    reader.read(rows, tile);
+    if (!weights) return add_sums([](Index) { return T(1); });
+    T roots[kDepth] = {};
+    for (Index i = 0; i < rows.size(); ++i) roots[i] = T(std::sqrt(weights[rows.begin + i]));
+    add_sums([&](Index row) { return roots[row]; });
+  }
+
+  // Short runs, so that these sums are accurate enough to measure the rounding of the kernel's.
+  template <class Root>
+  void add_sums(const Root& root) {
+    constexpr Index W = kLanes<T>, kRun = 32;
+    const Index rows = round_up(tile.rows(), 2);  // padded with zeros
+    for (Index col = 0; col < tile.cols(); col += W) {
+      const T* panel = tile.at(0, col);
+      for (Index top = 0; top < rows; top += kRun) {
+        Vec<T> sum[2] = {}, squares[2] = {}, spread[2] = {};
+        for (Index row = top; row < std::min(rows, top + kRun); row += 2) {
+          for (int i = 0; i < 2; ++i) {
+            const auto x = load<Vec<T>>(panel + (row + i) * W);
+            sum[i] += root(row + i) * x, squares[i] += x * x, spread[i] += magnitude(x);
+          }
+        }
+        alignas(kCacheLine) T run[3][W];
+        store(run[0], sum[0] + sum[1]);
+        store(run[1], squares[0] + squares[1]);
+        store(run[2], spread[0] + spread[1]);
+        for (int i = 0; i < 3; ++i) add_lanes(sums.at(i, col), run[i]);
+      }
+    }
+  }
+
+  Panels<T> tile;
+  PanelSums<T> sums;
+};
+
+/// Threads take chunks of rows, each into sums of its own.
+template <class T>
+void split_rows(const TileReader<T>& reader, Index rows, const double* weights, PanelSums<T>& sums,
+                PanelSums<T>& scatter, Team& team) {
+  struct Part {
+    SummingTile<T> input;
+    PanelSums<T> scatter;
+    Lookahead lookahead;
+  };
+  const Index p = sums.cols();
+  const bool products = scatter.cols() > 0;
+  const Index fitting = (96 << 10) / (p * Index(sizeof(T))) / 16 * 16;
+  const Index depth = std::min(rows, std::clamp<Index>(fitting, products ? 96 : 16, kDepth));
+  const Index steps = (kernel_steps<T>(p, p, depth) + 1) / 2;
+  team.reduce(
+      Chunks(rows, double(p * (scatter.cols() / 2 + 16)), depth),
+      [&] { return Part{{depth, p}, {scatter.rows(), scatter.cols()}, {}}; },
+      [&](Part& part, Index begin, Index end) {
+        for (Index top = begin; top < end; top += depth) {
+          part.input.read(reader, {top, std::min(end, top + depth)}, weights);
+          if (!products) continue;
+          reader.queue({top + depth, std::min(end, top + 2 * depth)}, part.lookahead);
+          part.lookahead.start(steps);
+          add_scatter(part.input.tile, {0, p}, part.scatter, part.lookahead.cursor);
+        }
+      },
+      [&](Part& part) {
+        sums.absorb(part.input.sums);
+        scatter.absorb(part.scatter);
+      });
+}
+
+/// Threads read a few tiles together, then each takes some columns of the one scatter matrix.
+template <class T>
+void split_columns(const TileReader<T>& reader, Index rows, const double* weights,
+                   PanelSums<T>& sums, PanelSums<T>& scatter, Team& team) {
+  const Index p = sums.cols();
+  const Index fitting = (3 << 20) / (kDepth * p * Index(sizeof(T))) / 2 * 2;
+  std::vector<SummingTile<T>> inputs;
+  while (Index(inputs.size()) < std::min(std::max<Index>(fitting, 2), ceil_div(rows, kDepth))) {
+    inputs.emplace_back(std::min(rows, kDepth), p);
+  }
+  for (Index top = 0; top < rows; top += Index(inputs.size()) * kDepth) {
+    const Index tiles = std::min(Index(inputs.size()), ceil_div(rows - top, kDepth));
+    const Team::Stage stage(team, double(top) / double(rows));
+    team.for_each(Chunks(tiles, double(16 * kDepth * p)), [&](Index begin, Index end) {
+      for (Index t = begin; t < end; ++t) {
+        const Index first = top + t * kDepth;
+        inputs[t].read(reader, {first, std::min(rows, first + kDepth)}, weights);
+      }
+    });
+    team.for_each(Chunks(p, double(tiles * kDepth * p / 2), kTileCols<T>),
+                  [&](Index begin, Index end) {
+                    Lookahead::Cursor nothing;
+                    for (Index t = 0; t < tiles; ++t) {
+                      add_scatter(inputs[t].tile, {begin, end}, scatter, nothing);
+                    }
+                  });
+  }
+  for (SummingTile<T>& input : inputs) sums.absorb(input.sums);
+}
+
+}  // namespace
+
+template <class T>
+Dense accumulate(const TileReader<T>& reader, Index rows, Index cols, const double* weights,
+                 bool products, ColumnSums& sums, Team& team) {
+  const Index side = products ? cols : 0;
+  PanelSums<T> column_sums(3, cols), scatter(side, side);
+  if (rows > 0) {
+    const auto pass = side > kWidestPrivateScatter ? split_columns<T> : split_rows<T>;
+    pass(reader, rows, weights, column_sums, scatter, team);
+  }
+  sums.table += column_sums.to_dense().transpose().array();
+  Dense matrix = scatter.to_dense();
+  mirror_lower_triangle(matrix);
+  return matrix;
+}
+
+template Dense accumulate(const TileReader<float>&, Index, Index, const double*, bool, ColumnSums&,
+                          Team&);
+template Dense accumulate(const TileReader<double>&, Index, Index, const double*, bool, ColumnSums&,
+                          Team&);
+
+}  // namespace pcakit

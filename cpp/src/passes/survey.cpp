@@ -1,0 +1,129 @@
+#include "passes/survey.hpp"
+
+#include "data/non_finite.hpp"
+#include "runtime/machine.hpp"
+
+namespace pcakit {
+namespace {
+
+/// Each column's median over a few spread-out rows. It is close to the mean unless the data is
+/// contrived, and it is one of the stored values: constant columns become exactly zero, integers
+/// stay integers, and sparse columns stay sparse.
+Array pilot_centre(const Sample& sample) {
+  constexpr Index kRows = 9;
+  Eigen::Array<double, Eigen::Dynamic, kRows> rows(sample.cols(), kRows);
+  for (Index i = 0, row = 0; i < kRows; ++i) {
+    row = std::max(row, sample.rows() * (2 * i + 1) / (2 * kRows));
+    while (!sample.uses(row % sample.rows())) ++row;
+    sample.read_row(row % sample.rows(), &rows(0, i));
+  }
+  // Bubble the larger half out of the way, for all columns at once.
+  for (Index last = kRows - 1; last >= kRows / 2; --last) {
+    for (Index i = 0; i < last; ++i) {
+      double *a = &rows(0, i), *b = &rows(0, i + 1);
+      for (Index j = 0; j < sample.cols(); ++j) {
+        const double low = std::min(a[j], b[j]);
+        b[j] = std::max(a[j], b[j]), a[j] = low;
+      }
+    }
+  }
+  return rows.col(kRows / 2);
+}
+
+/// Changes the unit of each column whose squares are out of range. Returns whether any was.
+bool adjust_units(ColumnSums& sums, Precision precision, Array& scale) {
+  const double limit = precision == Precision::single ? 0x1p40 : 0x1p300;
+  bool adjusted = false;
+  for (Index j = 0; j < scale.size(); ++j) {
+    const double spread = sums.spread()[j];
+    if (spread == 0 || (spread > 1 / limit && spread < limit)) continue;
+    scale[j] = std::isfinite(spread) ? std::min(0x1p1020, scale[j] * unit_for(spread)) : 0x1p-600;
+    adjusted = true;
+  }
+  return adjusted;
+}
+
+/// Moves each centre that is over 4 standard deviations off the mean. Returns whether any was.
+bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
+  bool adjusted = false;
+  for (Index j = 0; j < s.shift.size(); ++j) {
+    const double mean = sums.sum()[j] / weight;
+    if (17 * mean * sums.sum()[j] <= 16 * sums.squares()[j]) continue;
+    const TwoSum centre(s.shift[j], s.offset[j] + mean / s.scale[j]);
+    s.shift[j] = centre.sum, s.offset[j] = centre.error;
+    adjusted = true;
+  }
+  return adjusted;
+}
+
+}  // namespace
+
+Survey::Survey(const Sample& sample, Precision wanted, bool with_scatter)
+    : centred(Standardisation::identity(sample.cols())), precision(wanted) {
+  if (with_scatter) {
+    require_memory(24 * square(double(sample.cols())), "the p × p matrix of these columns",
+                   "use fewer columns, or ask PCA or PCR for a few components");
+  }
+  const bool centre = sample.needs_centring() && sample.count() > 0;
+  if (centre) centred.shift = pilot_centre(sample);
+  const bool by_columns = sample.view().sparse() && sample.view().strips().empty() &&
+                          !with_scatter && !sample.sparse_by_rows();
+
+  // Ordinary data takes one turn of this loop.
+  ColumnSums sums(0);
+  for (int attempt = 0;; ++attempt) {
+    const auto operand = make_operand(sample, centred, by_columns);
+    if (with_scatter) {
+      scatter = operand->scatter(precision, &sums);
+    } else {
+      sums = operand->column_sums(precision);
+    }
+    if (attempt == 0 && !sums.spread().allFinite()) reject_non_finite(sample);
+    const bool adjusted = adjust_units(sums, precision, centred.scale) ||
+                          (centre && adjust_centres(sums, sample.weight(), centred));
+    if (!adjusted) break;
+    if (attempt == 8) throw InvalidInput("the values are too large: their differences overflow");
+    precision = Precision::full;
+  }
+
+  squares = with_scatter ? Array(scatter.matrix.diagonal()) : Array(sums.squares());
+  if (!centre) return;
+  // Σ w·(a − m)(a − m)ᵀ = Σ w·a·aᵀ − W·m·mᵀ, which is safe now that m is small.
+  const Array lever = sums.sum() / std::sqrt(sample.weight());
+  centred.offset += sums.sum() / sample.weight() / centred.scale;
+  squares -= lever.square();
+  for (Index j = 0; j < scatter.matrix.cols(); ++j)
+    scatter.matrix.col(j).array() -= lever * lever[j];
+  if (with_scatter) scatter.rounding *= 1 + (lever.square() * reciprocal(squares)).maxCoeff();
+}
+
+Precision exact_precision(const Sample& sample) {
+  // 256 products of differences of bytes add up to under 2²⁴, which a float holds exactly.
+  bool bytes = sample.needs_centring() && !sample.weights() && !sample.view().sparse();
+  for (const DataView::Strip& strip : sample.view().strips()) {
+    for (const DenseBlock& block : strip.blocks) {
+      bytes &= size_of(block.dtype) == 1 && block.dtype == strip.blocks.front().dtype;
+    }
+  }
+  return bytes ? Precision::single : Precision::full;
+}
+
+Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
+  const Index p = sample.cols();
+  Moments::Totals totals{sample.count(),         sample.dropped(), sample.weight(), 0,
+                         {Vector(p), Vector(p)}, Vector(p)};
+  const std::vector<DType> types = sample.dtypes();
+  for (Index j = 0; j < p; ++j) {
+    const TwoSum mean(survey.centred.shift[j], survey.centred.offset[j]);
+    totals.mean.high[j] = mean.sum, totals.mean.low[j] = mean.error;
+    const bool integer = types[j] < DType::f16;
+    totals.epsilon[j] = integer ? 0 : types[j] == DType::f32 ? 0x1p-23 : kEpsilon;
+  }
+  if (sample.weights()) {
+    const Eigen::Map<const Array> w(sample.weights(), sample.rows());
+    totals.log_weight = (w + (w == 0).cast<double>()).log().sum();
+  }
+  return totals;
+}
+
+}  // namespace pcakit

@@ -1,0 +1,53 @@
+// The matrix types used inside the library, and small helpers on them.
+#pragma once
+
+#include <Eigen/Core>
+#include <cmath>
+#include <limits>
+#include <sstream>
+#include <string>
+
+#include "pcakit/errors.hpp"
+
+namespace pcakit {
+
+// Aligned, so that vectorised sums split, and round, the same way on every run.
+using Dense = Eigen::MatrixXd;
+using Array = Eigen::ArrayXd;
+using DenseRef = Eigen::Ref<const Dense>;
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+constexpr double square(double x) { return x * x; }
+
+/// 1/x, with 0 for 0.
+inline Array reciprocal(const Array& x) { return (x > 0).select(x.inverse(), 0.0); }
+
+/// The power of two that brings x > 0 near 1. Multiplying by it is exact.
+inline double unit_for(double x) {
+  return std::ldexp(1.0, std::max(-1000, std::min(1000, -std::ilogb(x))));
+}
+
+/// m ← diag(s)·m·diag(s)
+inline void scale_both_sides(Dense& m, const Array& s) {
+  for (Index j = 0; j < m.cols(); ++j) m.col(j).array() = m.col(j).array() * s * s[j];
+}
+
+/// A rounded sum and its exact error (Knuth).
+struct TwoSum {
+  TwoSum(double a, double b) : sum(a + b), error((a - (sum - (sum - a))) + (b - (sum - a))) {}
+  double sum, error;
+};
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream out;
+  (out << ... << parts);
+  return out.str();
+}
+
+}  // namespace pcakit

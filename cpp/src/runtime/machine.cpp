@@ -1,0 +1,89 @@
+#include "runtime/machine.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <iomanip>
+#include <thread>
+
+#include "runtime/common.hpp"
+
+namespace pcakit {
+namespace {
+
+/// The positive number at word `position` of a file; infinity for no file, "max" or -1.
+double limit_in(const char* path, int position = 0) {
+  std::ifstream file(path);
+  double value = 0;
+  for (int i = 0; i <= position; ++i) file >> value;
+  return file && value > 0 ? value : kInfinity;
+}
+
+double cgroup_cpus() {
+  const char* v2 = "/sys/fs/cgroup/cpu.max";
+  if (limit_in(v2) < kInfinity) return limit_in(v2) / limit_in(v2, 1);
+  const double quota = limit_in("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+  return quota < kInfinity ? quota / limit_in("/sys/fs/cgroup/cpu/cpu.cfs_period_us") : quota;
+}
+
+int allowed_cpus() {
+#ifdef __linux__
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
+#endif
+  return int(std::thread::hardware_concurrency());
+}
+
+double memory_limit() {
+  const double page = double(sysconf(_SC_PAGESIZE));
+  double limit =
+      std::min({page * double(sysconf(_SC_PHYS_PAGES)), limit_in("/sys/fs/cgroup/memory.max"),
+                limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
+  rlimit cap;
+  if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY) {
+    const double mapped = page * limit_in("/proc/self/statm");
+    limit = std::min(limit, double(cap.rlim_cur) - (mapped < kInfinity ? mapped : 0));
+  }
+  return limit;
+}
+
+}  // namespace
+
+int default_threads() {
+  static const double quota = std::ceil(cgroup_cpus());
+  int threads = int(std::min(double(allowed_cpus()), quota));
+  // joblib and Dask set this in their workers.
+  const char* requested = std::getenv("OMP_NUM_THREADS");
+  if (requested && std::atoi(requested) > 0) threads = std::min(threads, std::atoi(requested));
+  return std::max(threads, 1);
+}
+
+const char* instruction_set() {
+#if defined(__AVX512F__)
+  return "avx512";
+#elif defined(__AVX2__)
+  return "avx2";
+#elif defined(__aarch64__)
+  return "neon";
+#else
+  return "baseline";
+#endif
+}
+
+bool fits_in_memory(double bytes) {
+  constexpr double kNotWorthAsking = 64e6;
+  return bytes < kNotWorthAsking || bytes < memory_limit();
+}
+
+void require_memory(double bytes, const char* what, const char* advice) {
+  if (fits_in_memory(bytes)) return;
+  throw TooLarge(text(std::fixed, std::setprecision(1), what, " needs ", bytes / 1e9,
+                      " GB of memory, and this process may use ", memory_limit() / 1e9, " GB; ",
+                      advice));
+}
+
+}  // namespace pcakit

@@ -1,0 +1,14 @@
+// What this process may use of the machine.
+#pragma once
+
+#include <string>
+
+namespace pcakit {
+
+/// Whether `bytes` more fit within physical memory and the limits on this process.
+bool fits_in_memory(double bytes);
+
+/// Throws TooLarge, naming `what` and giving `advice`, unless `bytes` fit.
+void require_memory(double bytes, const char* what, const char* advice);
+
+}  // namespace pcakit

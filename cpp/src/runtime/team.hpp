@@ -1,0 +1,121 @@
+// The threads of one public call.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "runtime/common.hpp"
+
+namespace pcakit {
+
+/// A range cut into pieces by its size and cost alone, so that no result depends on the threads.
+struct Chunks {
+  /// `cost` is in multiply-adds for each item. Every chunk but the last is a multiple of `step`.
+  Chunks(Index items, double cost, Index step = 1);
+
+  /// Every item a chunk. `work` is what decides whether threads are worth starting.
+  static Chunks one_each(Index items, double work) {
+    Chunks chunks(items, work / double(items));
+    chunks.size = 1;
+    return chunks;
+  }
+
+  Index count() const { return ceil_div(total, size); }
+  Index begin(Index chunk) const { return chunk * size; }
+  Index end(Index chunk) const { return std::min(total, (chunk + 1) * size); }
+
+  Index total, size;
+  double work;
+};
+
+/// Starts threads when the first large job comes, and joins them on destruction, so that nothing
+/// outlives the call or is left behind by a fork. An exception on any thread reaches the caller.
+class Team {
+ public:
+  explicit Team(const Options& options) : options_(options) {}
+  ~Team();
+
+  const Options& options() const { return options_; }
+
+  /// The passes and threads so far.
+  Report report() const;
+
+  /// Counts a read of the data, which the next jobs' progress belongs to.
+  void begin_pass() { ++passes_; }
+
+  /// While one lives, progress is its fraction: for a pass that is made of many small jobs.
+  class Stage {
+   public:
+    Stage(Team& team, double fraction) : team_(team) { team_.stage_ = fraction; }
+    ~Stage() { team_.stage_.reset(); }
+
+   private:
+    Team& team_;
+  };
+
+  /// Lets the caller cancel. For serial loops; jobs do it between chunks.
+  void checkpoint(double fraction = 1) const;
+
+  /// Calls body(begin, end) for each chunk.
+  template <class Body>
+  void for_each(const Chunks& chunks, const Body& body) {
+    run(chunks, workers_for(chunks), [&](Index c, int) { body(chunks.begin(c), chunks.end(c)); });
+  }
+
+  /// Calls body(state, begin, end) for each chunk, with one state = make() for each thread.
+  template <class Make, class Body>
+  void for_each(const Chunks& chunks, const Make& make, const Body& body) {
+    const int workers = workers_for(chunks);
+    std::vector<std::optional<decltype(make())>> states(workers);
+    run(chunks, workers, [&](Index c, int worker) {
+      if (!states[worker]) states[worker].emplace(make());
+      body(*states[worker], chunks.begin(c), chunks.end(c));
+    });
+  }
+
+  /// The same, then merge(state) after each chunk: one at a time, and in the order of the chunks.
+  template <class Make, class Body, class Merge>
+  void reduce(const Chunks& chunks, const Make& make, const Body& body, const Merge& merge) {
+    std::atomic<Index> merged{0};
+    for_each(chunks, make, [&](auto& state, Index begin, Index end) {
+      body(state, begin, end);
+      while (merged != begin && !failed_) std::this_thread::yield();
+      if (failed_) return;
+      merge(state);
+      merged = end;
+    });
+  }
+
+ private:
+  using Task = std::function<void(Index chunk, int worker)>;
+
+  int workers_for(const Chunks& chunks);
+  void run(const Chunks& chunks, int workers, const Task& task);
+  void take_chunks(int worker);
+  void serve(int worker);
+
+  const Options& options_;
+  Index passes_ = 0;
+  std::optional<double> stage_;
+  int limit_ = 0;
+  std::vector<std::thread> helpers_;
+
+  // The current job. Helpers may join it while it is open, and it ends when they have all left.
+  const Task* task_ = nullptr;
+  Index chunk_count_ = 0;
+  int workers_ = 0;
+  std::atomic<Index> next_chunk_{0}, job_{0};
+  std::atomic<int> inside_{0};
+  std::atomic<bool> failed_{false}, closing_{false};
+  std::exception_ptr error_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
+
+}  // namespace pcakit

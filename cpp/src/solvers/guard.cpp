@@ -1,0 +1,75 @@
+#include "solvers/guard.hpp"
+
+#include "algebra/eigh.hpp"
+#include "algebra/products.hpp"
+#include "solvers/orthonormal.hpp"
+
+namespace pcakit {
+
+Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs) {
+  // Independent errors of ε·√(SᵢᵢSⱼⱼ) in the entries give ‖E·v‖² = ε²·trace(S)·Σ vⱼ²·Sⱼⱼ.
+  const Array diagonal = scatter.matrix.diagonal();
+  const double trace = diagonal.sum();
+  Array errors(pairs.size());
+  for (Index i = 0; i < pairs.size(); ++i) {
+    const double weighted = (pairs.vectors.col(i).array().square() * diagonal).sum();
+    errors[i] = scatter.rounding * std::sqrt(trace * weighted) + 8 * kEpsilon * pairs.values[0];
+  }
+  return errors;
+}
+
+Index trusted_count(const Array& values, const Array& errors, double largest,
+                    const Promise& promise) {
+  Index count = 0;
+  while (count < errors.size() && errors[count] <= promise.allowance(values[count], largest))
+    ++count;
+  return count;
+}
+
+Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& random) {
+  constexpr Index kProbes = 48;
+  Team& team = b.team();
+  Dense probes = random.matrix(b.cols(), kProbes);
+  probes -= product(pairs.vectors, inner_product(pairs.vectors, probes, team), team);
+  const NormalProduct measured = b.normal(probes, Precision::full, true);
+  const Dense coupling = inner_product(pairs.vectors, measured.image, team);
+  const double leaked = (coupling.array().square().colwise() / pairs.values).sum();
+  const double sum = (measured.gram.trace() - leaked) / kProbes;
+  if (sum <= Promise::kZero * pairs.values[0]) return {0, 0};
+  return {sum, (measured.image - product(pairs.vectors, coupling, team)).squaredNorm() / kProbes};
+}
+
+void resolve_small_eigenvalues(const Operand& b, Eigenpairs& pairs, Index trusted, Index count,
+                               const Promise& promise) {
+  Team& team = b.team();
+  // B times the doubtful vectors is small, and so is the rounding in its own scatter matrix. Each
+  // pass settles about six more orders of magnitude.
+  for (int pass = 0; trusted < count; ++pass) {
+    if (pass == 16) throw NotConverged("the small eigenvalues did not converge");
+    const Index rest = pairs.size() - trusted;
+    const auto good = pairs.vectors.leftCols(trusted);
+    auto doubtful = pairs.vectors.rightCols(rest);
+    const NormalProduct measured = b.normal(doubtful, Precision::full, true);
+
+    // The doubtful vectors hold traces of the good ones. The Schur complement takes them out.
+    const Dense coupling = inner_product(good, measured.image, team);
+    const Dense traces = coupling.array().colwise() / pairs.values.head(trusted);
+    const Eigenpairs small =
+        eigh(measured.gram - inner_product(coupling, traces, team), rest, team);
+    doubtful = product(doubtful - product(good, traces, team), small.vectors, team);
+    pairs.values.tail(rest) = small.values;
+
+    const double noise = 16 * kEpsilon * std::max(small.values[0], measured.gram.maxCoeff());
+    const Index settled =
+        trusted_count(small.values, Array::Constant(rest, noise), pairs.values[0], promise);
+    const bool only_zeros =
+        noise + small.values[std::min(settled, rest - 1)] < Promise::kZero * pairs.values[0];
+    trusted += only_zeros ? rest : settled;
+    // A zero eigenvalue cannot be divided by, and nothing lies below it.
+    if (trusted > 0 && pairs.values[trusted - 1] <= Promise::kZero * pairs.values[0]) break;
+  }
+  pairs.sort();
+  orthonormalise(pairs.vectors, team);
+}
+
+}  // namespace pcakit

@@ -1,0 +1,30 @@
+// The scatter matrix squares the condition number. What did that cost, and how to get it back.
+#pragma once
+
+#include "algebra/eigenpairs.hpp"
+#include "passes/operand.hpp"
+
+namespace pcakit {
+
+/// For each pair, an estimate of its error from the rounding in the scatter and in its solver.
+Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs);
+
+/// How many of the leading pairs keep the promise despite those errors.
+Index trusted_count(const Array& values, const Array& errors, double largest,
+                    const Promise& promise);
+
+/// Recomputes the pairs after the first `trusted` from B itself, until `count` of them keep the
+/// promise. `pairs` holds every eigenpair of BᵀB that may be non-zero.
+void resolve_small_eigenvalues(const Operand& b, Eigenpairs& pairs, Index trusted, Index count,
+                               const Promise& promise);
+
+/// Σ λ and Σ λ² over the eigenvalues of BᵀB that some pairs leave out.
+struct Remainder {
+  double sum, squares;
+};
+
+/// Hutchinson's estimates, from one pass: for a remainder that is lost in the rounding of the
+/// trace.
+Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
+
+}  // namespace pcakit

@@ -1,0 +1,235 @@
+#include "solvers/lanczos.hpp"
+
+#include "algebra/eigh.hpp"
+#include "algebra/products.hpp"
+#include "solvers/orthonormal.hpp"
+
+namespace pcakit {
+namespace {
+
+double orthogonalisation_cost(Index size, Index basis, Index block) {
+  return 6 * double(size) * double(basis + 3 * block) * double(block);
+}
+
+/// An orthonormal basis Q of a block Krylov space, with C·Q = Q·H + next·edge·Eᵀ, where E selects
+/// the last block of Q. It stays orthogonal to the locked vectors, which are stored before it.
+class KrylovSpace {
+ public:
+  KrylovSpace(const Dense& locked, Index limit, Index block, Random& random, Team& team)
+      : locked_(locked.cols()),
+        room_(locked.rows() - locked_),
+        limit_(limit + block > room_ ? room_ : limit),
+        next_(std::min(block, room_)),
+        q_(locked.rows(), locked_ + std::min(limit_ + block, room_)),
+        h_(Dense::Zero(limit_, limit_)),
+        random_(random),
+        team_(team) {
+    q_.leftCols(locked_) = locked;
+    set_next(random.matrix(q_.rows(), next_));
+  }
+
+  Index size() const { return size_; }
+  bool spans_everything() const { return size_ == room_; }
+  bool is_full() const { return size_ + next_ > limit_; }
+  /// H would be symmetric but for rounding, so this measures it.
+  double asymmetry() const { return asymmetry_; }
+  auto next() const { return q_.middleCols(locked_ + size_, next_); }
+
+  /// Takes the next block into the basis, given its image under C.
+  void grow(Dense image) {
+    const Index last = size_, width = next_;
+    size_ += width;
+    // By symmetry the image has no part along older blocks, beyond rounding.
+    const auto recent = q_.middleCols(locked_ + coupled_, size_ - coupled_);
+    const Dense parts = inner_product(recent, image, team_);
+    h_.block(last, coupled_, width, parts.rows()) = parts.transpose();
+    const auto own = parts.bottomRows(width);
+    asymmetry_ = std::max(asymmetry_, (own - own.transpose()).cwiseAbs().maxCoeff());
+    image -= product(recent, parts, team_);
+    coupled_ = last;
+    next_ = std::min(width, room_ - size_);
+    set_next(image.leftCols(next_));
+    edge_ = inner_product(next(), image, team_);
+  }
+
+  /// The best approximations to the `count` largest eigenpairs, in the coordinates of Q.
+  Eigenpairs ritz_pairs(Index count) const {
+    return eigh(h_.topLeftCorner(size_, size_).selfadjointView<Eigen::Lower>(),
+                std::min(count, size_), team_);
+  }
+
+  /// ‖C·v − θ·v‖ for each pair.
+  Array residuals(const Eigenpairs& ritz) const {
+    return product(edge_, ritz.vectors.bottomRows(edge_.cols()), team_).colwise().norm();
+  }
+
+  Dense vectors(const DenseRef& coordinates) const {
+    return product(q_.middleCols(locked_, size_), coordinates, team_);
+  }
+
+  /// Shrinks the basis to these Ritz vectors. All of them couple to the next block.
+  void restart(const Eigenpairs& ritz) {
+    const Dense pending = next();
+    q_.middleCols(locked_, ritz.size()) = vectors(ritz.vectors);
+    size_ = ritz.size(), coupled_ = 0;
+    q_.middleCols(locked_ + size_, next_) = pending;
+    h_.setZero();
+    h_.diagonal().head(size_) = ritz.values.head(size_);
+  }
+
+ private:
+  void set_next(const DenseRef& block) {
+    q_.middleCols(locked_ + size_, next_) = block;
+    extend_basis(q_.leftCols(locked_ + size_ + next_), locked_ + size_, random_, team_);
+  }
+
+  const Index locked_, room_, limit_;
+  Index next_, size_ = 0, coupled_ = 0;
+  Dense q_, h_, edge_;
+  double asymmetry_ = 0;
+  Random& random_;
+  Team& team_;
+};
+
+/// Locks eigenpairs in rounds. One round is the rule; it stops short where the eigenvalues sink
+/// into the rounding of the larger ones, or where more copies of one may be hiding.
+class Lanczos {
+ public:
+  Lanczos(const SymmetricOperator& c, Index count, const Promise& promise, double budget,
+          Random& random, Team& team)
+      : c_(c), count_(count), promise_(promise), budget_(budget), random_(random), team_(team) {
+    locked_.vectors.resize(c.size, 0);
+  }
+
+  std::optional<LanczosResult> run() {
+    while (locked_.size() < count_ && !done_) {
+      if (locked_.size() > 0) locked_images_ = c_.apply(locked_.vectors);
+      if (!lock_more()) return std::nullopt;
+    }
+    locked_.sort();
+    result_.pairs = std::move(locked_);
+    return std::move(result_);
+  }
+
+ private:
+  Index missing() const { return count_ - locked_.size(); }
+
+  /// The Schur complement C − C·V·Λ⁻¹·Vᵀ·C of the locked vectors V. Unlike a plain projection, it
+  /// lets nothing of the large eigenvalues through the small errors in V.
+  Dense apply_deflated(const DenseRef& x) const {
+    if (locked_.size() == 0) return c_.apply(x);
+    const auto remove = [&](const Dense& along, const Dense& measured_by, const DenseRef& y) {
+      const Dense parts = inner_product(measured_by, y, team_).array().colwise() / locked_.values;
+      return Dense(y - product(along, parts, team_));
+    };
+    const Dense image = c_.apply(remove(locked_.vectors, locked_images_, x));
+    return remove(locked_images_, locked_.vectors, image);
+  }
+
+  /// How many of the leading Ritz values stand clear of the rounding `noise`.
+  Index resolved(const Array& values, double noise, double largest) const {
+    Index count = 1;
+    while (count < missing() && noise <= promise_.allowance(values[count], largest)) ++count;
+    return count;
+  }
+
+  /// A block finds at most as many copies of an eigenvalue as it has vectors. So what follows a
+  /// cluster of that size waits for a new random start.
+  Index before_hidden_copies(const Array& values, Index count) const {
+    for (Index first = 0; first + c_.block < count; ++first) {
+      const double tied = values[first] * (1 - 10 * promise_.tolerance());
+      const Index end = (values.head(count) >= tied).count();
+      if (end - first >= c_.block) return end;
+    }
+    return count;
+  }
+
+  /// Returns whether the round stayed within the budget.
+  bool lock_more() {
+    const Index limit = lanczos_basis(missing(), c_.block);
+    KrylovSpace space(locked_.vectors, limit, c_.block, random_, team_);
+    double unchecked = 0;
+    for (Index step = 0; budget_ > 0; ++step) {
+      Dense image = apply_deflated(space.next());
+      if (step == 0) probe_ = image;
+      space.grow(std::move(image));
+      const double cost = c_.cost + orthogonalisation_cost(c_.size, space.size(), c_.block);
+      budget_ -= cost, unchecked += cost;
+
+      const Index keep =
+          space.is_full() ? missing() + (limit - missing()) / 3 : missing() + c_.block;
+      const double check_cost = eigh_cost(space.size(), keep);
+      const bool worth_checking = step >= 2 && space.size() > keep && unchecked > 2 * check_cost;
+      if (!worth_checking && !space.is_full() && !space.spans_everything()) continue;
+      budget_ -= check_cost, unchecked = 0;
+      const Eigenpairs ritz = space.ritz_pairs(keep);
+      if (lock_if_converged(space, ritz)) return true;
+      if (space.is_full()) space.restart(ritz);
+    }
+    return false;
+  }
+
+  bool lock_if_converged(const KrylovSpace& space, const Eigenpairs& ritz) {
+    const double top = std::max(ritz.values[0], 0.0);
+    const double largest = locked_.size() > 0 ? locked_.values[0] : top;
+    const double expected = c_.rounding * (c_.factored ? std::sqrt(largest * top) : largest);
+    const double noise = std::max(expected, space.asymmetry());
+    const Index clear = resolved(ritz.values, noise, largest);
+    const Index count = space.spans_everything() ? clear : before_hidden_copies(ritz.values, clear);
+
+    // An error in one vector shows in the residuals of all later ones. So all of them meet the
+    // last one's tolerance, and go as far as rounding allows if another round is to come.
+    const double target = count == missing() ? promise_.tolerance() * ritz.values[count - 1] : 0;
+    const double residual = space.residuals(ritz).head(count).maxCoeff();
+    if (residual > std::max({target, expected, Promise::kZero / 8 * largest})) return false;
+
+    result_.too_coarse = clear < missing() && !c_.factored;
+    done_ = result_.too_coarse || top <= Promise::kZero * largest;
+    result_.residual = std::max({result_.residual, residual, noise});
+    if (done_) return true;
+    const Dense vectors =
+        space.vectors(ritz.vectors.leftCols(std::min(ritz.size(), count + c_.block)));
+    locked_.values.conservativeResize(locked_.size() + count);
+    locked_.values.tail(count) = ritz.values.head(count);
+    locked_.vectors.conservativeResize(Eigen::NoChange, locked_.values.size());
+    locked_.vectors.rightCols(count) = vectors.leftCols(count);
+
+    // The next few Ritz values, and Hutchinson's estimate of what lies beyond their vectors.
+    probe_ -= product(vectors, inner_product(vectors, probe_, team_), team_);
+    result_.rest_squares = ritz.values.segment(count, vectors.cols() - count).square().sum() +
+                           probe_.squaredNorm() * double(c_.size) / double(probe_.cols());
+    return true;
+  }
+
+  const SymmetricOperator& c_;
+  const Index count_;
+  const Promise promise_;
+  double budget_;
+  Random& random_;
+  Team& team_;
+  Eigenpairs locked_;
+  Dense locked_images_;
+  Dense probe_;  // C times the random start
+  LanczosResult result_;
+  bool done_ = false;
+};
+
+}  // namespace
+
+std::optional<LanczosResult> lanczos(const SymmetricOperator& c, Index count,
+                                     const Promise& promise, double budget, Random& random,
+                                     Team& team) {
+  return Lanczos(c, count, promise, budget, random, team).run();
+}
+
+Index lanczos_basis(Index count, Index block) { return round_up(3 * count + 14 * block, block); }
+
+double lanczos_cost(const SymmetricOperator& c, Index count, const Promise& promise) {
+  const double blocks = double(count) / double(c.block);
+  const double steps = promise.float32 ? 5 + 2.5 * blocks : 8 + 3.2 * blocks;
+  const Index basis = std::min(c.size, Index(steps) * c.block);
+  return steps * (c.cost + orthogonalisation_cost(c.size, basis / 2, c.block)) +
+         2 * eigh_cost(basis, count);
+}
+
+}  // namespace pcakit

@@ -1,0 +1,16 @@
+// Making vectors orthonormal without disturbing the ones before them.
+#pragma once
+
+#include "algebra/eigenpairs.hpp"
+#include "runtime/team.hpp"
+
+namespace pcakit {
+
+/// Replaces the columns of `basis` from `first` on, a few, by orthonormal ones with the same span
+/// that are orthogonal to those before. A column that adds nothing is replaced by a random one.
+void extend_basis(Eigen::Ref<Dense> basis, Index first, Random& random, Team& team);
+
+/// Gram-Schmidt from left to right, for any number of independent columns.
+void orthonormalise(Dense& vectors, Team& team);
+
+}  // namespace pcakit

@@ -1,0 +1,91 @@
+#include "solvers/route.hpp"
+
+#include "algebra/eigh.hpp"
+#include "passes/survey.hpp"
+#include "runtime/machine.hpp"
+#include "solvers/lanczos.hpp"
+
+namespace pcakit {
+namespace {
+
+double cells(const Sample& sample) {
+  const auto& sparse = sample.view().sparse();
+  return sparse ? double(sparse->stored) : double(sample.rows()) * double(sample.cols());
+}
+
+double lane_share(Precision precision) { return precision == Precision::single ? 0.5 : 1; }
+
+}  // namespace
+
+Routes::Routes(const Sample& sample, Solver solver, const Promise& promise)
+    : sample_(sample), solver_(solver), promise_(promise) {}
+
+Precision Routes::precision() const {
+  // Small jobs gain less from floats than they would lose whenever the guard objects.
+  const bool large = cells(sample_) * double(side() + 32) > 1e6;
+  const bool allowed = solver_ != Solver::full && solver_ != Solver::power;
+  return sample_.view().is_float32() && large && allowed ? Precision::single : Precision::full;
+}
+
+bool Routes::matrix_fits() const { return fits_in_memory(40 * square(double(side()))); }
+
+double Routes::matrix_route_cost(Index count) const {
+  const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
+  const double share = std::min(lane_share(precision()), lane_share(exact_precision(sample_)));
+  const double forming = sample_.view().sparse()
+                             ? 8 * square(cells(sample_)) / lines + 64 * cells(sample_)
+                             : cells(sample_) * (n / 2 + 12) * share;
+  const double solving =
+      std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(), count, promise_));
+  return forming + 300 * n * n + solving;
+}
+
+bool Routes::starts_with_matrix(Index count) const {
+  if (solver_ == Solver::covariance_eigh || solver_ == Solver::full) return true;
+  if (solver_ == Solver::lanczos) return false;
+  // The matrix route's cost is certain, while a flat spectrum slows Lanczos down.
+  const double iterating = lanczos_cost(data_operator(count, precision()), count, promise_);
+  return matrix_route_cost(count) < 1.3 * iterating && matrix_fits();
+}
+
+bool Routes::iterates_on_matrix(Index count) const {
+  return solver_ == Solver::automatic &&
+         1.3 * lanczos_cost(matrix_operator(), count, promise_) < eigh_cost(side(), count);
+}
+
+double Routes::data_budget(Index count) const {
+  const double usual = lanczos_cost(data_operator(count, precision()), count, promise_);
+  if (!matrix_fits()) return 1000 * usual;
+  const bool asked_for = solver_ == Solver::lanczos;
+  return std::max(matrix_route_cost(count), asked_for ? 20 * usual : 0);
+}
+
+double Routes::matrix_budget(Index count) const {
+  const double usual = lanczos_cost(matrix_operator(), count, promise_);
+  return std::max(eigh_cost(side(), count), solver_ == Solver::power ? 20 * usual : 0);
+}
+
+bool Routes::iterates_transposed(Index count) const {
+  if (!sample_.view().sparse()) return is_wide();
+  // Follow the layout, unless the basis on its long side would be larger than a reordered copy.
+  const double excess = double(std::abs(sample_.rows() - sample_.cols()));
+  const bool cheaper_to_copy = excess * double(lanczos_basis(count, 8)) > 2 * cells(sample_);
+  return cheaper_to_copy ? is_wide() : !sample_.sparse_by_rows();
+}
+
+SymmetricOperator Routes::data_operator(Index count, Precision precision) const {
+  const bool single = precision == Precision::single;
+  const Index block = single ? 16 : 8;  // a cache line
+  const Index size = iterates_transposed(count) ? sample_.rows() : sample_.cols();
+  const double lines = double(sample_.rows() + sample_.cols());
+  const double cost = sample_.view().sparse()
+                          ? 64 * cells(sample_) + 400 * lines
+                          : cells(sample_) * double(2 * block + 12) * lane_share(precision);
+  return {size, {}, block, cost, single ? 2.5e-8 : 4 * kEpsilon, !single};
+}
+
+SymmetricOperator Routes::matrix_operator() const {
+  return {side(), {}, 8, 14 * square(double(side())), 4 * kEpsilon, false};
+}
+
+}  // namespace pcakit

@@ -1,0 +1,48 @@
+// The cost model: form a matrix, or iterate on the data?
+#pragma once
+
+#include "algebra/eigenpairs.hpp"
+#include "passes/operand.hpp"
+#include "pcakit/pca.hpp"
+
+namespace pcakit {
+
+/// Costs are in multiply-adds of the dense kernel. They depend on the data alone, never on the
+/// threads, so neither does the route.
+class Routes {
+ public:
+  Routes(const Sample& sample, Solver solver, const Promise& promise);
+
+  /// The precision of the first attempt.
+  Precision precision() const;
+
+  /// The side of the matrix: the scatter's, or the Gram matrix's if the data is wide.
+  Index side() const { return std::min(sample_.rows(), sample_.cols()); }
+  bool is_wide() const { return sample_.cols() > sample_.rows(); }
+  bool matrix_fits() const;
+
+  /// Whether to start by forming that matrix, when `count` components are wanted.
+  bool starts_with_matrix(Index count) const;
+  /// Whether Lanczos on that matrix is likely to beat the dense solver.
+  bool iterates_on_matrix(Index count) const;
+
+  /// What Lanczos may spend before the dense route takes over.
+  double data_budget(Index count) const;
+  double matrix_budget(Index count) const;
+
+  /// Whether Lanczos on the data works with B·Bᵀ rather than Bᵀ·B.
+  bool iterates_transposed(Index count) const;
+
+  /// The operators, all but their `apply`.
+  SymmetricOperator data_operator(Index count, Precision precision) const;
+  SymmetricOperator matrix_operator() const;
+
+ private:
+  double matrix_route_cost(Index count) const;
+
+  const Sample& sample_;
+  const Solver solver_;
+  const Promise promise_;
+};
+
+}  // namespace pcakit

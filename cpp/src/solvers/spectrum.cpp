@@ -1,0 +1,240 @@
+#include "solvers/spectrum.hpp"
+
+#include "algebra/eigh.hpp"
+#include "algebra/products.hpp"
+#include "runtime/machine.hpp"
+#include "solvers/factor.hpp"
+#include "solvers/guard.hpp"
+#include "solvers/lanczos.hpp"
+#include "solvers/orthonormal.hpp"
+#include "solvers/power.hpp"
+
+namespace pcakit {
+namespace {
+
+Survey first_pass(const Sample& sample, const Routes& routes, Index count) {
+  const bool with_scatter = !routes.is_wide() && routes.starts_with_matrix(count);
+  const bool exact = exact_precision(sample) == Precision::single;
+  return {sample, exact ? Precision::single : routes.precision(), with_scatter};
+}
+
+/// The eigenpairs of a scatter matrix, without the rows and columns that are zero.
+Eigenpairs eigh_of_nonzero(const Dense& matrix, Index count, Team& team) {
+  std::vector<Index> active;
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    if (matrix(j, j) > 0) active.push_back(j);
+  }
+  const Index size = Index(active.size());
+  if (size == matrix.cols()) return eigh(matrix, std::min(count, size), team);
+  Eigenpairs pairs = eigh(matrix(active, active), std::min(count, size), team);
+  Dense vectors = Dense::Zero(matrix.rows(), pairs.size());
+  for (Index j = 0; j < pairs.size(); ++j) vectors.col(j)(active) = pairs.vectors.col(j);
+  return {std::move(pairs.values), std::move(vectors)};
+}
+
+/// Sets the eigenvalues that cannot be told from zero to zero, and drops their vectors.
+void drop_zeros(Eigenpairs& pairs, Index max_rank) {
+  if (pairs.values.size() == 0) return;
+  const Index rank = std::min(max_rank, (pairs.values > Promise::kZero * pairs.values[0]).count());
+  pairs.values.tail(pairs.values.size() - rank).setZero();
+  if (rank < pairs.size()) pairs.vectors.conservativeResize(Eigen::NoChange, rank);
+}
+
+/// Whether what `values` leave of the trace is known to four digits.
+bool remainder_is_known(double trace, const Array& values, double rounding) {
+  return trace - values.sum() > 1e4 * rounding * trace;
+}
+
+}  // namespace
+
+Spectrum::Spectrum(const Sample& sample, const Request& request)
+    : sample_(sample),
+      request_(request),
+      routes_(sample, request.solver, request.promise),
+      survey_(first_pass(sample, routes_, request.count)),
+      precision_(survey_.precision == Precision::single ? routes_.precision() : Precision::full),
+      random_(request.seed) {
+  const Array norms = survey_.norms();
+  if (!norms.allFinite()) throw InvalidInput("the values are too large: their spread overflows");
+  const double longest = norms.maxCoeff();
+  scale_ = Array::Constant(norms.size(), longest > 0 ? unit_for(longest) : 1.0);
+  if (request.scale) scale_ = reciprocal(norms);
+  if (!scale_.allFinite()) throw InvalidInput("the values are too small to be scaled");
+  const Array rescale = (norms > 0).select(scale_ / survey_.centred.scale, 0.0);
+  diagonal_ = survey_.squares * rescale * rescale;
+  max_rank_ = std::min((diagonal_ > 0).count(), sample.count() - sample.needs_centring());
+  if (survey_.scatter.matrix.size() > 0) {
+    matrix_ = std::move(survey_.scatter);
+    scale_both_sides(matrix_->matrix, rescale);
+  }
+}
+
+void Spectrum::note(const char* solver) {
+  const std::size_t last = history_.rfind(' ') + 1;  // 0 if there is no space
+  if (history_.compare(last, std::string::npos, solver) == 0) return;
+  history_.append(history_.empty() ? "" : " -> ").append(solver);
+}
+
+void Spectrum::form_matrix(Precision precision) {
+  require_memory(40 * square(double(routes_.side())), "decomposing this matrix in full",
+                 "ask for fewer components, and leave the solver on auto");
+  matrix_ = operand(routes_.is_wide())->scatter(precision_ = precision);
+  dense_.reset();
+}
+
+Decomposition Spectrum::leading(Index count) {
+  count = std::min(count, max_rank_);
+  std::optional<Decomposition> result;
+  if (count <= 0) {
+    note("none");
+    return {{Array(), Dense(sample_.cols(), 0)}, false, diagonal_.sum(), 0, 0};
+  }
+  if (!matrix_ && !routes_.starts_with_matrix(count)) result = iterate_on_data(count);
+  if (!result) {
+    if (!matrix_) form_matrix(precision_);
+    const bool iterate = request_.solver == Solver::power || routes_.iterates_on_matrix(count);
+    if (iterate && !dense_) result = iterate_on_matrix(count);
+    if (!result) result = solve_densely(count);
+  }
+  drop_zeros(result->pairs, max_rank_);
+  return std::move(*result);
+}
+
+std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
+  const bool transposed = routes_.iterates_transposed(count);
+  const auto b = operand(transposed);
+  SymmetricOperator c = routes_.data_operator(count, precision_);
+  c.apply = [&](const DenseRef& v) { return b->normal(v, precision_, false).image; };
+  require_memory(16 * double(c.size) * double(std::min(c.size, lanczos_basis(count, c.block))),
+                 "the basis for this many components", "ask for fewer");
+
+  std::optional<LanczosResult> found;
+  if (request_.solver == Solver::power) {
+    note("power");
+    const auto pairs = power_iteration(c, count, random_, b->team());
+    const double error = pairs ? 1e-14 * pairs->values[0] : 0;
+    if (pairs && error <= request_.promise.allowance(pairs->values[count - 1], pairs->values[0])) {
+      found = {*pairs, false, error, probe_remainder(*b, *pairs, random_).squares};
+    }
+  }
+  if (!found) {
+    note("lanczos");
+    found = lanczos(c, count, request_.promise, routes_.data_budget(count), random_, b->team());
+  }
+  if (!found && !routes_.matrix_fits()) {
+    throw NotConverged("Lanczos did not converge, and the dense solver does not fit in memory");
+  }
+  if (!found) return std::nullopt;
+  if (found->too_coarse) {
+    precision_ = Precision::full;
+    return iterate_on_data(count);
+  }
+
+  const Eigenpairs& pairs = found->pairs;
+  double rest = 0;
+  if (pairs.size() == count && count < max_rank_) {
+    const double rounding = routes_.precision() == Precision::single ? 1e-7 : c.rounding;
+    rest = remainder_is_known(diagonal_.sum(), pairs.values, rounding)
+               ? diagonal_.sum() - pairs.values.sum()
+               : probe_remainder(*b, pairs, random_).sum;
+  }
+  return Decomposition{std::move(found->pairs), transposed, rest, found->rest_squares,
+                       found->residual};
+}
+
+std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
+  Team& team = sample_.team();
+  const Dense& matrix = matrix_->matrix;
+  const PackedSymmetric packed(matrix, team);
+  SymmetricOperator c = routes_.matrix_operator();
+  c.apply = [&](const DenseRef& v) { return packed.times(v); };
+
+  std::optional<Eigenpairs> pairs;
+  double residual = 0;
+  if (request_.solver == Solver::power) {
+    note("power");
+    pairs = power_iteration(c, count, random_, team);
+  }
+  if (!pairs) {
+    note("lanczos");
+    auto found = lanczos(c, count, request_.promise, routes_.matrix_budget(count), random_, team);
+    if (!found || found->pairs.size() < count) return std::nullopt;
+    pairs = std::move(found->pairs), residual = found->residual;
+  }
+
+  const Array errors = rounding_errors(*matrix_, *pairs) + 1e-14 * pairs->values[0];
+  const bool whole = count == max_rank_;
+  if (trusted_count(pairs->values, errors, pairs->values[0], request_.promise) < count ||
+      !(whole || remainder_is_known(matrix.trace(), pairs->values, matrix_->rounding))) {
+    if (precision_ == Precision::full) return std::nullopt;
+    form_matrix(Precision::full);
+    return iterate_on_matrix(count);
+  }
+  const double rest = whole ? 0 : matrix.trace() - pairs->values.sum();
+  const double rest_squares = matrix.squaredNorm() - pairs->values.square().sum();
+  return Decomposition{std::move(*pairs), routes_.is_wide(), rest, rest_squares,
+                       std::max(residual, errors.maxCoeff())};
+}
+
+Decomposition Spectrum::solve_densely(Index count) {
+  Team& team = sample_.team();
+  const bool full = request_.solver == Solver::full;
+  note(full ? "full" : "covariance_eigh");
+  const auto solve = [&](Index vectors) {
+    if (dense_ && dense_->size() >= std::min(vectors, dense_->values.size())) return;
+    dense_ = eigh_of_nonzero(matrix_->matrix, vectors, team);
+  };
+  solve(count);
+
+  count = std::min(count, dense_->size());
+  const Array errors = rounding_errors(*matrix_, *dense_);
+  const Index trusted = trusted_count(dense_->values, errors, dense_->values[0], request_.promise);
+  // The noise variance and the Q limit rest on the sum of the eigenvalues left out.
+  if (!remainder_is_known(dense_->values.sum(), dense_->values.head(count), matrix_->rounding)) {
+    count = std::min(max_rank_, dense_->values.size());
+  }
+  Decomposition result{{}, routes_.is_wide(), 0, 0, errors.maxCoeff()};
+  if (trusted >= count && !full) {
+    result.pairs = *dense_;
+    return result;
+  }
+
+  // A pass along d doubtful directions costs as much as 4d columns of the scatter matrix.
+  const Index size = dense_->values.size();
+  if (precision_ == Precision::single && 4 * (size - trusted) > size) {
+    form_matrix(Precision::full);
+    return solve_densely(count);
+  }
+  const auto resolve = [&](const Operand& b, const Scatter& scatter, Eigenpairs pairs) {
+    const Index good = trusted_count(pairs.values, rounding_errors(scatter, pairs), pairs.values[0],
+                                     request_.promise);
+    resolve_small_eigenvalues(b, pairs, good, count, request_.promise);
+    result.pairs = std::move(pairs);
+  };
+  const auto b = operand(routes_.is_wide());
+  if (full) {
+    const Dense factor = triangular_factor(*b, matrix_->matrix);
+    const MatrixOperand r(factor, team);
+    const Scatter scatter = r->scatter(Precision::full);
+    resolve(*r, scatter, eigh_of_nonzero(scatter.matrix, size, team));
+  } else {
+    note("second_pass");
+    solve(size);
+    resolve(*b, *matrix_, *dense_);
+  }
+  return result;
+}
+
+Dense Spectrum::axes(const Decomposition& decomposition, Index count) const {
+  const Eigenpairs& pairs = decomposition.pairs;
+  const auto vectors = pairs.vectors.leftCols(std::min(count, pairs.size()));
+  if (!decomposition.transposed) return vectors;
+  if (vectors.cols() == 0) return Dense(sample_.cols(), 0);
+  // v = Aᵀu / σ. What an error in u adds to v lies mostly along earlier axes, and is taken out.
+  const bool wide_range = pairs.values[vectors.cols() - 1] < 1e-4 * pairs.values[0];
+  Dense axes = operand(true)->times(vectors, wide_range ? Precision::full : precision_);
+  orthonormalise(axes, sample_.team());
+  return axes;
+}
+
+}  // namespace pcakit

@@ -1,0 +1,78 @@
+// The leading eigenpairs of AᵀA by the cheapest route that keeps the accuracy promise.
+#pragma once
+
+#include <optional>
+
+#include "passes/survey.hpp"
+#include "solvers/route.hpp"
+
+namespace pcakit {
+
+struct Decomposition {
+  /// At least the values asked for keep the promise. Only those above zero have a vector.
+  Eigenpairs pairs;
+  bool transposed = false;  ///< The vectors are those of A·Aᵀ.
+  double rest_sum = 0;      ///< Σ λ over the eigenvalues that `pairs` leaves out.
+  double rest_squares = 0;  ///< Σ λ², likewise; may be an estimate.
+  double residual = 0;      ///< Estimate of the largest ‖Cv − λv‖.
+};
+
+/// A is the centred sample with each column scaled to length 1 if `scale`, else all by one factor.
+class Spectrum {
+ public:
+  struct Request {
+    Index count;  ///< How many eigenpairs are expected to be wanted.
+    bool scale;
+    Solver solver;
+    Promise promise;
+    std::uint64_t seed;
+  };
+
+  /// Makes the first pass.
+  Spectrum(const Sample& sample, const Request& request);
+
+  /// May be called again with a larger count; the matrix, once formed, is reused.
+  Decomposition leading(Index count);
+
+  /// The first `count` eigenvectors of AᵀA, or as many as belong to values above zero.
+  Dense axes(const Decomposition& decomposition, Index count) const;
+
+  const Survey& survey() const { return survey_; }
+  /// What column j of the centred data was multiplied by.
+  const Array& scale() const { return scale_; }
+  /// The diagonal of AᵀA.
+  const Array& diagonal() const { return diagonal_; }
+  /// The most eigenvalues that can be above zero.
+  Index max_rank() const { return max_rank_; }
+  /// The solvers that have run, joined by " -> ".
+  const std::string& history() const { return history_; }
+  /// AᵀA, if it was formed.
+  const Dense* scatter() const {
+    return matrix_ && !routes_.is_wide() ? &matrix_->matrix : nullptr;
+  }
+  /// A or its transpose.
+  std::unique_ptr<Operand> operand(bool transposed) const {
+    return make_operand(sample_, survey_.scaled_by(scale_), transposed);
+  }
+
+ private:
+  std::optional<Decomposition> iterate_on_data(Index count);
+  std::optional<Decomposition> iterate_on_matrix(Index count);
+  Decomposition solve_densely(Index count);
+  void form_matrix(Precision precision);
+  void note(const char* solver);
+
+  const Sample& sample_;
+  const Request request_;
+  const Routes routes_;
+  Survey survey_;
+  Array scale_, diagonal_;
+  Index max_rank_;
+  Precision precision_;
+  Random random_;
+  std::string history_;
+  std::optional<Scatter> matrix_;
+  std::optional<Eigenpairs> dense_;  // of matrix_
+};
+
+}  // namespace pcakit

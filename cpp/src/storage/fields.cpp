@@ -1,0 +1,212 @@
+// Which fields each model has in an archive. One list serves both saving and loading.
+#include "pcakit/archive.hpp"
+#include "runtime/common.hpp"
+
+namespace pcakit {
+namespace {
+
+/// A size that several fields share. Loading takes it from the first, and holds the rest to it.
+struct Extent {
+  Index size = -1;
+};
+
+class Saver {
+ public:
+  Saver(Archive& archive, std::string prefix) : archive_(archive), prefix_(std::move(prefix)) {}
+
+  void operator()(const char* name, const Matrix& m, Extent&, Extent&) { field(name) = m; }
+  void operator()(const char* name, const Vector& v, Extent&) {
+    field(name) = Matrix(v.transpose());
+  }
+  void operator()(const char* name, const std::string& s) { field(name) = Texts{s}; }
+  template <class Number>
+  void operator()(const char* name, Number x) {
+    field(name) = Matrix(Matrix::Constant(1, 1, double(x)));
+  }
+  void operator()(const char* name, const std::vector<Index>& positions, Extent&) {
+    Matrix m(1, Index(positions.size()));
+    std::copy(positions.begin(), positions.end(), m.data());
+    field(name) = m;
+  }
+
+ private:
+  Archive::mapped_type& field(const char* name) { return archive_[prefix_ + name]; }
+
+  Archive& archive_;
+  std::string prefix_;
+};
+
+class Loader {
+ public:
+  Loader(const Archive& archive, std::string prefix, const char* what)
+      : archive_(archive), prefix_(std::move(prefix)) {
+    const auto first = archive.lower_bound(prefix_);
+    if (first == archive.end() || first->first.rfind(prefix_, 0) != 0) {
+      throw FormatError(text("the file does not hold ", what));
+    }
+  }
+
+  void operator()(const char* name, Matrix& m, Extent& rows, Extent& cols) const {
+    m = field<Matrix>(name);
+    if (rows.size < 0) rows.size = m.rows();
+    if (cols.size < 0) cols.size = m.cols();
+    if (m.rows() != rows.size || m.cols() != cols.size) fail(name, "has the wrong shape");
+    if (m.size() > 0 && m.hasNaN()) fail(name, "holds NaN");
+  }
+  void operator()(const char* name, Vector& v, Extent& size) const {
+    Matrix m;
+    Extent one{1};
+    (*this)(name, m, one, size);
+    v = m.transpose();
+  }
+  void operator()(const char* name, std::string& s) const {
+    if (field<Texts>(name).size() != 1) fail(name, "has the wrong shape");
+    s = field<Texts>(name).front();
+  }
+  template <class Number>
+  void operator()(const char* name, Number& x) const {
+    Vector v;
+    Extent one{1};
+    (*this)(name, v, one);
+    const double most = std::min(double(std::numeric_limits<Number>::max()), 0x1p62);
+    if (std::is_integral_v<Number> && !(v[0] >= 0 && v[0] <= most)) fail(name, "is out of range");
+    x = Number(v[0]);
+  }
+  void operator()(const char* name, std::vector<Index>& positions, Extent& limit) const {
+    Vector v;
+    Extent any;
+    (*this)(name, v, any);
+    if ((v.array() < 0 || v.array() >= double(limit.size)).any()) fail(name, "is out of range");
+    positions.assign(v.begin(), v.end());
+  }
+
+ private:
+  [[noreturn]] void fail(const char* name, const char* fault) const {
+    throw FormatError(text("the file is corrupt: field ", prefix_, name, " ", fault));
+  }
+  template <class T>
+  const T& field(const char* name) const {
+    const auto found = archive_.find(prefix_ + name);
+    if (found == archive_.end() || !std::holds_alternative<T>(found->second))
+      fail(name, "is missing");
+    return std::get<T>(found->second);
+  }
+
+  const Archive& archive_;
+  std::string prefix_;
+};
+
+template <class Field, class R>
+void report_fields(Field& field, R& report) {
+  field("report.solver", report.solver);
+  field("report.passes", report.passes);
+  field("report.threads", report.threads);
+  field("report.instruction_set", report.instruction_set);
+  field("report.rows_dropped", report.rows_dropped);
+  field("report.residual", report.residual);
+  field("report.condition", report.condition);
+}
+
+template <class Field, class Model>
+void pca_fields(Field field, Model& m) {
+  Extent k, p;
+  field("components", m.components, k, p);
+  field("mean", m.mean.high, p);
+  field("mean_low", m.mean.low, p);
+  field("scale", m.scale, p);
+  field("deviation", m.deviation, p);
+  field("singular_values", m.singular_values, k);
+  field("explained_variance", m.explained_variance, k);
+  field("explained_variance_ratio", m.explained_variance_ratio, k);
+  field("score_deviation", m.score_deviation, k);
+  field("residual_deviation", m.residual_deviation);
+  field("residual_degrees", m.residual_degrees);
+  field("noise_variance", m.noise_variance);
+  field("samples", m.samples);
+  field("whiten", m.whiten);
+  report_fields(field, m.report);
+}
+
+template <class Field, class Model>
+void linear_fields(Field field, Model& m) {
+  Extent t, p, rank;
+  field("coefficients", m.coefficients, t, p);
+  field("intercept", m.intercept, t);
+  field("centre", m.centre.high, p);
+  field("centre_low", m.centre.low, p);
+  field("centre_value", m.centre_value, t);
+  field("residual_norms", m.residual_norms, t);
+  field("target_norms", m.target_norms, t);
+  field("rank", m.design.rank);
+  field("dependent", m.design.dependent, p);
+  field("ties_intercept", m.design.ties_intercept);
+  field("norms", m.design.norms, p);
+  field("inverse_root", m.design.inverse_root, p, rank);
+  field("count", m.count);
+  field("weight", m.weight);
+  field("log_weight", m.log_weight);
+  field("has_intercept", m.has_intercept);
+  report_fields(field, m.report);
+}
+
+template <class Field, class Totals, class Root, class R>
+void moments_fields(Field field, Totals& totals, Root& root, R& report) {
+  Extent rows, p;
+  field("root", root, rows, p);
+  field("mean", totals.mean.high, p);
+  field("mean_low", totals.mean.low, p);
+  field("epsilon", totals.epsilon, p);
+  field("count", totals.count);
+  field("dropped", totals.dropped);
+  field("weight", totals.weight);
+  field("log_weight", totals.log_weight);
+  report_fields(field, report);
+}
+
+}  // namespace
+
+void put(Archive& archive, const Pca& model) { pca_fields(Saver(archive, "pca."), model); }
+
+void put(Archive& archive, const LinearModel& model) {
+  linear_fields(Saver(archive, "linear."), model);
+}
+
+void put(Archive& archive, const Moments& moments) {
+  Moments small = moments;
+  small.compress();
+  const Matrix root = small.root();
+  moments_fields(Saver(archive, "moments."), small.totals(), root, small.report());
+}
+
+Pca get_pca(const Archive& archive) {
+  Pca model;
+  pca_fields(Loader(archive, "pca.", "a PCA"), model);
+  return model;
+}
+
+LinearModel get_linear_model(const Archive& archive) {
+  LinearModel model;
+  linear_fields(Loader(archive, "linear.", "a linear model"), model);
+  return model;
+}
+
+Moments get_moments(const Archive& archive) {
+  Moments::Totals totals;
+  Matrix root;
+  Report report;
+  moments_fields(Loader(archive, "moments.", "moments"), totals, root, report);
+  const bool weighed = totals.count > 0 ? totals.weight > 0 && root.cols() > 0 : totals.weight == 0;
+  if (!weighed || !std::isfinite(totals.weight) || !totals.mean.high.allFinite() ||
+      !totals.mean.low.allFinite() || (root.size() > 0 && !root.allFinite())) {
+    throw FormatError("the file is corrupt: its moments are impossible");
+  }
+  return {std::move(totals), root, std::move(report)};
+}
+
+Texts get_columns(const Archive& archive) {
+  const auto found = archive.find("columns");
+  const Texts* columns = found == archive.end() ? nullptr : std::get_if<Texts>(&found->second);
+  return columns ? *columns : Texts{};
+}
+
+}  // namespace pcakit
