@@ -1,0 +1,343 @@
+"""What all estimators share: fitting from any input, applying to any input, and saving."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import html
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._errors import NonFiniteError
+from ._input.batch import Batch, Layout
+from ._input.dispatch import as_table, batches_of, is_dask
+from ._input.table import Table
+from ._input.tally import Tally, gather, gather_tally
+from ._options import Run, run_for, showing_progress
+from ._sklearn import Protocol, not_fitted
+from ._storage import Saveable, header_of, read_layout, write_layout
+from ._types import Array, Data
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Model = TypeVar("Model")
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """How a fit was computed.
+
+    Attributes
+    ----------
+    solver : str
+        The route. Hand-overs are joined by " -> ".
+    passes : int
+        Reads of the data (of each batch, for a stream).
+    threads : int
+    instruction_set : str
+    rows_dropped : int
+        Rows left out by ``missing="drop"``.
+    residual : float or None
+        PCA: the estimate of max ‖Cv - λv‖ / λ₁ that was checked.
+    condition : float or None
+        Least squares: the Frobenius condition number of the centred, scaled, independent columns.
+    """
+
+    solver: str
+    passes: int
+    threads: int
+    instruction_set: str
+    rows_dropped: int
+    residual: float | None
+    condition: float | None
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+
+class Fit(Generic[Model]):
+    """Everything that a fit produced. It is replaced whole, so a failed fit changes nothing."""
+
+    __slots__ = ("cache", "layout", "model", "params", "tally")
+
+    def __init__(
+        self, layout: Layout, tally: Tally | None, model: Model | None, params: Any = None
+    ) -> None:
+        self.layout, self.tally, self.model = layout, tally, model
+        self.params = params  # for solving `tally` once the model is first needed
+        self.cache: dict[str, Any] = {}
+
+
+class Estimator(Protocol, Saveable, Generic[Model]):
+    _supervised: ClassVar[bool]
+    _fit: Fit[Model] | None = None
+    missing: str
+    n_jobs: int | None
+    verbose: bool = False
+
+    def _fit_rows(self, batch: Batch, run: Run) -> tuple[Model, _core.Moments | None]:
+        """The model of rows in memory, and their moments if the route had them."""
+        raise NotImplementedError
+
+    def _solve(self, tally: Tally, run: Run) -> Model:
+        raise NotImplementedError
+
+    def _report(self) -> _core.Report:
+        raise NotImplementedError
+
+    def _write_model(self, model: Model, archive: _core.Archive) -> None:
+        raise NotImplementedError
+
+    def _read_model(self, archive: _core.Archive) -> tuple[Model, int, int]:
+        """The model, and how many columns and targets it has."""
+        raise NotImplementedError
+
+    def _overview(self) -> tuple[str, Any]:
+        """A line about the fit, and a frame of its main numbers."""
+        raise NotImplementedError
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Fit the model afresh. If that fails or is interrupted, the model stays as it was.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix, stream, Dask collection or Moments
+            Rows of observations. It is never modified.
+        y : array, Series, frame or column label(s)
+            The target(s) of a regression. PCA ignores it.
+        sample_weight : array or column label, optional
+            One non-negative weight for each row.
+
+        Returns
+        -------
+        self
+        """
+        self._fit = self._running(self._new_fit, X, y, sample_weight)
+        return self
+
+    def _running(self, work: Callable[..., Fit[Model]], *data: Data) -> Fit[Model]:
+        run = run_for(self.n_jobs, self.missing)
+        if not self.verbose:
+            return work(*data, run)
+        with showing_progress(run) as reporting:
+            return work(*data, reporting)
+
+    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> Fit[Model]:
+        rows = gather(X, y, weights, self._supervised, run)
+        if isinstance(rows, Tally):
+            return Fit(rows.layout, rows, self._solve(rows, run.quiet))
+        try:
+            model, moments = self._fit_rows(rows, run)
+        except NonFiniteError as error:
+            raise (error if error.message else rows.explain(error)) from None
+        return Fit(rows.layout, moments and Tally(rows.layout, moments), model)
+
+    @property
+    def _fitted(self) -> Fit[Model]:
+        if self._fit is None:
+            raise not_fitted(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self._fit
+
+    @property
+    def _model(self) -> Model:
+        fit = self._fitted
+        if fit.model is None:
+            assert fit.tally is not None
+            solver = type(self)(**fit.params)
+            fit.model = solver._solve(fit.tally, run_for(solver.n_jobs))
+        return fit.model
+
+    def _typed(self, values: Array) -> Array:
+        """Results are float32 for float32 data, and read-only since the model does not use them."""
+        values = values.astype(np.float32) if self._fitted.layout.float32 else values.view()
+        values.flags.writeable = False
+        return values
+
+    def _read_rows(self, X: Data) -> Table:
+        """New rows, held to the columns of the fit. A target's column among them is left out."""
+        layout, table = self._fitted.layout, as_table(X)
+        if table.columns != layout.columns:
+            names = layout.targets and layout.targets.labels
+            if names and table.columns.labels and table.columns.width > layout.columns.width:
+                labels = enumerate(table.columns.labels)
+                table = table.take_columns([j for j, label in labels if label not in names])
+            layout.columns.require_same(table.columns, type(self).__name__)
+        return table
+
+    def _apply(self, affine: _core.AffineMap, table: Table, widen: bool = False) -> Array:
+        try:
+            return affine.apply(table.data, run_for(self.n_jobs, self.missing), widen)
+        except NonFiniteError as error:
+            raise table.explain(error) from None
+
+    def _map_rows(self, X: Data, method: str) -> Any:
+        """`method` of each batch or partition, lazily; or None if X is in memory."""
+        if type(X) is np.ndarray:
+            return None
+        if is_dask(X):
+            from ._input.cluster import map_rows
+
+            # A copy, so that fitting again does not change a result that is yet to be computed.
+            return map_rows(X, getattr(self._snapshot(self.n_jobs or 1), method))
+        batches = batches_of(X)
+        return batches and map(getattr(self._snapshot(self.n_jobs), method), batches)
+
+    def _snapshot(self, n_jobs: int | None) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(
+            vars(self), n_jobs=n_jobs, _fit=Fit(self._fitted.layout, None, self._model)
+        )
+        return twin
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns."""
+        return self._fitted.layout.columns.width
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column labels. As in scikit-learn, it exists only if they are all text."""
+        labels = self._fitted.layout.columns.labels
+        if labels is None or not all(isinstance(label, str) for label in labels):
+            raise AttributeError(
+                "feature_names_in_ exists only after fitting columns with text labels"
+            )
+        return np.array(labels, dtype=object)
+
+    @property
+    def report_(self) -> Report:
+        """How the fit was computed."""
+        r = self._report()
+        return Report(
+            r.solver,
+            r.passes,
+            r.threads,
+            r.instruction_set,
+            r.rows_dropped,
+            r.residual or None,
+            r.condition or None,
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fit is not None
+
+    def __str__(self) -> str:
+        if self._fit is None or self._fit.model is None:
+            return repr(self)
+        line, frame = self._overview()
+        return f"{self!r}: {line}\n{frame.to_string(max_rows=20, float_format='{:.6g}'.format)}"
+
+    def _repr_html_(self) -> str:
+        title = f"<code>{html.escape(repr(self))}</code>"
+        if self._fit is None or self._fit.model is None:
+            return title
+        line, frame = self._overview()
+        table = frame.to_html(max_rows=20, float_format="{:.6g}".format)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore">{title}: {html.escape(line)}{table}</div>'
+        )
+
+    def _write(self, archive: _core.Archive) -> dict[str, Any]:
+        fit = self._fitted
+        if fit.tally is not None:
+            archive.put(fit.tally.moments())
+        with contextlib.suppress(ValueError):  # a stream's first rows may not make a model yet
+            self._model  # noqa: B018
+        if fit.model is not None:
+            self._write_model(fit.model, archive)
+        return {
+            "params": {
+                name: _plain(value) for name, value in (fit.params or self.get_params()).items()
+            },
+            "solved": fit.model is not None,
+            "output": vars(self).get("_sklearn_output_config"),
+            **write_layout(fit.layout, archive),
+        }
+
+    def _read(self, archive: _core.Archive, header: dict[str, Any]) -> None:
+        self.set_params(**header.get("params", {}))
+        if header.get("output"):
+            self._sklearn_output_config = dict(header["output"])
+        self._fit = self._read_fit(archive, header)
+
+    def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> Fit[Model]:
+        moments = archive.moments() if "moments.root" in archive else None
+        model: Model | None = None
+        if header.get("solved", True):
+            model, width, targets = self._read_model(archive)
+        else:
+            width, targets = header["columns"][0], (header["targets"] or [0])[0]
+        if (model is None and moments is None) or (moments and moments.cols != width + targets):
+            raise ValueError("the moments do not match the model")
+        layout = read_layout(archive, header, width, targets)
+        params = None if model is not None else self.get_params()
+        return Fit(layout, moments and Tally(layout, moments), model, params)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if self._fit is not None:
+            state["_fit"] = (self._to_archive().encode(), self._fit.layout)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if saved := state.get("_fit"):
+            archive = _core.Archive.decode(saved[0])
+            self._fit = self._read_fit(archive, header_of(archive))
+            self._fit.layout = saved[1]  # with labels of any type
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as JSON. Objects, such as splitters, are kept as their description."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if value is None or isinstance(value, (str, int, float)) else repr(value)
+
+
+class Incremental(Estimator[Model]):
+    """An estimator that can go on from the moments of the rows so far."""
+
+    def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Add rows. The model is then that of `fit` on all rows so far, whatever the batch sizes.
+
+        It is solved when it is next used, so many small calls are cheap. The parameters are as for
+        `fit`. If the call fails or is interrupted, the model stays as it was.
+        """
+        self._fit = self._running(self._longer_fit, X, y, sample_weight)
+        return self
+
+    def _longer_fit(self, X: Data, y: Data, weights: Data, run: Run) -> Fit[Model]:
+        self._check_params()
+        fit, name = self._fit, type(self).__name__
+        total = gather_tally(X, y, weights, self._supervised, run)
+        if fit is not None:
+            if fit.tally is None:
+                fit.layout.joined(total.layout, name)
+                raise ValueError(
+                    f"this {name} was fitted without the p × p matrix that partial_fit would add "
+                    "to. Give every batch to partial_fit, the first one too, or fit on Moments"
+                )
+            total = fit.tally.plus(total, name, run)
+        return Fit(total.layout, total, None, self.get_params())
+
+    def _check_params(self) -> object:
+        """Raise now what solving would raise later."""
+        raise NotImplementedError
+
+
+def cached(method: Callable[[Any], Any]) -> Any:
+    """A property that is computed once for each fit."""
+    name = method.__name__
+
+    @functools.wraps(method)
+    def getter(self: Estimator[Any]) -> Any:
+        cache = self._fitted.cache
+        if name not in cache:
+            cache[name] = method(self)
+        return cache[name]
+
+    return property(getter)

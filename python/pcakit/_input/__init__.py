@@ -1,0 +1,1 @@
+"""The one input layer: whatever users hold becomes a Table, or a Tally of moments."""

@@ -1,0 +1,128 @@
+"""X, y and the weights, lined up."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._errors import NonFiniteError
+from .._options import Run, is_integer
+from .._types import Array, Data
+from .diagnosis import reject_misread
+from .dispatch import as_table
+from .labels import Columns
+from .table import Table
+
+
+class Layout(NamedTuple):
+    """What a model remembers of its data's form."""
+
+    columns: Columns
+    float32: bool = False
+    targets: Columns | None = None
+    flat_target: bool = False  # y had one dimension, and so do predictions
+
+    def joined(self, other: Layout, owner: str) -> Layout:
+        """The layout of both sets of rows together. Raises if their columns differ."""
+        if other == self:
+            return self
+        self.columns.require_same(other.columns, owner)
+        if self.targets and other.targets and not (self.flat_target and other.flat_target):
+            self.targets.require_same(other.targets, owner, "y")
+        return self._replace(
+            columns=other.columns if self.columns.labels is None else self.columns,
+            float32=self.float32 and other.float32,
+        )
+
+
+class Batch(NamedTuple):
+    x: Table
+    y: Table | None
+    weights: Array | None
+    layout: Layout
+
+    def moments(self, run: Run) -> _core.Moments:
+        """Of [X | y]."""
+        data = self.x.data if self.y is None else _core.Data([self.x.data, self.y.data])
+        try:
+            return _core.Moments(data, self.weights, run)
+        except NonFiniteError as error:
+            raise self.explain(error) from None
+
+    def take_rows(self, rows: slice | Array) -> Batch:
+        weights = None if self.weights is None else self.weights[rows]
+        y = self.y and self.y.take_rows(rows)
+        return Batch(self.x.take_rows(rows), y, weights, self.layout)
+
+    def explain(self, error: NonFiniteError) -> NonFiniteError:
+        width = self.x.columns.width
+        if self.y is not None and error.column >= width:
+            return self.y.explain(error, "y", width)
+        return self.x.explain(error)
+
+
+def column_keys(value: Any) -> list[Hashable] | None:
+    """The labels that `y` or the weights name, if they name columns rather than hold numbers."""
+    if isinstance(value, str) or is_integer(value):
+        return [value]
+    if isinstance(value, (list, tuple)) and value and all(isinstance(v, str) for v in value):
+        return list(value) if isinstance(value, list) else [value]
+    return None
+
+
+def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
+    x = as_table(X)
+    if x.columns.labels is not None:
+        reject_misread(x)
+    if weights is None and not supervised:
+        return Batch(x, None, None, Layout(x.columns, x.float32))
+    if supervised and y is None:
+        raise ValueError("a regression requires y to be passed, but the target y is None")
+
+    whole, taken = x, set[int]()
+
+    def beside_x(value: Data, name: str) -> Table:
+        if (keys := column_keys(value)) is None:
+            return _aligned(as_table(value, name), whole, name)
+        positions = [whole.columns.position(key) for key in keys]
+        taken.update(positions)
+        picked = [whole.take_columns([j]) for j in positions]
+        parts = [t.to_doubles() if t.sparse else t.parts[0] for t in picked]
+        return Table(parts, whole.columns.take(positions), whole.index)
+
+    target = beside_x(y, "y") if supervised else None
+    if isinstance(weights, (int, float)):
+        weights = np.full(x.rows, weights)
+    w = None if weights is None else beside_x(weights, "sample_weight")
+    if w is not None and w.columns.width != 1:
+        raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
+    if taken:
+        x = x.take_columns([j for j in range(x.columns.width) if j not in taken])
+    if x.columns.width == 0:
+        raise ValueError(
+            f"X has no columns: 0 feature(s) (shape=({x.rows}, 0)) while a minimum of 1 is required."
+        )
+
+    flat = target is not None and target.columns.width == 1 and _is_flat(y)
+    layout = Layout(x.columns, x.float32, target and target.columns, flat)
+    return Batch(x, target, w and w.to_doubles().ravel(), layout)
+
+
+def _is_flat(y: Data) -> bool:
+    if column_keys(y) is not None:
+        return not isinstance(y, list)
+    return len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+
+
+def _aligned(table: Table, x: Table, name: str) -> Table:
+    if table.rows != x.rows:
+        raise ValueError(f"X has {x.rows} rows, but {name} has {table.rows}")
+    if table.index is not None and x.index is not None and not table.index.equals(x.index):
+        raise ValueError(
+            f"X and {name} have different indexes, so their rows may not correspond. Align them, "
+            f"as with {name}.loc[X.index], or pass {name}.to_numpy() to match by position"
+        )
+    return table

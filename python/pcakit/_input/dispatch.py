@@ -1,0 +1,106 @@
+"""Telling the kinds of input apart."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._types import Data
+from .arrow import arrow_batches, exports_arrow, from_arrow, is_arrow_stream
+from .diagnosis import Rejected, not_numeric
+from .labels import Columns
+from .numbers import real_values
+from .table import Table, is_sparse
+
+
+def is_pandas(X: Any) -> bool:
+    pd = sys.modules.get("pandas")
+    return pd is not None and isinstance(X, (pd.DataFrame, pd.Series))
+
+
+def is_dask(X: Any) -> bool:
+    return type(X).__module__.startswith("dask") and hasattr(X, "to_delayed")
+
+
+def batches_of(X: Data) -> Iterator[Any] | None:
+    """The batches of a stream, or None if X is not one."""
+    if isinstance(X, (list, tuple)):
+        first = X[0] if X else None
+        first = first[0] if isinstance(first, tuple) and first else first
+        return iter(X) if len(getattr(first, "shape", ())) == 2 else None
+    if is_arrow_stream(X):
+        return arrow_batches(X)
+    in_memory = isinstance(X, (str, bytes, dict)) or hasattr(X, "shape") or hasattr(X, "__array__")
+    return iter(X) if isinstance(X, Iterable) and not in_memory else None
+
+
+def as_table(X: Data, name: str = "X") -> Table:
+    """X, which must have two dimensions; or y or the weights, which may have one."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
+        return Table([X], Columns(X.shape[1]))
+    if isinstance(X, (str, bytes, os.PathLike)):
+        raise TypeError(
+            f"{name} is a path or text; read the file with pandas, Arrow or DuckDB first"
+        )
+    if not hasattr(X, "shape") and not exports_arrow(X):
+        X = _from_sequence(X, name)
+
+    dimensions = len(X.shape) if hasattr(X, "shape") else 1
+    if dimensions != 2 and (dimensions != 1 or name == "X") and not _has_fields(X):
+        raise ValueError(
+            f"{name} must have two dimensions, rows and columns, but has {dimensions}. Reshape your "
+            "data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
+        )
+    if is_pandas(X):
+        from .frames import from_pandas
+
+        return from_pandas(X, name)
+    if exports_arrow(X):
+        return from_arrow(X, name)
+    if is_sparse(X):
+        if name != "X" or X.dtype.kind not in "biuf":
+            return as_table(X.toarray() if name != "X" else np.zeros((1, 1), X.dtype), name)
+        return Table([X if X.format in ("csr", "csc") else X.tocsr()], Columns(X.shape[1]))
+    return _from_array(np.asanyarray(X), name)
+
+
+def _has_fields(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.names is not None
+
+
+def _from_sequence(X: Any, name: str) -> Any:
+    if X is None or isinstance(X, (dict, set)):
+        raise TypeError(
+            f"{name} must be an array, a frame or a sparse matrix, not {type(X).__name__}"
+        )
+    try:
+        array = np.asanyarray(X)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} have different lengths") from error
+    # One text cell would turn every number into text.
+    return np.array(X, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _from_array(array: Any, name: str) -> Table:
+    if array.dtype.names:
+        labels = list(array.dtype.names)
+        columns = [array[label].reshape(len(array)) for label in labels]
+    else:
+        array = array[:, None] if array.ndim == 1 else array
+        if (values := real_values(array)) is not None:
+            return Table([values], Columns(array.shape[1]))
+        labels, columns = list(range(array.shape[1])), list(np.asarray(array).T)
+
+    parts = [real_values(column) for column in columns]
+    rejected = [
+        Rejected(label, str(column.dtype), column[:500].tolist())
+        for label, column, part in zip(labels, columns, parts, strict=True)
+        if part is None
+    ]
+    if rejected:
+        raise not_numeric(rejected, name)
+    return Table([[part] for part in parts], Columns(len(labels), labels), rows=len(array))

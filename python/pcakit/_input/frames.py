@@ -1,0 +1,70 @@
+"""pandas frames, read column by column."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._types import Array
+from .arrow import arrow_chunks
+from .diagnosis import Rejected, not_numeric
+from .labels import Columns
+from .numbers import real_values, with_nan
+from .table import Part, Table
+
+
+def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
+    if isinstance(X, pd.Series):
+        columns, series = Columns(1, None if X.name is None else [X.name]), [X]
+    else:
+        columns = Columns(X.shape[1], X.columns.tolist(), tuple(X.columns.names))
+        if (whole := _as_one_part(X)) is not None:
+            return Table([whole], columns, X.index)
+        series = [column for _, column in X.items()]
+
+    parts = [_chunks(column) for column in series]
+    rejected = [
+        Rejected(column.name, str(column.dtype), column.iloc[:500].dropna().tolist())
+        for column, part in zip(series, parts, strict=True)
+        if part is None
+    ]
+    if rejected:
+        raise not_numeric(rejected, name)
+    return Table(parts, columns, X.index, len(X))
+
+
+def _as_one_part(frame: pd.DataFrame) -> Part | None:
+    """The frame's own 2-D array or its sparse matrix, which spares visiting every column."""
+    if frame.shape[1] < 4 or len(frame) == 0:
+        return None
+    first = frame.iloc[:, 0]
+    if isinstance(first.dtype, np.dtype) and first.dtype.kind in "biuf":
+        # to_numpy() is a view only if one array holds all columns. One row tells, cheaply.
+        if np.may_share_memory(frame.iloc[:1].to_numpy(), first.to_numpy()):
+            return frame.to_numpy()
+    elif all(
+        isinstance(t, pd.SparseDtype) and t.fill_value == 0 and t.kind in "biuf"
+        for t in frame.dtypes
+    ):
+        return frame.sparse.to_coo().tocsr()
+    return None
+
+
+def _chunks(column: pd.Series[Any]) -> list[Array] | None:
+    dtype = column.dtype
+    values: Array | None
+    if isinstance(dtype, np.dtype):
+        values = real_values(np.asarray(column.values))
+    elif isinstance(dtype, pd.ArrowDtype):
+        return arrow_chunks(column.array.__arrow_array__())  # type: ignore[attr-defined]
+    elif isinstance(dtype, pd.SparseDtype):
+        values = real_values(column.to_numpy())
+    elif dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # nullable
+        missing = column.isna().to_numpy()
+        values = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        values = with_nan(values, missing) if missing.any() else values
+    else:
+        values = None
+    return None if values is None else [values]

@@ -1,0 +1,49 @@
+"""Columns of any type as arrays of real numbers, with NaN for missing values."""
+
+from __future__ import annotations
+
+import decimal
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+
+
+def with_nan(values: Array, missing: Array) -> Array:
+    """A copy with NaN where `missing`, in a type that holds the rest exactly."""
+    dtype: Any = values.dtype if values.dtype.kind == "f" else np.float64
+    if values.dtype.kind in "iu" and np.any(np.abs(values.astype(float)) >= 2**53, where=~missing):
+        dtype = np.longdouble
+    result = values.astype(dtype)
+    result[missing] = np.nan
+    return result
+
+
+def real_values(array: Array) -> Array | None:
+    """The array as real numbers, or None if it holds anything else. Copies only if it must."""
+    missing = None
+    if type(array) is not np.ndarray:
+        if hasattr(array, "mask") and np.ma.is_masked(array):
+            missing = np.ma.getmaskarray(array)
+        array = np.asarray(array)
+    if array.dtype.kind == "O":
+        return _from_objects(array if missing is None else np.where(missing, None, array))  # type: ignore[call-overload]
+    if array.dtype.kind not in "biuf":
+        return None
+    return array if missing is None else with_nan(array, missing)
+
+
+def _from_objects(array: Array) -> Array | None:
+    cells = array.ravel().tolist()
+    blanks = {type(None), type(getattr(sys.modules.get("pandas"), "NA", None))}
+    kinds = set(map(type, cells)) - blanks
+    if not all(issubclass(kind, (numbers.Real, decimal.Decimal, np.bool_)) for kind in kinds):
+        return None
+    missing = np.array([type(cell) in blanks for cell in cells], dtype=bool)
+    values = np.array([0 if type(cell) in blanks else cell for cell in cells])
+    if values.dtype.kind == "O":  # decimals, fractions or integers past 64 bits
+        values = values.astype(np.longdouble if kinds == {int} else float)
+    return (with_nan(values, missing) if missing.any() else values).reshape(array.shape)

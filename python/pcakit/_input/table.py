@@ -1,0 +1,137 @@
+"""Rows in memory, whatever holds them."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._errors import NonFiniteError
+from .._types import Array
+from .labels import Columns
+
+#: Neighbouring columns: a 2-D array, one column as a list of chunks, or CSR or CSC (then alone).
+Part = Any
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(X)
+
+
+class Table:
+    """Views of the user's columns, with their labels. `data` is what the core reads."""
+
+    __slots__ = ("columns", "data", "float32", "index", "parts", "rows")
+
+    def __init__(
+        self, parts: list[Part], columns: Columns, index: Any = None, rows: int = 0
+    ) -> None:
+        self.parts, self.columns, self.index = parts, columns, index
+        self.data: Array | _core.Data
+        if len(parts) == 1 and isinstance(parts[0], np.ndarray):
+            self.data, self.float32 = parts[0], parts[0].dtype.char == "f"
+        else:
+            views = [_sparse_data(parts[0])] if parts and is_sparse(parts[0]) else parts
+            self.data = _core.Data(views or [np.empty((rows, 0))])
+            self.float32 = self.data.is_float32
+        self.rows: int = self.data.shape[0]
+
+    @property
+    def sparse(self) -> bool:
+        return bool(self.parts) and is_sparse(self.parts[0])
+
+    def take_rows(self, rows: slice | Array) -> Table:
+        """A view for a slice of dense data, and a copy of those rows otherwise."""
+        index = None if self.index is None else self.index[rows]
+        return Table([_take_rows(part, rows) for part in self.parts], self.columns, index)
+
+    def take_columns(self, positions: Sequence[int]) -> Table:
+        """Views, in ascending order of position."""
+        wanted = np.zeros(self.columns.width, dtype=bool)
+        wanted[list(positions)] = True
+        parts, first = [], 0
+        for part in self.parts:
+            width = 1 if isinstance(part, list) else part.shape[1]
+            kept = wanted[first : first + width]
+            first += width
+            if kept.all():
+                parts.append(part)
+            elif is_sparse(part):
+                parts.append(part[:, kept])
+            else:
+                edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))
+                parts.extend(part[:, a:b] for a, b in edges.reshape(-1, 2))
+        return Table(parts, self.columns.take(sorted(positions)), self.index, self.rows)
+
+    def to_doubles(self) -> Array:
+        """A copy as one float64 array."""
+        if self.sparse:
+            return np.asarray(self.parts[0].toarray(), dtype=float)
+        parts = [np.concatenate(p)[:, None] if isinstance(p, list) else p for p in self.parts]
+        return np.concatenate(parts, axis=1, dtype=float, casting="unsafe")
+
+    def blocks(self) -> Iterator[tuple[slice, Table]]:
+        """Runs of rows that are small enough to copy."""
+        step = max(16, (1 << 17) // max(1, self.columns.width))
+        whole = Table([self.parts[0].tocsr()], self.columns) if self.sparse else self
+        for top in range(0, self.rows, step):
+            yield slice(top, top + step), whole.take_rows(slice(top, top + step))
+
+    def explain(
+        self, error: NonFiniteError, name: str = "X", first_column: int = 0
+    ) -> NonFiniteError:
+        """`error` in the user's terms."""
+        j = error.column - first_column
+        column = (
+            f"column {self.columns.keys()[j]!r}, " if name == "X" or self.columns.width > 1 else ""
+        )
+        place = f"{column}first at row {error.row}"
+        if self.index is not None and str(label := self.index[error.row]) != str(error.row):
+            place += f" (index {label})"
+        if not error.is_nan:
+            message = f"{name} has an infinity in {place}; replace or remove it"
+        elif (
+            error.row == 0 and self.rows > 1 and np.isnan(self.take_columns([j]).to_doubles()).all()
+        ):
+            message = f"{name} has an empty {column or 'column, '}which is all missing (NaN); leave it out"
+        else:
+            message = (
+                f"{name} has a missing value (NaN) in {place}; fill it in, or pass "
+                "missing='drop' to leave such rows out"
+            )
+        return NonFiniteError(
+            error.row, j, error.is_nan, message.replace(" in first at", " first at")
+        )
+
+
+def _sparse_data(matrix: Any) -> _core.Data:
+    def native(array: Array, dtype: np.dtype[Any]) -> Array:
+        return np.ascontiguousarray(array, dtype=dtype.newbyteorder("="))
+
+    index_type = np.result_type(matrix.indices, matrix.indptr, np.int32)
+    return _core.Data.sparse(
+        native(matrix.data, matrix.data.dtype),
+        native(matrix.indices, index_type),
+        native(matrix.indptr, index_type),
+        matrix.shape[0],
+        matrix.shape[1],
+        matrix.format == "csr",
+    )
+
+
+def _take_rows(part: Part, rows: slice | Array) -> Part:
+    if not isinstance(part, list):
+        return part[rows]
+    if not isinstance(rows, slice):
+        return [np.concatenate(part)[rows]]
+    tops = itertools.accumulate(map(len, part), initial=0)
+    return [
+        chunk[max(rows.start - top, 0) : rows.stop - top]
+        for chunk, top in zip(part, tops, strict=False)
+        if top < rows.stop and top + len(chunk) > rows.start
+    ] or [part[0][:0]]

@@ -1,0 +1,253 @@
+"""Reading a fitted PCA: labelled tables, projections and outliers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._estimator import Incremental, cached
+from ._input.table import Table
+from ._options import choice, is_integer, probability, run_for
+from ._pca_statistics import control_limits, varimax
+from ._types import Array, Data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Positions from 0 or labels such as "PC1": one, or several.
+Components = int | str | Iterable[int | str]
+
+
+class PcaResults(Incremental[_core.Pca]):
+    @cached
+    def _encoder(self) -> _core.AffineMap:
+        return self._model.encoder()
+
+    def _labels(self) -> list[str]:
+        return [f"PC{i + 1}" for i in range(len(self._model.singular_values))]
+
+    def _positions(self, components: Components) -> list[int]:
+        labels = self._labels()
+        found = []
+        for key in (
+            [components]
+            if isinstance(components, str) or not isinstance(components, Iterable)
+            else components
+        ):
+            if isinstance(key, str) and key in labels:
+                found.append(labels.index(key))
+            elif is_integer(key) and -len(labels) <= int(key) < len(labels):
+                found.append(int(key) % len(labels))
+            else:
+                raise ValueError(
+                    f"there is no component {key!r}: they are 0 to {len(labels) - 1}, or 'PC1' to 'PC{len(labels)}'"
+                )
+        return list(dict.fromkeys(found))
+
+    def scores(self, X: Data) -> pd.DataFrame:
+        """`transform` as a frame with columns PC1, PC2… and the index of X."""
+        import pandas as pd
+
+        if (lazy := self._map_rows(X, "scores")) is not None:
+            return lazy  # type: ignore[no-any-return]
+        table = self._read_rows(X)
+        values = self._apply(self._encoder, table)
+        return pd.DataFrame(values, index=table.index, columns=self._labels(), copy=False)
+
+    def summary(self) -> pd.DataFrame:
+        """Each component's `std`, `variance`, share of the variance (`ratio`) and `cumulative` share."""
+        import pandas as pd
+
+        model = self._model
+        columns = {
+            "std": model.singular_values / np.sqrt(model.samples - 1),
+            "variance": model.explained_variance,
+            "ratio": model.explained_variance_ratio,
+            "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
+        }
+        return pd.DataFrame(columns, index=self._labels())
+
+    def _overview(self) -> tuple[str, Any]:
+        k, p = self._model.components.shape
+        return (
+            f"{k} components of {self._model.samples:,.10g} rows and {p:,} columns",
+            self.summary(),
+        )
+
+    def loadings(self, kind: str = "weight", rotation: str | None = None) -> pd.DataFrame:
+        """How each variable relates to each component.
+
+        Parameters
+        ----------
+        kind : {"weight", "correlation", "cos2", "contribution"}
+            The entries of the axes; each variable's correlation with the scores; its square, which
+            is the share of the variable that the component explains; or the squared weights in per
+            cent, which sum to 100 for each component.
+        rotation : None or "varimax"
+            Rotate the kept components towards a simple structure, with Kaiser's normalisation.
+            The axes are stretched by their standard deviations first, as in R's psych::principal.
+
+        Returns
+        -------
+        DataFrame with a row for each variable, and columns PC1, PC2…
+        """
+        import pandas as pd
+
+        choice("kind", kind, dict.fromkeys(["weight", "correlation", "cos2", "contribution"]))
+        model = self._model
+        values, spread = model.components.T, model.singular_values / np.sqrt(model.samples - 1)
+        if choice("rotation", rotation, {None: False, "varimax": True}):
+            unit = spread.max(initial=0) or 1.0
+            stretched = varimax(values * (spread / unit))
+            lengths = np.linalg.norm(stretched, axis=0)
+            values, spread = stretched / np.where(lengths > 0, lengths, 1), lengths * unit
+        if kind in ("correlation", "cos2"):
+            deviation = np.where(model.deviation > 0, model.deviation / model.scale, np.nan)
+            values = np.clip(values * spread / deviation[:, None], -1, 1)
+        values = {"cos2": values**2, "contribution": 100 * values**2}.get(kind, values)
+        index = self._fitted.layout.columns.to_index()
+        return pd.DataFrame(values, index=index, columns=self._labels(), copy=True)
+
+    def top_variables(self, component: int | str = 0, n: int = 10) -> pd.DataFrame:
+        """The `n` variables that drive a component, with every kind of loading, largest first."""
+        import pandas as pd
+
+        (position,) = self._positions(component)
+        kinds = ("weight", "correlation", "cos2", "contribution")
+        columns = {kind: self.loadings(kind).iloc[:, position].to_numpy() for kind in kinds}
+        table = pd.DataFrame(columns, index=self._fitted.layout.columns.to_index())
+        return table.sort_values("contribution", ascending=False, kind="stable").head(n)
+
+    def _plain_scores(self, table: Table) -> Array:
+        """In float64 and never whitened."""
+        model = self._model
+        weights, bias = model.components / model.scale, np.zeros(len(model.components))
+        return self._apply(_core.AffineMap(model.mean, model.mean_low, weights, bias), table, True)
+
+    def _rebuild(self, scores: Array, positions: list[int] | slice, bias: Array) -> Array:
+        """The rows with these scores on these components, plus `bias`, in the original units."""
+        axes = self._model.components[positions] * self._model.scale
+        origin = np.zeros(len(axes))
+        affine = _core.AffineMap(origin, origin, axes.T, bias)
+        return affine.apply(scores[:, positions], run_for(self.n_jobs, "drop"), True)
+
+    def _remainder(self, table: Table, scores: Array, positions: list[int] | slice) -> Array:
+        rest = table.to_doubles()
+        rest -= self._model.mean
+        rest -= self._rebuild(scores, positions, self._model.mean_low)
+        return rest
+
+    def _like(self, table: Table, values: Array) -> Array | pd.DataFrame:
+        values = values.astype(np.float32) if table.float32 else values
+        if table.columns.labels is None:
+            return values
+        import pandas as pd
+
+        return pd.DataFrame(values, index=table.index, columns=table.columns.to_index(), copy=False)
+
+    def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
+        """X rebuilt from the mean and the listed components alone, in its own units.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+        components : int, str or a list of them
+            Positions from 0, or labels such as "PC1".
+
+        Returns
+        -------
+        ndarray, or DataFrame if X has labels
+        """
+        table = self._read_rows(X)
+        return self._like(
+            table,
+            self._rebuild(self._plain_scores(table), self._positions(components), self._model.mean),
+        )
+
+    def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
+        """What is left of X without the mean and the listed components: ``X - project(X, components)``."""
+        table = self._read_rows(X)
+        return self._like(
+            table, self._remainder(table, self._plain_scores(table), self._positions(components))
+        )
+
+    def _squared_errors(self, table: Table, scores: Array, units: Array | float) -> Array:
+        """From the residuals themselves: ‖x‖² - ‖t‖² would cancel."""
+        errors = np.zeros(table.rows)
+        if scores.shape[1] == table.columns.width:
+            return errors + 0 * scores[:, 0]
+        for rows, block in table.blocks():
+            rest = self._remainder(block, scores[rows], slice(None)) / units
+            errors[rows] = np.einsum("ij,ij->i", rest, rest)
+        return errors
+
+    def _standard(self, scores: Array) -> Array:
+        spread = self._model.score_deviation
+        return scores / np.where(spread > 0, spread, np.inf)
+
+    def _distances(self, table: Table) -> tuple[Array, Array]:
+        """Hotelling's T² and the Q residual of each row."""
+        scores = self._plain_scores(table)
+        standard = self._standard(scores)
+        return np.einsum("ij,ij->i", standard, standard), self._squared_errors(
+            table, scores, self._model.scale
+        )
+
+    def reconstruction_error(self, X: Data) -> pd.Series[float]:
+        """Each row's squared distance from its reconstruction, in the units of X."""
+        import pandas as pd
+
+        table = self._read_rows(X)
+        errors = self._squared_errors(table, self._plain_scores(table), 1.0)
+        return pd.Series(errors, index=table.index, name="reconstruction_error")
+
+    def outliers(
+        self, X: Data, alpha: float = 0.05, *, training: bool | None = None
+    ) -> pd.DataFrame:
+        """Rows that lie far out within the components (T²), or far from them (Q).
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+        alpha : float
+            The chance that an ordinary, normally distributed row is flagged. The two limits
+            share it.
+        training : bool, optional
+            Whether the model was fitted on these rows, which makes the limits tighter. By default
+            it is true if X is all of the training rows.
+
+        Returns
+        -------
+        DataFrame with columns t2, t2_limit, q, q_limit and outlier
+        """
+        import pandas as pd
+
+        table, model = self._read_rows(X), self._model
+        t2, q = self._distances(table)
+        if training is None:  # their T² add up to k·(n - 1)
+            expected = np.count_nonzero(model.score_deviation) * (model.samples - 1)
+            same_count = np.count_nonzero(~np.isnan(t2)) == model.samples
+            training = same_count and bool(np.isclose(np.nansum(t2), expected, rtol=1e-4))
+        t2_limit, q_limit = control_limits(
+            model, probability("alpha", alpha), training, table.float32
+        )
+        flagged = (t2 > t2_limit) | (q > q_limit)
+        columns = {"t2": t2, "t2_limit": t2_limit, "q": q, "q_limit": q_limit, "outlier": flagged}
+        return pd.DataFrame(columns, index=table.index)
+
+    def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
+        """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
+        import pandas as pd
+
+        table, model = self._read_rows(X), self._model
+        scores = self._plain_scores(table)
+        if choice("statistic", statistic, {"q": True, "t2": False}):
+            roots = self._remainder(table, scores, slice(None)) / model.scale
+        else:
+            roots = self._standard(scores) @ model.components
+        return pd.DataFrame(
+            roots**2, index=table.index, columns=self._fitted.layout.columns.to_index()
+        )

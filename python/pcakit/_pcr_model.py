@@ -1,0 +1,122 @@
+"""Regression on principal components, and the way back to the original units."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._errors import NonFiniteError
+from ._input.batch import Batch
+from ._options import Run
+from ._pca_options import PcaOptions
+from ._regressor import lengths
+from ._types import Array
+
+#: Up to this width, the moments of [X | y] cost no more than iterating on the data would.
+WIDEST_MOMENTS = 512
+
+
+class Regression(NamedTuple):
+    """The least-squares fits of y on the first 1, 2, … k scores.
+
+    With [T | y] = Q·R, the fit on j scores is the sum of the first j columns of R⁻¹, each times its
+    row of Qᵀy. So one factorisation gives them all, and a null component adds nothing.
+    """
+
+    pca: _core.Pca
+    rows: _core.Moments  # their last columns are y
+    used: Array  # the components that are not null
+    directions: Array  # (used, p): the columns of R⁻¹, in the units of X
+    effects: Array  # (used, targets): Qᵀy
+    leftover: Array  # (targets,): the norms of the residuals
+
+    @classmethod
+    def solve(cls, pca: _core.Pca, rows: _core.Moments, scores: Array, y: Array) -> Regression:
+        """`scores` and `y` together are a root of the scatter of the scores and the targets."""
+        used = np.flatnonzero(pca.score_deviation)
+        k, spread = len(used), pca.singular_values[used]
+        triangle = np.zeros((k + y.shape[1],) * 2)
+        if len(y):
+            factor = np.linalg.qr(np.hstack([scores[:, used] / spread, y]), mode="r")
+            triangle[: len(factor)] = factor
+        # t = V·(x - mean) / scale, so a coefficient on t is Vᵀ / scale times it on x.
+        axes = pca.components[used] / spread[:, None] / pca.scale
+        directions = np.linalg.inv(triangle[:k, :k]).T @ axes
+        return cls(pca, rows, used, directions, triangle[:k, k:], lengths(triangle[k:, k:].T))
+
+    @classmethod
+    def from_moments(cls, rows: _core.Moments, p: int, options: PcaOptions, run: Run) -> Regression:
+        pca, _ = _core.fit_pca(rows.select(range(p)), None, *options, run)
+        root = rows.root
+        return cls.solve(pca, rows, root[:, :p] @ (pca.components / pca.scale).T, root[:, p:])
+
+    @classmethod
+    def from_rows(cls, batch: Batch, options: PcaOptions, run: Run) -> Regression:
+        """By PCA's own routes, for data that is wide or sparse."""
+        assert batch.y is not None
+        weights = batch.weights
+        if run.drop and (unknown := np.isnan(batch.y.to_doubles()).any(axis=1)).any():
+            weights = np.where(unknown, np.nan, 1.0 if weights is None else weights)
+        pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
+        scores = pca.encoder().apply(batch.x.data, run._replace(drop=True), True)
+        k = scores.shape[1]
+        try:
+            rows = _core.Moments(_core.Data([scores, batch.y.data]), weights, run)
+        except NonFiniteError as error:
+            raise batch.y.explain(error, "y", k) from None
+        root = rows.root
+        return cls.solve(pca, rows, root[:, :k], root[:, k:])
+
+    @property
+    def y_mean(self) -> Array:
+        return self.rows.mean[-len(self.leftover) :]
+
+    def path(self) -> Array:
+        """(k + 1, targets, p): the coefficients for 0, 1, … k components."""
+        steps = np.zeros(
+            (len(self.pca.singular_values) + 1, len(self.leftover), len(self.pca.mean))
+        )
+        steps[1 + self.used] = self.effects[:, :, None] * self.directions[:, None, :]
+        return steps.cumsum(axis=0, out=steps)
+
+    def linear_model(self, coefficients: Array) -> _core.LinearModel:
+        pca, rows = self.pca, self.rows
+        return _core.LinearModel(
+            coefficients=coefficients,
+            intercept=intercepts(coefficients, pca, self.y_mean),
+            centre=pca.mean,
+            centre_low=pca.mean_low,
+            centre_value=self.y_mean,
+            residual_norms=self.leftover,
+            target_norms=np.hypot(self.leftover, lengths(self.effects.T)),
+            norms=pca.deviation * np.sqrt(pca.samples - 1),
+            inverse_root=self.directions.T,
+            count=rows.count,
+            weight=rows.weight,
+            log_weight=rows.log_weight,
+            report=pca.report,
+        )
+
+
+def intercepts(coefficients: Array, pca: _core.Pca, y_mean: Array) -> Array:
+    """The scores are centred and X is not, so the intercept is not the mean of y."""
+    return np.asarray(y_mean - coefficients @ pca.mean - coefficients @ pca.mean_low)
+
+
+class PcrModel(NamedTuple):
+    pca: _core.Pca
+    linear: _core.LinearModel
+    path: Array  # (k, targets, p)
+    rmsep: Array | None = None
+    coef_se: Array | None = None
+
+    @classmethod
+    def of(cls, regression: Regression) -> PcrModel:
+        path = regression.path()
+        return cls(regression.pca, regression.linear_model(path[-1]), path[1:])
+
+
+def suits_moments(batch: Batch) -> bool:
+    return batch.x.columns.width <= WIDEST_MOMENTS

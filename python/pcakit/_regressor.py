@@ -1,0 +1,236 @@
+"""What the three regressions share: predicting, scoring and inference from a linear model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._errors import NonFiniteError
+from ._estimator import Estimator, Model, cached
+from ._input.batch import Batch
+from ._input.table import Table
+from ._input.tally import gather
+from ._options import probability, run_for
+from ._types import Array, Data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ._summary import Summary
+
+
+class Regressor(Estimator[Model]):
+    _supervised = True
+    _estimator_type = "regressor"
+
+    @property
+    def _linear(self) -> _core.LinearModel:
+        raise NotImplementedError
+
+    def _report(self) -> _core.Report:
+        return self._linear.report
+
+    def _by_target(self, values: Array, axis: int = 0) -> Any:
+        """Without the targets' axis if y had one dimension."""
+        values = self._typed(values)
+        return values.squeeze(axis)[()] if self._fitted.layout.flat_target else values
+
+    @property
+    def coef_(self) -> Array:
+        """(p,), or (targets, p): the coefficients, in the original units."""
+        return self._by_target(self._linear.coefficients)  # type: ignore[no-any-return]
+
+    @property
+    def intercept_(self) -> Any:
+        """A number, or (targets,): the prediction at x = 0."""
+        return self._by_target(self._linear.intercept)
+
+    @property
+    def rank_(self) -> int:
+        """The number of independent columns or components that were used, without the intercept."""
+        return self._linear.design.rank
+
+    @cached
+    def _predictor(self) -> _core.AffineMap:
+        return self._linear.predictor()
+
+    def predict(self, X: Data) -> Any:
+        """The prediction for each row.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix, stream or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+            For a stream, an iterator of those. For a Dask collection, a lazy one.
+        """
+        if (lazy := self._map_rows(X, "predict")) is not None:
+            return lazy
+        values = self._apply(self._predictor, self._read_rows(X))
+        return values[:, 0] if self._fitted.layout.flat_target else values
+
+    def _residuals(self, batch: Batch) -> Array:
+        assert batch.y is not None
+        model = self._linear
+        # Both sides are centred first, so that a large mean of y costs no digits.
+        zeros, eye = 0 * model.intercept, np.eye(len(model.intercept))
+        residuals = -self._apply(
+            _core.AffineMap(model.centre, model.centre_low, model.coefficients, zeros),
+            batch.x,
+            True,
+        )
+        try:
+            run = run_for(self.n_jobs, self.missing)
+            residuals += _core.AffineMap(model.centre_value, zeros, eye, zeros).apply(
+                batch.y.data, run, True
+            )
+        except NonFiniteError as error:
+            raise batch.y.explain(error, "y") from None
+        return residuals
+
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+        """R² of the predictions, averaged over the targets. The data is as for `fit`."""
+        run, model = run_for(self.n_jobs, self.missing), self._linear
+        t = len(model.intercept)
+        rows = gather(X, y, sample_weight, True, run)
+        self._fitted.layout.joined(rows.layout, type(self).__name__)
+        if isinstance(rows, Batch):
+            assert rows.y is not None
+            moments = _core.Moments(
+                _core.Data([self._residuals(rows), rows.y.data]), rows.weights, run
+            )
+            root, bias = moments.root[:, :t], moments.mean[:t]
+        else:
+            moments = rows.moments(run)
+            root, bias = residual_moments(
+                moments, model.centre, model.centre_low, model.centre_value, model.coefficients
+            )
+        if moments.count < 2:
+            return float("nan")
+        unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
+        total = lengths(moments.root[:, -t:].T)
+        ratio = np.divide(unexplained, total, out=(unexplained > 0) * 1.0, where=total > 0)
+        return float(np.mean(1 - ratio**2))
+
+    def _target_position(self, target: Hashable) -> int:
+        columns = self._fitted.layout.targets
+        assert columns is not None
+        if target is None and columns.width > 1:
+            raise ValueError(f"the model has {columns.width} targets; choose one with target=")
+        return 0 if target is None else columns.position(target)
+
+    def _levers(self, table: Table) -> Array:
+        """Rows u with u·uᵀ = x·(XᵀX)⁺·xᵀ, the intercept's share first."""
+        model = self._linear
+        weights = np.vstack([np.zeros(table.columns.width), model.design.inverse_root.T])
+        bias = np.zeros(len(weights))
+        bias[0] = model.has_intercept / np.sqrt(model.weight)
+        return self._apply(
+            _core.AffineMap(model.centre, model.centre_low, weights, bias), table, True
+        )
+
+    def summary(
+        self,
+        X: Data = None,
+        y: Data = None,
+        cov_type: str = "nonrobust",
+        *,
+        sample_weight: Data = None,
+        target: Hashable = None,
+    ) -> Summary:
+        """The coefficient table and the statistics of the fit, under statsmodels' names.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            The data of the fit, which the model does not keep. It adds the tests on the residuals.
+        cov_type : {"nonrobust", "HC0", "HC1", "HC2", "HC3"}
+            Standard errors that allow for unequal variances need the data.
+        target : label or position, optional
+            Which target, if there are several.
+
+        Returns
+        -------
+        Summary
+        """
+        from ._inference import summarise
+
+        return summarise(self, self._target_position(target), X, y, sample_weight, cov_type)
+
+    def predict_interval(
+        self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
+    ) -> pd.DataFrame:
+        """Predictions with their confidence and prediction intervals, at level 1 - alpha.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+        alpha : float
+        sample_weight : array, optional
+            The new rows' weights: a row's noise has variance σ² / weight.
+        target : label or position, optional
+            Which target, if there are several.
+
+        Returns
+        -------
+        DataFrame
+            `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean at each row;
+            `obs_ci_lower` and `obs_ci_upper`, for a new observation.
+        """
+        import pandas as pd
+        from scipy import special
+
+        from ._inference import residual_scale
+
+        table, position = self._read_rows(X), self._target_position(target)
+        sigma, degrees = residual_scale(self._linear, position)
+        quantile = -special.stdtrit(degrees or np.nan, probability("alpha", alpha) / 2)
+        mean = self._apply(self._predictor, table, True)[:, position]
+        design = self._linear.design
+        known = design.inverse_root.shape[1] == design.rank
+        se = sigma * np.linalg.norm(self._levers(table), axis=1) if known else np.nan * mean
+        noise = sigma / np.sqrt(1.0 if sample_weight is None else np.asarray(sample_weight, float))
+        columns = {"mean": mean, "mean_se": se}
+        for name, error in (("mean", se), ("obs", np.hypot(se, noise))):
+            columns[f"{name}_ci_lower"] = mean - quantile * error
+            columns[f"{name}_ci_upper"] = mean + quantile * error
+        return pd.DataFrame(columns, index=table.index)
+
+    def _overview(self) -> tuple[str, Any]:
+        import pandas as pd
+
+        model, layout = self._linear, self._fitted.layout
+        assert layout.targets is not None
+        frame = pd.DataFrame(
+            np.vstack([model.intercept, model.coefficients.T]),
+            index=pd.Index(["const", *layout.columns.keys()], tupleize_cols=False),
+            columns=["coef"] if layout.flat_target else layout.targets.to_index(),
+        )
+        return (
+            f"rank {model.design.rank} from {model.count:,} rows and {layout.columns.width:,} columns",
+            frame,
+        )
+
+
+def lengths(rows: Array) -> Array:
+    """The length of each row, with no overflow or underflow in the squares."""
+    largest = np.abs(rows).max(axis=-1, initial=0, keepdims=True)
+    return np.asarray(
+        largest[..., 0] * np.linalg.norm(rows / np.where(largest > 0, largest, 1), axis=-1)
+    )
+
+
+def residual_moments(
+    rows: _core.Moments, centre: Array, centre_low: Array, centre_value: Array, coefficients: Array
+) -> tuple[Array, Array]:
+    """The root and the mean of the residuals of `rows`, which are [X | y], for any stack of models."""
+    p = len(centre)
+    root, mean, low = rows.root, rows.mean, rows.mean_low
+    shift = (mean[:p] - centre) + (low[:p] - centre_low)
+    bias = (mean[p:] - centre_value) + low[p:] - coefficients @ shift
+    return root[:, p:] - root[:, :p] @ coefficients.swapaxes(-1, -2), bias

@@ -1,0 +1,160 @@
+"""Saving and loading: the Python fields that go beside the core's in an archive."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import os
+import sys
+from typing import Any, ClassVar
+
+import numpy as np
+
+from . import _core
+from ._errors import FormatError
+from ._input.batch import Layout
+from ._input.labels import Columns, SavedLabel
+
+
+class Saveable:
+    """Something whose state is an archive, both in files and in pickles."""
+
+    _kinds: ClassVar[dict[str, type[Saveable]]] = {}
+    _kind: ClassVar[str]
+
+    def __init_subclass__(cls, saved_as: str | None = None) -> None:
+        super().__init_subclass__()
+        if saved_as:
+            cls._kind = saved_as
+            cls._kinds[saved_as] = cls
+
+    def _write(self, archive: _core.Archive) -> dict[str, Any]:
+        """Put the numbers into `archive`, and return the rest as JSON values."""
+        raise NotImplementedError
+
+    def _read(self, archive: _core.Archive, header: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def _to_archive(self) -> _core.Archive:
+        archive = _core.Archive()
+        header = {"kind": self._kind, **self._write(archive)}
+        archive.put_texts("python", [json.dumps(header)])
+        return archive
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write to `path`, atomically, in a format that `pcakit.load` and C++ both read.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Replaced if it exists. No suffix is added.
+        """
+        self._to_archive().write(path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model or `Moments` that Python or C++ saved. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    PCA, LinearRegression, PCR, PCRCV or Moments
+
+    Raises
+    ------
+    FormatError
+        If the file is truncated, corrupt or from a newer release.
+    """
+    archive = _core.Archive.read(path)
+    try:
+        header = header_of(archive)
+        loaded = Saveable._kinds[header["kind"]]()
+        loaded._read(archive, header)
+    except FormatError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise FormatError(
+            f"the file is corrupt: its description is not valid ({error!r})"
+        ) from error
+    return loaded
+
+
+def header_of(archive: _core.Archive) -> dict[str, Any]:
+    if "python" in archive:
+        return dict(json.loads(archive["python"][0]))
+    marks = {"linear.rank": "LinearRegression", "pca.mean": "PCA", "moments.root": "Moments"}
+    for field, kind in marks.items():
+        if field in archive:
+            return {"kind": kind}
+    raise FormatError("the file holds no model")
+
+
+def write_layout(layout: Layout, archive: _core.Archive) -> dict[str, Any]:
+    def describe(columns: Columns) -> list[Any]:
+        labels = None if columns.labels is None else [_encode(label) for label in columns.labels]
+        return [columns.width, labels, [_encode(name) for name in columns.level_names]]
+
+    if layout.columns.labels is not None:
+        texts = [str(label).encode(errors="replace").decode() for label in layout.columns.labels]
+        archive.put_texts("columns", texts)
+    return {
+        "columns": describe(layout.columns),
+        "float32": layout.float32,
+        "targets": layout.targets and describe(layout.targets),
+        "flat_target": layout.flat_target,
+    }
+
+
+def read_layout(archive: _core.Archive, header: dict[str, Any], width: int, targets: int) -> Layout:
+    """The layout of a model with this many columns and targets."""
+
+    def restore(count: int, labels: list[Any] | None, level_names: list[Any]) -> Columns:
+        decoded = None if labels is None else [_decode(label) for label in labels]
+        return Columns(count, decoded, tuple(map(_decode, level_names)))
+
+    if "columns" in header:
+        target_columns = header["targets"] and restore(*header["targets"])
+        flags = bool(header["float32"]), bool(header["flat_target"])
+        layout = Layout(restore(*header["columns"]), flags[0], target_columns, flags[1])
+    else:  # saved from C++
+        labels = list(archive["columns"]) if "columns" in archive else None
+        layout = Layout(
+            Columns(width, labels), False, Columns(targets) if targets else None, targets == 1
+        )
+    for columns, count in ((layout.columns, width), (layout.targets or Columns(0), targets)):
+        if columns.width != count or len(columns.keys()) != count:
+            raise FormatError(f"the file is corrupt: its labels are not those of {count} columns")
+    return layout
+
+
+def _encode(label: Any) -> Any:
+    if isinstance(label, SavedLabel):
+        return {"text": str(label)}
+    if isinstance(label, (np.number, np.bool_)):
+        label = label.item()
+    if label is None or isinstance(label, (str, int, float)):
+        return label
+    if isinstance(label, tuple):
+        return [_encode(member) for member in label]
+    if "pandas" in sys.modules and isinstance(label, sys.modules["pandas"].Timestamp):
+        return {"timestamp": label.isoformat()}
+    if type(label) is datetime.date:
+        return {"date": label.isoformat()}
+    return {"text": str(label)}
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_decode, value))
+    if not isinstance(value, dict):
+        return value
+    if "timestamp" in value:
+        import pandas as pd
+
+        return pd.Timestamp(value["timestamp"])
+    return (
+        datetime.date.fromisoformat(value["date"]) if "date" in value else SavedLabel(value["text"])
+    )

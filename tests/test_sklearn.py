@@ -1,0 +1,78 @@
+"""The estimators inside scikit-learn."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from reference import regression
+from sklearn.base import clone, is_regressor
+from sklearn.compose import ColumnTransformer
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks, estimator_html_repr
+
+from pcakit import PCA, PCR, PCRCV, LinearRegression
+
+
+@pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::pcakit.CollinearityWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [PCA(), PCA(2, scale=True, whiten=True), LinearRegression(), PCR(), PCRCV(cv=3)],
+    ids=repr,
+)
+def test_check_estimator(estimator):
+    results = estimator_checks.check_estimator(estimator, on_fail=None, on_skip=None)
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_global_output_transform_pandas",
+        "check_global_set_output_transform_polars",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+    ],
+)
+def test_output_checks(check):
+    getattr(estimator_checks, check)("PCA", PCA(2))
+
+
+def test_pipelines_and_searches():
+    X, y = regression()
+    search = GridSearchCV(
+        make_pipeline(PCA(), LinearRegression()), {"pca__n_components": [1, 3]}
+    ).fit(X, y)
+    direct = GridSearchCV(PCR(), {"n_components": [1, 3]}).fit(X, y)
+    assert_allclose(search.cv_results_["mean_test_score"], direct.cv_results_["mean_test_score"])
+    assert is_regressor(direct)
+    assert "PCA" in estimator_html_repr(search)
+    assert_allclose(pickle.loads(pickle.dumps(search)).predict(X), direct.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("container", "kind"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)]
+)
+def test_column_transformer(container, kind):
+    frame = load_wine(as_frame=True).data
+    transformer = ColumnTransformer([("few", PCA(2, scale=True), list(frame)[:5])])
+    result = clone(transformer.set_output(transform=container)).fit_transform(frame)
+    assert isinstance(result, kind)
+    assert list(result.columns) == ["few__pca0", "few__pca1"]
+
+
+def test_metadata_routing_carries_weights():
+    X, y = regression()
+    weights = np.arange(200) % 3
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = make_pipeline(PCA(2), LinearRegression()).fit(X, y, sample_weight=weights)
+    assert_allclose(routed.predict(X), PCR(2).fit(X, y, weights).predict(X))
