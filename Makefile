@@ -43,10 +43,11 @@ format: .venv/lint.done
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CPP_FILES)
 
-$(BUILD)/build.ninja: | .venv/demo.done
+$(BUILD)/build.ninja: Makefile | .venv/demo.done
 	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DPCAKIT_PYTHON=ON -DPCAKIT_TESTS=ON -DPCAKIT_UNITY=OFF \
-	  -DPCAKIT_WERROR=$(if $(CI),ON,OFF) -DPython_EXECUTABLE=$(BIN)/python \
+	  -UPCAKIT_VARIANTS $(if $(CI),-DPCAKIT_WERROR=ON) -DPython_EXECUTABLE=$(BIN)/python \
 	  -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=$(CURDIR)/python/pcakit
+	touch $@
 
 .venv/%.done: pyproject.toml | .venv/ready
 	$(BIN)/python -m pip install --quiet --group $*

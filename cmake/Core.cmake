@@ -17,21 +17,21 @@ function(pcakit_configure target)
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
-# The core as a library of `type`, compiled with the remaining arguments as flags.
-function(pcakit_add_core target type)
-  add_library(${target} ${type} ${PCAKIT_SOURCES})
+# The core's object files, for the instruction set that the remaining arguments select. Whatever
+# links them shares Eigen's inline functions with them, and so inherits those flags.
+function(pcakit_add_core target)
+  add_library(${target} OBJECT ${PCAKIT_SOURCES})
   pcakit_configure(${target})
   target_include_directories(${target}
-    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>" "$<INSTALL_INTERFACE:include>"
-    PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
+    PUBLIC "${PROJECT_SOURCE_DIR}/cpp/include" PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
   # Accuracy rests on IEEE arithmetic, and speed on the optimiser, whatever a parent project uses.
   target_compile_options(${target} PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=fast
-    $<$<CONFIG:>:-O3 -DNDEBUG> ${ARGN})
+    $<$<CONFIG:>:-O3 -DNDEBUG> PUBLIC ${ARGN})
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
   # A build from scratch is fastest in one piece, and one that is repeated in many.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_BATCH_SIZE 16)
   if(NOT PCAKIT_UNITY)
     target_precompile_headers(${target} PRIVATE <Eigen/Core> <Eigen/SparseCore>)
   endif()
-  target_link_libraries(${target} PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
+  target_link_libraries(${target} PUBLIC Eigen3::Eigen Threads::Threads)
 endfunction()

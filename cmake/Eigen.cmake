@@ -1,15 +1,4 @@
 # Defines Eigen3::Eigen: the parent project's, the headers in EIGEN3_INCLUDE_DIR, or the system's.
-# A Python build takes the headers that its build requirement, eigency, carries unchanged.
-if(PCAKIT_PYTHON)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-  if(NOT EIGEN3_INCLUDE_DIR)
-    execute_process(
-      COMMAND "${Python_EXECUTABLE}" -c
-              "import importlib.util as u; print(u.find_spec('eigency').submodule_search_locations[0] + '/eigen')"
-      OUTPUT_VARIABLE EIGEN3_INCLUDE_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  endif()
-endif()
-
 if(TARGET Eigen3::Eigen)
   return()
 elseif(EIGEN3_INCLUDE_DIR)

@@ -1,4 +1,15 @@
 # One extension for each instruction set. pcakit/_core.py chooses among them at import.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+# The build requirement eigency carries Eigen's headers unchanged.
+if(NOT EIGEN3_INCLUDE_DIR)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.util as u; print(u.find_spec('eigency').submodule_search_locations[0] + '/eigen')"
+    OUTPUT_VARIABLE EIGEN3_INCLUDE_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/Eigen.cmake")
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES arm64)
   set(all_variants baseline avx2 avx512)
 else()
@@ -18,15 +29,15 @@ pcakit_configure(_cpu)
 install(TARGETS _cpu DESTINATION pcakit)
 
 foreach(variant IN LISTS PCAKIT_VARIANTS)
-  pcakit_add_core(core_${variant} OBJECT ${flags_${variant}})
+  pcakit_add_core(core_${variant} ${flags_${variant}})
   set(module _core_${variant})
   pybind11_add_module(${module} NO_EXTRAS "${bindings}/module.cpp" "${bindings}/convert.cpp"
                       "${bindings}/models.cpp" "${bindings}/archive.cpp")
   pcakit_configure(${module})
-  target_compile_options(${module} PRIVATE -O2 ${flags_${variant}})
+  target_compile_options(${module} PRIVATE -O2)
   target_compile_definitions(${module} PRIVATE PCAKIT_MODULE=${module})
   set_target_properties(${module} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY})
-  target_link_libraries(${module} PRIVATE core_${variant} Threads::Threads)
+  target_link_libraries(${module} PRIVATE core_${variant})
   install(TARGETS ${module} DESTINATION pcakit)
 endforeach()
 

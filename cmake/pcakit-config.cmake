@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/Eigen.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/pcakit-targets.cmake")
