@@ -1,0 +1,28 @@
+"""Plots of fitted models. They need the ``plot`` extra.
+
+The model comes first, then X where rows are drawn. The flat plots use matplotlib: they take ``ax=``
+and return the axes. `scores_3d` and `deflation_3d` return a plotly figure, which can be rotated.
+"""
+
+from ._diagnostics import outliers, vif
+from ._projection import projection
+from ._regression import coefficient_path, validation
+from ._rotatable import deflation_3d, scores_3d
+from ._scores import biplot, scores
+from ._scree import scree
+from ._variables import correlation_circle, loadings
+
+__all__ = [
+    "biplot",
+    "coefficient_path",
+    "correlation_circle",
+    "deflation_3d",
+    "loadings",
+    "outliers",
+    "projection",
+    "scores",
+    "scores_3d",
+    "scree",
+    "validation",
+    "vif",
+]

@@ -1,0 +1,124 @@
+"""What the plots read from a fitted model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import TypeAlias
+
+import numpy as np
+
+from .. import _core
+from .._input.dispatch import batches_of, is_dask
+from .._input.labels import Columns
+from .._input.table import Table
+from .._options import is_integer
+from .._pca import PCA
+from .._pca_results import Components
+from .._pcr import ComponentRegressor
+from .._types import Array, Data
+from ._style import wording
+
+#: A PCA, or a PCR or PCRCV, whose `pca_` is drawn.
+Model: TypeAlias = PCA | ComponentRegressor
+
+#: How many variables to show, the most prominent first; or their labels; or None for all.
+Variables: TypeAlias = int | Iterable[Hashable] | None
+
+
+def wrong_model(model: object, wanted: str) -> TypeError:
+    kind = type(model)
+    name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    return TypeError(f"the first argument must be a fitted pcakit {wanted}, not {name}")
+
+
+def pca_of(model: Model) -> PCA:
+    if not isinstance(model, (PCA, ComponentRegressor)):
+        raise wrong_model(model, "PCA, PCR or PCRCV")
+    if model.n_components_ == 0:
+        raise ValueError("the model kept no components, so there is nothing to draw")
+    return model if isinstance(model, PCA) else model.pca_
+
+
+def columns_of(model: Model) -> Columns:
+    return model._fitted.layout.columns
+
+
+def variable_names(model: Model) -> list[str]:
+    columns = columns_of(model)
+    return [wording(f"x{key}" if columns.labels is None else key) for key in columns.keys()]  # noqa: SIM118
+
+
+def require_components(pca: PCA, count: int) -> None:
+    if pca.n_components_ < count:
+        raise ValueError(
+            f"this plot needs {count} components, but the model has {pca.n_components_}"
+        )
+
+
+def axes_of(pca: PCA, components: Components, count: int) -> list[int]:
+    """The positions of the components that go along the plot's `count` axes."""
+    require_components(pca, count)
+    positions = pca._positions(components)
+    if len(positions) != count:
+        raise ValueError(f"components must name {count} different components, not {components!r}")
+    return positions
+
+
+def component_title(pca: PCA, position: int) -> str:
+    share = 100 * pca.explained_variance_ratio_[position]
+    return f"PC{position + 1} ({share:{'.1f' if share >= 0.1 else '.1g'}}%)"
+
+
+def rows_of(model: Model, X: Data) -> Table:
+    if is_dask(X) or batches_of(X) is not None:
+        raise TypeError("a plot needs its rows in memory; pass one batch, or a sample of the rows")
+    return model._read_rows(X)
+
+
+def score_units(pca: PCA, positions: list[int]) -> Array:
+    """How far one unit of each score goes along its axis."""
+    model = pca._model
+    return model.score_deviation[positions] if model.whiten else np.ones(len(positions))
+
+
+def scores_on(pca: PCA, table: Table, positions: list[int]) -> Array:
+    """These columns of `transform`, without the time and memory that the others would take."""
+    model, units = pca._model, score_units(pca, positions)
+    weights = model.components[positions] / np.where(units > 0, units, np.inf)[:, None]
+    bias = np.zeros(len(positions))
+    affine = _core.AffineMap(model.mean, model.mean_low, weights / model.scale, bias)
+    return pca._apply(affine, table, True)
+
+
+def require_width(pca: PCA, width: int, plot: str) -> None:
+    if pca.n_features_in_ != width:
+        raise ValueError(
+            f"{plot} draws the data's own space, so it needs a model of {width} columns, not "
+            f"{pca.n_features_in_}; fit one on {width} of them, or plot the scores"
+        )
+
+
+def count_of(name: str, value: object, least: int = 0) -> int:
+    if not is_integer(value) or value < least:  # type: ignore[operator]
+        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
+    return int(value)  # type: ignore[call-overload, no-any-return]
+
+
+def largest(sizes: Array, count: int) -> Array:
+    """The positions of the largest sizes, in descending order, with NaN last."""
+    keys = -np.asarray(sizes, dtype=float)
+    pool = np.argpartition(keys, count)[:count] if count < len(keys) else np.arange(len(keys))
+    return np.asarray(pool[np.argsort(keys[pool], kind="stable")])
+
+
+def choose_variables(columns: Columns, variables: Variables, sizes: Array) -> Array:
+    """Positions: in the order asked for, or else of the columns if all fit, or else by size."""
+    if variables is None:
+        return np.arange(columns.width)
+    if not isinstance(variables, Iterable):
+        count = count_of("variables", variables, 1)
+        return largest(sizes, count) if count < columns.width else np.arange(columns.width)
+    keys = [variables] if isinstance(variables, str) else variables
+    if not (found := [j for key in keys for j in columns.positions(key)]):
+        raise ValueError("variables is empty; name at least one column")
+    return np.array(found)

@@ -1,0 +1,140 @@
+"""How the variables relate to the components."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._pca_results import Components
+from . import _canvas as canvas
+from . import _models as models
+from ._models import Model, Variables
+from ._style import BLUE, GREY, PALETTE, colour, dot_style, portion
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: More variables than this are drawn as curves, as suits a spectrum.
+MOST_BARS = 50
+
+_TITLES = {
+    "weight": "Weight",
+    "correlation": "Correlation with the scores",
+    "cos2": "Share of the variable explained (cos²)",
+    "contribution": "Contribution (%)",
+}
+
+
+def loadings(
+    model: Model,
+    components: Components | None = None,
+    *,
+    kind: str = "weight",
+    rotation: str | None = None,
+    variables: Variables = 20,
+    ax: Axes | None = None,
+) -> Axes:
+    """The loadings as bars, or as curves over the columns if more than 50 variables are shown.
+
+    Parameters
+    ----------
+    model : fitted PCA, PCR or PCRCV
+    components : int, str or a list of up to 7 of them, optional
+        Positions from 0, or labels such as "PC1". By default, the first two.
+    kind, rotation
+        As for `PCA.loadings`.
+    variables : int, list of column labels, or None
+        Show this many of those with the largest loadings; or those named; or all.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    pca = models.pca_of(model)
+    positions = pca._positions(range(pca.n_components_)[:2] if components is None else components)
+    if not 1 <= len(positions) <= len(PALETTE):
+        raise ValueError(f"components must name 1 to {len(PALETTE)} of them, not {len(positions)}")
+    values = pca.loadings(kind, rotation).iloc[:, positions].to_numpy()
+    chosen = models.choose_variables(models.columns_of(pca), variables, np.abs(values).max(axis=1))
+    names, entries = models.variable_names(pca), canvas.Entries()
+    # A rotation moves variance between the components, so their shares no longer apply.
+    titles = [
+        f"PC{i + 1}, {rotation}" if rotation else models.component_title(pca, i) for i in positions
+    ]
+
+    if len(chosen) <= MOST_BARS:
+        ax = canvas.open_axes(ax, canvas.bar_chart_size(len(chosen)))
+        height = 0.8 / len(positions)
+        for i, title in enumerate(titles):
+            places = np.arange(len(chosen)) - 0.4 + (i + 0.5) * height
+            entries.append((ax.barh(places, values[chosen, i], height, color=colour(i)), title))
+        ax.axvline(0, color=GREY, lw=0.8)
+        canvas.name_rows(ax, [names[j] for j in chosen])
+        ax.set_xlabel(_TITLES[kind])
+        # Bars can fill every corner, so the legend gets a strip of its own below them.
+        strip = (12 + 14 * ((len(titles) + 1) // 2)) / (ax.bbox.height * 72 / ax.figure.dpi)
+        ax.set_ylim(len(chosen) / (1 - min(strip, 0.5)) - 0.5, -0.6)
+        canvas.add_legend(ax, entries, loc="lower center", ncols=2)
+    else:
+        ax, chosen = canvas.open_axes(ax), np.sort(chosen)
+        for i, title in enumerate(titles):
+            (curve,) = ax.plot(chosen, values[chosen, i], color=colour(i), lw=1, alpha=0.85)
+            entries.append((curve, title))
+        ax.axhline(0, color=GREY, lw=0.8)
+        ticks = np.linspace(chosen[0], chosen[-1], 7).round().astype(int)
+        ax.set_xticks(ticks, [canvas.literal(names[j]) for j in ticks], rotation=30, ha="right")
+        ax.set_ylabel(_TITLES[kind])
+        canvas.add_legend(ax, entries)
+    canvas.add_note(ax, portion(len(chosen), len(names), "variables"))
+    return ax
+
+
+def correlation_circle(
+    model: Model,
+    *,
+    components: Components = (0, 1),
+    variables: Variables = 15,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each variable's correlations with two components, inside the unit circle.
+
+    An arrow that reaches the circle is a variable that the two components explain in full.
+
+    Parameters
+    ----------
+    model : fitted PCA, PCR or PCRCV
+    components : pair of int or str
+        Positions from 0, or labels such as "PC1".
+    variables : int, list of column labels, or None
+        Draw this many of the longest arrows; or those named; or all. Other variables are dots,
+        and constant ones are left out.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    pca = models.pca_of(model)
+    positions = models.axes_of(pca, components, 2)
+    tips = pca.loadings("correlation").iloc[:, positions].to_numpy()
+    lengths, names = np.hypot(*tips.T), models.variable_names(pca)
+    chosen = models.choose_variables(models.columns_of(pca), variables, lengths)
+    chosen = chosen[models.largest(lengths[chosen], int(np.isfinite(lengths[chosen]).sum()))]
+    others = np.delete(tips, chosen, axis=0)
+
+    ax = canvas.open_axes(ax, (6, 5.2))
+    angles = np.linspace(0, 2 * np.pi, 181)
+    ax.plot(np.cos(angles), np.sin(angles), color=GREY, lw=1)
+    canvas.cross_hairs(ax)
+    diameter, opacity = dot_style(len(others))
+    ax.scatter(others[:, 0], others[:, 1], s=diameter**2, color=BLUE, alpha=opacity, linewidths=0)
+    canvas.add_arrows(ax, tips[chosen], [names[j] for j in chosen])
+    across, up = (models.component_title(pca, i) for i in positions)
+    ticks = np.linspace(-1, 1, 5)
+    ax.set(xlabel=across, ylabel=up, xticks=ticks, yticks=ticks, aspect="equal")
+    ax.set(xlim=(-1.45, 1.45), ylim=(-1.2, 1.2))
+    return ax

@@ -1,0 +1,345 @@
+import subprocess
+import sys
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import pcakit
+from pcakit import PCA, PCR, PCRCV, LinearRegression, plot
+
+matplotlib.use("Agg")
+rng = np.random.default_rng(0)
+# Mathtext would fail on the first, and a legend would drop the third.
+NAMES = [r"$\nonsense$", "<b>b</b> &amp;", "_c", "d"]
+X = pd.DataFrame(
+    rng.normal(size=(80, 4)) @ rng.normal(size=(4, 4)) * [1, 2, 3, 4] + 9, columns=NAMES
+)
+X.index = [f"row {i}" for i in range(80)]
+y = X @ [1, -1, 0.5, 0] + rng.normal(size=80)
+kinds = pd.Series(np.resize(NAMES[:3], 80), index=X.index, name=NAMES[0])
+TWO, THREE = X.iloc[:, :2], X.iloc[:, :3]
+pca = PCA(3, scale=True).fit(X)
+
+FLAT = {
+    "scree": lambda **o: plot.scree(pca, threshold=0.8, log=True, **o),
+    "scores": lambda **o: plot.scores(pca, X, kinds, ellipses=True, labels=2, **o),
+    "biplot": lambda **o: plot.biplot(pca, X, y.rename(NAMES[0]), **o),
+    "loadings": lambda **o: plot.loadings(pca, rotation="varimax", **o),
+    "correlation_circle": lambda **o: plot.correlation_circle(pca, **o),
+    "projection": lambda **o: plot.projection(PCA().fit(TWO), TWO, **o),
+    "coefficient_path": lambda **o: plot.coefficient_path(PCR().fit(X, y), **o),
+    "validation": lambda **o: plot.validation(PCRCV().fit(X, y), **o),
+    "vif": lambda **o: plot.vif(X, **o),
+    "outliers": lambda **o: plot.outliers(pca, X, **o),
+}
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def texts(ax):
+    """What a reader sees, once the figure is drawn."""
+    ax.figure.canvas.draw()
+    return [t.get_text().replace(r"\$", "$") for t in ax.figure.findobj(Text) if t.get_visible()]
+
+
+def legend(ax):
+    return [text.get_text().replace(r"\$", "$") for text in ax.get_legend().get_texts()]
+
+
+def dots(ax, i=0):
+    return np.asarray(ax.collections[i].get_offsets())
+
+
+def tips(ax):
+    return {t.get_text().replace(r"\$", "$"): t.xy for t in ax.texts if "shown" not in t.get_text()}
+
+
+def xyz(trace):
+    return np.column_stack([trace.x, trace.y, trace.z])
+
+
+@pytest.mark.parametrize("name", FLAT)
+def test_draws_on_the_given_axes_with_labels_as_typed(name):
+    given = Figure(dpi=50).subplots()
+    FigureCanvasAgg(given.figure)
+    assert FLAT[name](ax=given) is given
+    assert plt.get_fignums() == []
+    assert (NAMES[0] in texts(given)) == (name not in ("scree", "validation", "outliers"))
+
+
+def test_scree():
+    ax = plot.scree(pca, threshold=0.8)
+    shares = 100 * pca.explained_variance_ratio_
+    assert_allclose([bar.get_height() for bar in ax.patches], shares)
+    assert_allclose(ax.lines[0].get_ydata(), shares.cumsum())
+    assert legend(ax)[-1].startswith(f"80%: {PCA(0.8, scale=True).fit(X).n_components_} comp")
+    assert legend(plot.scree(PCA(1).fit(X), threshold=0.999))[-1] == "99.9%: not reached"
+    bare = plot.scree(pca, cumulative=False, log=True)
+    assert (len(bare.lines), bare.get_yscale()) == (0, "log")
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_scores_are_the_models(whiten):
+    model = PCA(scale=True, whiten=whiten).fit(X)
+    ax = plot.scores(model, X, components=("PC3", 0))
+    assert_allclose(dots(ax), model.transform(X)[:, [2, 0]], atol=1e-12)
+    assert ax.get_xlabel() == f"PC3 ({model.explained_variance_ratio_[2]:.1%})"
+    assert ax.get_aspect() == 1
+
+
+def test_other_containers_draw_the_same():
+    import polars as pl
+
+    expected = dots(plot.scores(pca, X, kinds))
+    for rows in (X.to_numpy(), sparse.csr_matrix(X), X.to_numpy().tolist()):
+        assert_allclose(dots(plot.scores(pca, rows, kinds.tolist())), expected, atol=1e-12)
+    for frame in (X.assign(kind=kinds), pl.DataFrame({**X.to_dict("list"), "kind": list(kinds)})):
+        assert_allclose(dots(plot.scores(pca, frame, "kind")), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (NAMES[:3], NAMES[:3]),
+        ([True, False], ["False", "True"]),
+        ([10, 2, np.nan], ["2", "10", "missing"]),
+        (["a", None, 1], ["1", "a", "missing"]),
+        (pd.Categorical(["lo", "hi"], ["lo", "mid", "hi"]), ["lo", "hi"]),
+        (pd.array([1, None], "Int64"), ["1", "missing"]),
+        ([0.5, 0.7, np.nan], ["missing"]),
+        ([None], ["missing"]),
+    ],
+)
+def test_groups(values, expected):
+    color = pd.Series(values).iloc[np.arange(80) % len(values)].set_axis(X.index)
+    ax = plot.scores(pca, X, color)
+    assert legend(ax) == expected
+    assert sum(len(c.get_offsets()) for c in ax.collections) == 80
+
+
+def test_many_groups_stay_distinct():
+    ax = plot.scores(pca, X, (np.arange(80) % 40).astype(str))
+    assert legend(ax)[-1] == "27 others"
+    assert len({(h.get_color(), h.get_marker()) for h in ax.get_legend().get_lines()}) == 14
+
+
+def test_values_get_a_colour_bar():
+    ax = plot.scores(pca, X, "d")
+    assert_allclose(ax.collections[0].get_array(), X["d"])
+    assert ax.figure.axes[1].get_ylabel() == "d"
+
+
+def test_ellipse_is_a_contour_of_the_fitted_normal():
+    ax = plot.scores(pca, X, kinds, ellipses=0.9)
+    points = dots(ax)
+    offsets = ax.lines[2].get_xydata() - points.mean(axis=0)
+    distances = (offsets @ np.linalg.inv(np.cov(points.T)) * offsets).sum(axis=1)
+    assert_allclose(distances, 4.60517, rtol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_the_model_predicts_the_boundary_on_it(scale, monkeypatch):
+    model = PCR(2, scale=scale).fit(X, pd.DataFrame({"u": -y, "v": y}))
+    ax, drawn = plt.gca(), []
+    axline = ax.axline
+    monkeypatch.setattr(ax, "axline", lambda *ends, **o: drawn.extend(ends) or axline(*ends, **o))
+    plot.scores(model, X, boundary=5, target="v", ax=ax)
+    assert_allclose(model.predict(model.pca_.inverse_transform(drawn))[:, 1], [5, 5])
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_biplot_points_times_arrows_rebuild_the_data(whiten):
+    model = PCA(2, whiten=whiten).fit(X)
+    ax = plot.biplot(model, X)
+    product = dots(ax) @ np.array([tips(ax)[name] for name in NAMES]).T
+    rebuilt = (model.project(X, [0, 1]) - model.mean_).to_numpy()
+    assert_allclose(product / product[0, 0], rebuilt / rebuilt[0, 0], atol=1e-9)
+    assert set(tips(plot.biplot(model, X, variables=["d", "_c"]))) == {"d", "_c"}
+
+
+def test_loadings_and_circle():
+    ax = plot.loadings(pca, "PC2", kind="cos2")
+    assert_allclose([bar.get_width() for bar in ax.patches], pca.loadings("cos2")["PC2"])
+    padded = X.assign(constant=1.0)
+    arrows = tips(plot.correlation_circle(PCA(scale=True).fit(padded)))
+    assert set(arrows) == set(NAMES)
+    assert_allclose([arrows[name] for name in NAMES], pca.loadings("correlation").iloc[:, :2])
+
+
+def test_projection():
+    model = PCA(scale=True).fit(TWO)
+    ax = plot.projection(model, TWO, "PC2")
+    assert_allclose(dots(ax), TWO)
+    assert_allclose(dots(ax, 1), model.project(TWO, 1))
+    ax.figure.canvas.draw()
+    a, b = ax.transData.transform(list(tips(ax).values())) - ax.transData.transform(model.mean_)
+    assert a @ b / np.hypot(*a) / np.hypot(*b) == pytest.approx(0, abs=0.01)
+
+
+def test_path_ends_at_least_squares():
+    ax = plot.coefficient_path(PCR(2, scale=True).fit(X, y), X, y, standardize=True)
+    ends = [line.get_ydata()[-1] for line in ax.lines[1:5]]
+    assert_allclose(ends, LinearRegression().fit(X, y).coef_ * X.std())
+    assert legend(ax) == [*NAMES, "this model: 2", "least squares"]
+    assert legend(plot.coefficient_path(PCR(2).fit(X, y))) == NAMES
+
+
+def test_validation():
+    model = PCRCV(rule="onesigma").fit(X, y)
+    curve, ring, _ = plot.validation(model).lines
+    assert_allclose(curve.get_ydata(), model.rmsep_)
+    assert ring.get_xdata() == [model.n_components_]
+
+
+def test_vif():
+    expected = pcakit.vif(X).sort_values(ascending=False)
+    for source in (X, pcakit.vif(X)):
+        assert_allclose([bar.get_width() for bar in plot.vif(source).patches], expected)
+    seen = texts(plot.vif(X.assign(twin=X["d"], flat=1.0)))
+    assert (seen.count("infinite"), seen.count("constant")) == (2, 1)
+
+
+def test_outliers():
+    new = X.copy()
+    new.iloc[7, 0] += 100
+    table, ax = pca.outliers(new, 0.01), plot.outliers(pca, new, 0.01, labels=1)
+    assert_allclose(dots(ax, 1), table[table["outlier"]][["t2", "q"]])
+    limits = ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]
+    assert_allclose(limits, table[["t2_limit", "q_limit"]].iloc[0])
+    assert "row 7" in texts(ax)
+    assert plot.outliers(PCA().fit(X), X).get_xlabel() == "Row"
+    with_target = X.assign(y=y)
+    assert len(plot.outliers(PCR(2).fit(with_target, "y"), with_target).lines) == 2
+
+
+def test_incomplete_rows_are_left_out():
+    holed = X.copy()
+    holed.iloc[:3, 1] = np.nan
+    model = PCA(2, missing="drop").fit(holed)
+    for draw in (plot.biplot, plot.outliers):
+        assert "77 of 80 rows shown" in texts(draw(model, holed))
+
+
+def test_a_sample_keeps_the_stray_row_and_the_rare_group():
+    rows = np.random.default_rng(1).normal(size=(100_000, 3))
+    rows[5] = 40
+    group = np.arange(len(rows)) >= len(rows) - 3
+    model = PCA().fit(rows)
+    ax = plot.scores(model, rows, group, max_points=1000, labels=1)
+    assert (len(dots(ax)), len(dots(ax, 1))) == (997, 3)
+    assert set(tips(ax)) == {"5"}
+    assert "1,000 of 100,000 rows shown" in texts(ax)
+    assert_allclose(dots(plot.scores(model, rows, group, max_points=1000)), dots(ax))
+
+
+def test_many_variables_stay_legible():
+    wide = np.random.default_rng(2).normal(size=(70, 5000))
+    model = PCA().fit(wide)
+    ax = plot.biplot(model, wide, variables=40)
+    assert "40 of 5,000 variables shown" in texts(ax)
+    boxes = [Text.get_window_extent(t) for t in ax.texts[:40] if t.get_visible()]
+    assert len(boxes) > 20
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert len(plot.scree(model).patches) == 1
+    assert len(plot.loadings(model).patches) == 40
+    assert len(plot.loadings(model, variables=None).lines[0].get_xdata()) == 5000
+    assert len(plot.coefficient_path(PCR(5).fit(wide, wide[:, 0])).lines) == 201
+
+
+def test_shared_axes_and_flat_data():
+    left, right = plt.subplots(1, 2, sharex=True, sharey=True)[1]
+    flat = np.ones((5, 3))
+    plot.biplot(PCA().fit(flat), flat, ax=left)
+    plot.scores(pca, X.head(1), ellipses=True, ax=right)
+    assert "PC1 (0%)" in texts(left)
+
+
+def test_scores_3d():
+    figure = plot.scores_3d(pca, X, kinds)
+    assert_allclose(xyz(figure.data[1]), pca.scores(X)[kinds == NAMES[1]], atol=1e-12)
+    assert figure.data[1].text[0] == "row 1"
+    names = [r"&#36;\nonsense&#36;", "&lt;b&gt;b&lt;/b&gt; &amp;amp;", "_c"]
+    assert [trace.name for trace in figure.data] == names
+    scene = figure.layout.scene
+    units = [np.ptp(scene[f"{axis}axis"].range) / scene.aspectratio[axis] for axis in "xyz"]
+    assert_allclose(units, units[0])
+    assert_allclose(plot.scores_3d(pca, X, y).data[0].marker.color, y)
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_deflation_3d(k):
+    model = PCA(k, scale=True).fit(THREE)
+    figure = plot.deflation_3d(model, THREE)
+    cloud, plane, line, sheet = (xyz(trace) - model.mean_ for trace in figure.data[:4])
+    assert_allclose(cloud, THREE - model.mean_, atol=1e-12)
+    assert_allclose(plane, model.deflate(THREE, 0), atol=1e-12)
+    assert_allclose(line, model.deflate(THREE, [0, 1]), atol=1e-12)
+    assert_allclose(sheet / model.scale_ @ model.components_[0], 0, atol=1e-12)
+    title = figure.layout.scene.yaxis.title.text
+    assert "<b>" not in title
+    assert title.replace("\u200b", "") == NAMES[1]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: plot.scree(PCA()), pcakit.NotFittedError, "not fitted"),
+        (lambda: plot.scores(X, pca), TypeError, "first argument.*DataFrame"),
+        (lambda: plot.scree(pca, threshold=90), ValueError, "between 0 and 1"),
+        (lambda: plot.scree(pca, ax=[1, 2]), TypeError, "one matplotlib Axes"),
+        (lambda: plot.scores(PCA(1).fit(X), X), ValueError, "needs 2 components"),
+        (lambda: plot.scores(pca, X, components=(0, 0)), ValueError, "2 different"),
+        (lambda: plot.scores(pca, X, components=(0, 7)), ValueError, "no component 7"),
+        (lambda: plot.scores(pca, TWO), ValueError, "missing columns"),
+        (lambda: plot.scores(pca, iter([X])), TypeError, "in memory"),
+        (lambda: plot.scores(pca, X.head(0)), ValueError, "no complete rows"),
+        (lambda: plot.scores(pca, X, [1, 2]), ValueError, "each of the 80 rows"),
+        (lambda: plot.scores(pca, X, "red"), ValueError, "not a column"),
+        (lambda: plot.scores(pca, X, kinds[::-1]), ValueError, "different indexes"),
+        (lambda: plot.scores(pca, X, boundary=0.5), TypeError, "PCR"),
+        (lambda: plot.scores(PCR().fit(X, y), X, boundary=True), ValueError, "such as 0.5"),
+        (lambda: plot.scores(PCR().fit(X, 0 * y), X, boundary=1), ValueError, "no boundary"),
+        (lambda: plot.scores(pca, X, max_points=0), ValueError, "max_points"),
+        (lambda: plot.scores(pca, X, labels=True), ValueError, "labels must be an integer"),
+        (lambda: plot.biplot(pca, X, variables=["z"]), ValueError, "no column 'z'"),
+        (lambda: plot.loadings(pca, kind="size"), ValueError, "kind must be"),
+        (lambda: plot.projection(pca, X), ValueError, "model of 2 columns"),
+        (lambda: plot.deflation_3d(pca, X), ValueError, "model of 3 columns"),
+        (lambda: plot.coefficient_path(pca), TypeError, "PCR or PCRCV"),
+        (lambda: plot.coefficient_path(PCR().fit(X, y), TWO, y), ValueError, "missing columns"),
+        (lambda: plot.validation(PCR().fit(X, y)), TypeError, "PCRCV"),
+        (lambda: plot.vif(pca), TypeError, "needs no model"),
+        (lambda: plot.vif(X, threshold=0), ValueError, "at least 1"),
+    ],
+)
+def test_bad_input_is_explained_and_leaves_no_figure(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
+    assert plt.get_fignums() == []
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    for module in ("matplotlib.pyplot", "plotly.graph_objects"):
+        monkeypatch.setitem(sys.modules, module, None)
+    for draw in FLAT.values():
+        with pytest.raises(ImportError, match="'plot' extra, or `pip install matplotlib`"):
+            draw()
+    with pytest.raises(ImportError, match="pip install plotly"):
+        plot.scores_3d(pca, X)
+
+
+def test_importing_loads_no_plotting_library():
+    code = "import sys, pcakit.plot; print({'matplotlib', 'plotly', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
