@@ -101,11 +101,13 @@ def test_scores_are_the_models(whiten):
 
 def test_other_containers_draw_the_same():
     import polars as pl
+    import pyarrow as pa
 
     expected = dots(plot.scores(pca, X, kinds))
     for rows in (X.to_numpy(), sparse.csr_matrix(X), X.to_numpy().tolist()):
         assert_allclose(dots(plot.scores(pca, rows, kinds.tolist())), expected, atol=1e-12)
-    for frame in (X.assign(kind=kinds), pl.DataFrame({**X.to_dict("list"), "kind": list(kinds)})):
+    columns = X.assign(kind=kinds).to_dict("list")
+    for frame in (pd.DataFrame(columns), pl.DataFrame(columns), pa.table(columns)):
         assert_allclose(dots(plot.scores(pca, frame, "kind")), expected, atol=1e-12)
 
 

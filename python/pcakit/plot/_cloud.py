@@ -78,10 +78,12 @@ def score_cloud(
     model: Model, X: Data, color: Data, positions: list[int], max_points: int | None
 ) -> Cloud:
     pca = pca_of(model)
+    name = color if isinstance(color, str) else getattr(color, "name", None)
     if isinstance(color, str):
         X, color = _split_off(model, X, color)
     table = rows_of(model, X)
-    groups, title = (None, "") if color is None else _colouring(color, table.rows, table.index)
+    groups = None if color is None else _colouring(color, table.rows, table.index)
+    title = "" if name is None else wording(name)
     return make_cloud(scores_on(pca, table, positions), table.index, max_points, groups, title)
 
 
@@ -107,14 +109,14 @@ def _thinned(cloud: Cloud, count: int) -> Array:
 
 def _split_off(model: Model, X: Data, name: str) -> tuple[Data, Data]:
     """X without the column that colours it, unless the model uses that one too; and the column."""
-    if name not in list(getattr(X, "columns", ())):
+    if name not in list(getattr(X, "column_names", getattr(X, "columns", ()))):
         raise ValueError(f"color={name!r} is not a column of X; name one, or give a value per row")
     if name in columns_of(model).keys():  # noqa: SIM118
         return X, X[name]
     return X.drop(columns=name) if is_pandas(X) else X.drop(name), X[name]
 
 
-def _colouring(color: Data, rows: int, index: Any) -> tuple[list[Group], str]:
+def _colouring(color: Data, rows: int, index: Any) -> list[Group]:
     import pandas as pd
 
     shape = color.shape if hasattr(color, "shape") else np.shape(color)
@@ -125,7 +127,6 @@ def _colouring(color: Data, rows: int, index: Any) -> tuple[list[Group], str]:
             "color and X have different indexes; align them, or pass color.to_numpy() to match "
             "the rows by position"
         )
-    name = getattr(color, "name", None)
     series = pd.Series(color).infer_objects()
     values = series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "iuf" else None
     if values is None or _are_codes(values):
@@ -135,7 +136,7 @@ def _colouring(color: Data, rows: int, index: Any) -> tuple[list[Group], str]:
         groups = [Group("", colour(0), ~unknown, values)]
     if unknown.any():
         groups.append(Group("missing", GREY, unknown))
-    return groups, "" if name is None else wording(name)
+    return groups
 
 
 def _are_codes(values: Array) -> bool:

@@ -64,7 +64,7 @@ def vif(
         label = ax.annotate(
             _factor_text(value), end, (3, 0), textcoords="offset points", va="center"
         )
-        label.set(size="small", bbox={"fc": ax.get_facecolor(), "ec": "none", "pad": 0.5})
+        label.set(size="small", bbox={"fc": ax.get_facecolor(), "ec": "none", "pad": 2})
         if np.isinf(value):
             bar.set(hatch="//", edgecolor="white", linewidth=0)
     ax.axvline(threshold, color=BLACK, ls="--", lw=1)

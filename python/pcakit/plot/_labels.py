@@ -12,7 +12,6 @@ from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
 from .._types import Array
-from ._style import GREY
 
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])
 _GAPS = (3, 13, 24)  # in points
@@ -31,7 +30,14 @@ class Labels(Artist):
 
     def add(self, ax: Axes, point: Array, text: str, color: str) -> None:
         halo = withStroke(linewidth=2.5, foreground=ax.get_facecolor(), alpha=0.85)
-        leader = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0, "shrinkB": 2}
+        leader = {
+            "arrowstyle": "-",
+            "color": color,
+            "lw": 0.7,
+            "ls": ":",
+            "shrinkA": 0,
+            "shrinkB": 2,
+        }
         label = ax.annotate(
             text, tuple(point), (0, 0), textcoords="offset points", arrowprops=leader
         )
