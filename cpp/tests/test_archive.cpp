@@ -1,0 +1,72 @@
+// Saving, loading, and files that are not what they should be.
+#include <unistd.h>
+
+#include "reference.hpp"
+
+namespace pcakit::tests {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Folder {
+  Folder() { fs::create_directory(path); }
+  ~Folder() { fs::remove_all(path); }
+  const fs::path path = fs::temp_directory_path() / text("pcakit-tests-", getpid());
+};
+
+template <class Model>
+Archive archive_of(const Model& model) {
+  Archive archive;
+  put(archive, model);
+  return archive;
+}
+
+TEST(saved_models_load_with_the_same_bits) {
+  const Folder folder;
+  const fs::path file = folder.path / "model";
+  const Matrix x = factors(50, 3), y = noise(50, 2, 1);
+  save(fit_pca(x), file, {"a", "", "größe"});
+  CHECK(bits(load_pca(file)) == bits(fit_pca(x)));
+  CHECK(get_columns(read_archive(file)) == Texts{"a", "", "größe"});
+  save(fit_least_squares(x, y), file);
+  CHECK(bits(load_linear_model(file)) == bits(fit_least_squares(x, y)));
+  save(Moments(x), file);
+  CHECK(bits(load_moments(file)) == bits(Moments(x)));
+  save(Moments(), file);
+  CHECK(load_moments(file).count() == 0);
+  CHECK(std::distance(fs::directory_iterator(folder.path), {}) == 1);
+}
+
+TEST(missing_files_and_other_kinds_of_model_are_errors) {
+  const Folder folder;
+  const Moments moments(factors(50, 3));
+  CHECK_THROWS(fs::filesystem_error, load_pca(folder.path / "absent"));
+  CHECK_THROWS(fs::filesystem_error, save(moments, folder.path / "absent" / "model"));
+  CHECK_THROWS(FormatError, get_pca(archive_of(moments)));
+  CHECK_THROWS(FormatError, get_linear_model(archive_of(moments)));
+}
+
+TEST(every_truncation_and_every_changed_byte_is_refused) {
+  const std::string bytes = encode(archive_of(fit_pca(factors(9, 2))));
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    std::string changed = bytes;
+    changed[at] ^= char(1 << at % 8);
+    CHECK_THROWS(FormatError, decode(changed));
+    CHECK_THROWS(FormatError, decode(bytes.substr(0, at)));
+  }
+}
+
+TEST(a_missing_or_misshapen_field_is_refused) {
+  const Archive whole = archive_of(fit_pca(factors(9, 3), keeping(2)));
+  for (const auto& field : whole) {
+    set_case(field.first);
+    Archive archive = whole;
+    archive[field.first] = noise(4, 4);
+    CHECK_THROWS(FormatError, get_pca(archive));
+    archive.erase(field.first);
+    CHECK_THROWS(FormatError, get_pca(archive));
+  }
+}
+
+}  // namespace
+}  // namespace pcakit::tests

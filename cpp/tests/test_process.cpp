@@ -1,0 +1,171 @@
+// Threads, progress, cancellation and failures.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "allocations.hpp"
+#include "reference.hpp"
+#include "runtime/team.hpp"
+
+namespace pcakit::tests {
+namespace {
+
+template <class SomeOptions>
+SomeOptions on_threads(int threads, SomeOptions options) {
+  options.threads = threads;
+  return options;
+}
+
+void check_same_bits(const DataView& x, Solver solver) {
+  const Pca alone = fit_pca(x, on_threads(1, keeping(3, solver)));
+  const Matrix scores = alone.transform(x, on_threads(1, Options{}));
+  CHECK(alone.report.threads == 1);
+  for (const int threads : {2, 5}) {
+    const Pca shared = fit_pca(x, on_threads(threads, keeping(3, solver)));
+    CHECK(shared.report.threads > 1 && shared.report.threads <= threads);
+    CHECK(bits(shared) == bits(alone));
+    CHECK(shared.transform(x, on_threads(threads, Options{})) == scores);
+  }
+}
+
+TEST(pca_has_the_same_bits_on_any_number_of_threads) {
+  const Matrix tall = factors(9000, 30), square = factors(600, 270), wide = factors(70, 3000);
+  const ByCols<float> floats = square.cast<float>();
+  const Eigen::SparseMatrix<double> sparse = mostly_zero(4000, 100).sparseView();
+  for (const DataView& x : std::vector<DataView>{tall, square, wide, floats, sparse}) {
+    for (const Solver solver : {Solver::covariance_eigh, Solver::lanczos}) {
+      set_case(text(x.rows(), " x ", x.cols(), ", solver ", int(solver)));
+      check_same_bits(x, solver);
+    }
+  }
+}
+
+TEST(least_squares_has_the_same_bits_on_any_number_of_threads) {
+  Matrix x = factors(9000, 30);
+  x.col(1) = x.col(0) + 1e-7 * x.col(1);  // takes the careful route
+  const Matrix y = noise(9000, 1, 8);
+  const LinearModel shared = fit_least_squares(x, y, on_threads(3, LeastSquaresOptions{}));
+  CHECK(shared.report.threads > 1 && shared.report.passes > 1);
+  CHECK(bits(shared) == bits(fit_least_squares(x, y, on_threads(1, LeastSquaresOptions{}))));
+}
+
+TEST(one_model_serves_many_threads) {
+  const Matrix x = factors(2000, 20);
+  const Pca pca = fit_pca(x, keeping(3));
+  std::vector<std::future<Matrix>> results;
+  for (int i = 0; i < 4; ++i) {
+    results.push_back(std::async(std::launch::async, [&] { return pca.transform(x); }));
+  }
+  for (auto& result : results) CHECK(result.get() == pca.transform(x));
+}
+
+TEST(fit_fork_fit) {
+  const Matrix x = factors(9000, 30);
+  const auto fit = [&] { return bits(fit_pca(x, on_threads(2, keeping(3)))); };
+  const std::string before = fit();
+  const pid_t child = fork();
+  if (child == 0) _exit(fit() != before);
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+TEST(progress_comes_in_order_on_the_calling_thread) {
+  const Matrix x = factors(9000, 30);
+  for (const int threads : {1, 3}) {
+    std::vector<Progress> seen;
+    PcaOptions options = on_threads(threads, keeping(2, Solver::lanczos));
+    options.progress = [&, caller = std::this_thread::get_id()](Progress progress) {
+      CHECK(std::this_thread::get_id() == caller);
+      CHECK(progress.fraction >= 0 && progress.fraction <= 1);
+      CHECK(progress.pass >= (seen.empty() ? 1 : seen.back().pass));
+      seen.push_back(progress);
+      return true;
+    };
+    const Pca pca = fit_pca(x, options);
+    CHECK(seen.size() > 1 && seen.back().pass == pca.report.passes);
+  }
+}
+
+/// Moments whose next update must compress the root first.
+Moments nearly_full(const Matrix& x) {
+  Moments moments;
+  while (moments.root().size() <= 1 << 15) moments.update(x.topRows(x.cols()));
+  return moments;
+}
+
+TEST(cancelling_at_any_point_leaves_moments_unchanged) {
+  const Matrix x = factors(9000, 30);
+  const Moments start = nearly_full(x);
+  for (int allowed = 0;; ++allowed) {
+    Moments moments = start;
+    Options options = on_threads(2, Options{});
+    options.progress = [left = allowed](Progress) mutable { return left-- > 0; };
+    if (!throws<Cancelled>([&] { moments.update(x, options); })) {
+      CHECK(allowed > 0 && moments.count() == start.count() + 9000);
+      return;
+    }
+    CHECK(bits(moments) == bits(start));
+  }
+}
+
+TEST(an_exception_in_the_callback_reaches_the_caller) {
+  PcaOptions options = on_threads(3, keeping(2));
+  options.progress = [](Progress) -> bool { throw std::range_error("stop"); };
+  CHECK_THROWS(std::range_error, fit_pca(factors(9000, 30), options));
+}
+
+TEST(an_exception_on_a_worker_reaches_the_caller) {
+  const Options options = on_threads(3, Options{});
+  const Chunks chunks = Chunks::one_each(40, 1e9);
+  const auto caller = std::this_thread::get_id();
+  Team team(options);
+  std::atomic<bool> thrown{false};
+  const auto fail_on_worker = [&](int&, Index, Index) {
+    if (std::this_thread::get_id() != caller) thrown = true, throw std::range_error("worker");
+    while (!thrown) std::this_thread::yield();
+  };
+  CHECK_THROWS(std::range_error, team.reduce(chunks, [] { return 0; }, fail_on_worker, [](int) {}));
+
+  std::atomic<Index> done{0};
+  team.for_each(chunks, [&](Index begin, Index end) { done += end - begin; });
+  CHECK(done == 40);
+}
+
+/// Fails each allocation of `call` in turn, and calls `after` whenever that made it throw.
+void fail_each_allocation(const std::function<void()>& call, const std::function<void()>& after) {
+  for (long failing = 0;; ++failing) {
+    set_case(text("allocation ", failing));
+    bool threw, reached;
+    {
+      const Allocations allocations(failing);
+      threw = throws<std::bad_alloc>(call);
+      reached = allocations.count() > failing;
+    }
+    CHECK(threw == reached && (threw || failing > 0));
+    if (!threw) return;
+    after();
+  }
+}
+
+TEST(a_failed_allocation_reaches_the_caller) {
+  const Matrix tall = factors(5000, 24), small = factors(40, 20), y = noise(40, 1, 3);
+  const Eigen::SparseMatrix<double> sparse = mostly_zero(40, 20).sparseView();
+  const std::string before = bits(fit_pca(small));
+  const auto still_works = [&] { CHECK(bits(fit_pca(small)) == before); };
+  fail_each_allocation([&] { covariance(tall, on_threads(3, Options{})); }, still_works);
+  fail_each_allocation([&] { fit_least_squares(small, y).predict(small); }, still_works);
+  fail_each_allocation([&] { fit_pca(small).transform(small); }, still_works);
+  fail_each_allocation([&] { fit_pca(sparse, keeping(2, Solver::lanczos)); }, still_works);
+}
+
+TEST(a_failed_allocation_leaves_moments_unchanged) {
+  const Matrix x = factors(100, 12);
+  for (Moments moments : {Moments(), Moments(x), nearly_full(x)}) {
+    const std::string before = bits(moments);
+    fail_each_allocation([&] { moments.update(x); }, [&] { CHECK(bits(moments) == before); });
+  }
+}
+
+}  // namespace
+}  // namespace pcakit::tests
