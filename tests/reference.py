@@ -89,7 +89,7 @@ def assert_promise(pca, X, weights=None):
 
 
 def exact_least_squares(X, y, intercept=True):
-    """The coefficients as fractions, the intercept first, by Gauss-Jordan on the normal equations."""
+    """The intercept and coefficients as fractions, by Gauss-Jordan on the normal equations."""
     rows = [
         [Fraction(1)] * intercept + [Fraction(float(v)) for v in (*x, t)]
         for x, t in zip(X, y, strict=True)

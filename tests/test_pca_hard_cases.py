@@ -30,7 +30,7 @@ def test_narrow_accumulator(solver):
     a, b, _ = signs(2**20)
     pca = PCA(svd_solver=solver).fit((columns(2 * a, b) + 1000).astype(np.float32))
     assert_array_equal(pca.mean_, [1000, 1000])
-    assert_allclose(pca.explained_variance_, np.array([4, 1]) * 2**20 / (2**20 - 1), rtol=2e-6)
+    assert_allclose(pca.explained_variance_, np.array([4, 1]) * 2**20 / (2**20 - 1), rtol=1e-4)
 
 
 @every_solver

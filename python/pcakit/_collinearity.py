@@ -115,7 +115,7 @@ def gvif(
     root = moments.root / np.where(design.norms > 0, design.norms, 1)
 
     def log_gvif(members: list[int]) -> float:
-        # The determinant of the term's block of the correlation matrix, times that of the inverse's.
+        # The determinant of the term's block of the correlation matrix, times the inverse's.
         if not np.isfinite(worst := factors[members].max()):
             return float(worst)
         blocks = root[:, members], inverse[members].T

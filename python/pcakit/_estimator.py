@@ -18,8 +18,8 @@ from ._input.dispatch import as_table, batches_of, is_dask
 from ._input.table import Table
 from ._input.tally import Tally, gather, gather_tally
 from ._options import Run, run_for, showing_progress
-from ._sklearn import Protocol, not_fitted
-from ._storage import Saveable, header_of, read_layout, write_layout
+from ._sklearn import Protocol, default_params, not_fitted
+from ._storage import Saveable, read_layout, write_layout
 from ._types import Array, Data
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class Fit(Generic[Model]):
 
 
 class Estimator(Protocol, Saveable, Generic[Model]):
+    _state = "_fit"
     _supervised: ClassVar[bool]
     _fit: Fit[Model] | None = None
     missing: str
@@ -135,7 +136,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             model, moments = self._fit_rows(rows, run)
         except NonFiniteError as error:
             raise (error if error.message else rows.explain(error)) from None
-        return Fit(rows.layout, moments and Tally(rows.layout, moments), model)
+        return Fit(rows.layout, Tally(rows.layout, moments) if moments else None, model)
 
     @property
     def _fitted(self) -> Fit[Model]:
@@ -159,15 +160,14 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         return values
 
     def _read_rows(self, X: Data) -> Table:
-        """New rows, held to the columns of the fit. A target's column among them is left out."""
-        layout, table = self._fitted.layout, as_table(X)
-        if table.columns != layout.columns:
-            names = layout.targets and layout.targets.labels
-            if names and table.columns.labels and table.columns.width > layout.columns.width:
-                labels = enumerate(table.columns.labels)
-                table = table.take_columns([j for j, label in labels if label not in names])
-            layout.columns.require_same(table.columns, type(self).__name__)
-        return table
+        return self._fitted.layout.conform(as_table(X), type(self).__name__)
+
+    def _conform(self, batch: Batch) -> Batch:
+        layout, name = self._fitted.layout, type(self).__name__
+        x = layout.conform(batch.x, name)
+        return batch._replace(
+            x=x, layout=layout.joined(batch.layout._replace(columns=x.columns), name)
+        )
 
     def _apply(self, affine: _core.AffineMap, table: Table, widen: bool = False) -> Array:
         try:
@@ -260,7 +260,9 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         }
 
     def _read(self, archive: _core.Archive, header: dict[str, Any]) -> None:
-        self.set_params(**header.get("params", {}))
+        vars(self).update(default_params(Saveable._kinds[self._kind]))
+        known = vars(self).keys() & header.get("params", {})
+        vars(self).update({name: header["params"][name] for name in known})
         if header.get("output"):
             self._sklearn_output_config = dict(header["output"])
         self._fit = self._read_fit(archive, header)
@@ -275,21 +277,8 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         if (model is None and moments is None) or (moments and moments.cols != width + targets):
             raise ValueError("the moments do not match the model")
         layout = read_layout(archive, header, width, targets)
-        params = None if model is not None else self.get_params()
-        return Fit(layout, moments and Tally(layout, moments), model, params)
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(vars(self))
-        if self._fit is not None:
-            state["_fit"] = (self._to_archive().encode(), self._fit.layout)
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if saved := state.get("_fit"):
-            archive = _core.Archive.decode(saved[0])
-            self._fit = self._read_fit(archive, header_of(archive))
-            self._fit.layout = saved[1]  # with labels of any type
+        params = None if model is not None else dict(header["params"])
+        return Fit(layout, Tally(layout, moments) if moments else None, model, params)
 
 
 def _plain(value: Any) -> Any:
@@ -313,7 +302,7 @@ class Incremental(Estimator[Model]):
     def _longer_fit(self, X: Data, y: Data, weights: Data, run: Run) -> Fit[Model]:
         self._check_params()
         fit, name = self._fit, type(self).__name__
-        total = gather_tally(X, y, weights, self._supervised, run)
+        total = gather_tally(X, y, weights, self._supervised, run, whole=False)
         if fit is not None:
             if fit.tally is None:
                 fit.layout.joined(total.layout, name)

@@ -78,7 +78,7 @@ def split_moments(
 def _all_but_one(
     folds: list[_core.Moments], outside: list[_core.Moments], run: Run
 ) -> Iterator[_core.Moments]:
-    """For each fold, the others merged: by halving, since subtracting a fold would cancel digits."""
+    """For each fold, the others merged: by halving, since subtracting would cancel digits."""
     if len(folds) == 1:
         yield outside[0]
         return

@@ -47,9 +47,10 @@ def summarise(
     if X is not None:
         residuals, levers = _training_residuals(estimator, target, X, y, weights, power is not None)
         tests = residual_tests(residuals)
-        if levers is not None and np.isfinite(sigma):
+        if levers is not None and power is not None and np.isfinite(sigma):
             slack = np.maximum(1 - np.einsum("ij,ij->i", levers, levers), np.finfo(float).eps)
-            spread = np.linalg.qr(levers * (residuals / slack ** (power / 2))[:, None], mode="r").T  # type: ignore[operator]
+            scaled: Array = levers * (residuals / slack ** (power / 2))[:, None]
+            spread = np.transpose(np.linalg.qr(scaled, mode="r"))
             spread *= np.sqrt(model.count / df_resid) if cov_type == "HC1" else 1
     elif power is not None:
         raise ValueError(f"cov_type={cov_type!r} needs the data: pass X and y to summary")
@@ -100,8 +101,7 @@ def _training_residuals(
     estimator: Regressor[Any], target: int, X: Data, y: Data, weights: Data, with_levers: bool
 ) -> tuple[Array, Array | None]:
     """The weighted residuals of the rows that were used and, if asked for, their levers."""
-    model, batch = estimator._linear, read_batch(X, y, weights, True)
-    estimator._fitted.layout.joined(batch.layout, type(estimator).__name__)
+    model, batch = estimator._linear, estimator._conform(read_batch(X, y, weights, True))
     roots = np.ones(batch.x.rows) if batch.weights is None else np.sqrt(batch.weights)
     every_target = estimator._residuals(batch)
     used = (roots > 0) & ~np.isnan(every_target).any(axis=1)

@@ -33,6 +33,8 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
         The most threads to use.
     """
 
+    _state = "_tally"
+
     def __init__(
         self,
         X: Data = None,
@@ -48,7 +50,7 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
     def update(self, X: Data, sample_weight: Data = None) -> Moments:
         """Add rows, and return self. If that fails, nothing changes."""
         run = run_for(self.n_jobs, self.missing)
-        more = gather_tally(X, None, sample_weight, False, run)
+        more = gather_tally(X, None, sample_weight, False, run, whole=False)
         self._tally = more if self._tally is None else self._tally.plus(more, "Moments", run)
         return self
 

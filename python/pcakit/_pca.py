@@ -93,7 +93,7 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
         return _core.fit_pca(tally.moments(run), None, *options_of(self), run)[0]
 
     def _holding(self, model: _core.Pca, layout: Layout) -> PCA:
-        self._fit = Fit(Layout(layout.columns, layout.float32), None, model)
+        self._fit = Fit(layout._replace(targets=None, flat_target=False), None, model)
         return self
 
     def _report(self) -> _core.Report:
@@ -189,10 +189,7 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
             raise ValueError(
                 "fit_transform reads the rows twice; call fit, then transform them anew"
             )
-        self.fit(X, y, sample_weight)
-        if isinstance(sample_weight, str):
-            X = X.drop(columns=sample_weight) if hasattr(X, "iloc") else X.drop(sample_weight)
-        return self.transform(X)
+        return self.fit(X, y, sample_weight).transform(X)
 
     @cached
     def _decoder(self) -> _core.AffineMap:

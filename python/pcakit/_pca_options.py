@@ -50,7 +50,7 @@ def components_of(n_components: Any, name: str = "n_components") -> int | float 
 
 
 def options_of(pca: Any) -> PcaOptions:
-    if not isinstance(pca.tol, (float, numbers.Real)) or not 0 <= pca.tol < 1:
+    if not isinstance(pca.tol, (float, numbers.Real)) or not 0 <= float(pca.tol) < 1:
         raise ValueError(f"tol must be at least 0 and under 1, not {pca.tol!r}")
     return PcaOptions(
         components_of(pca.n_components),

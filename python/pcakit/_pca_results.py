@@ -43,7 +43,8 @@ class PcaResults(Incremental[_core.Pca]):
                 found.append(int(key) % len(labels))
             else:
                 raise ValueError(
-                    f"there is no component {key!r}: they are 0 to {len(labels) - 1}, or 'PC1' to 'PC{len(labels)}'"
+                    f"there is no component {key!r}: they are 0 to {len(labels) - 1}, "
+                    f"or 'PC1' to 'PC{len(labels)}'"
                 )
         return list(dict.fromkeys(found))
 
@@ -58,7 +59,7 @@ class PcaResults(Incremental[_core.Pca]):
         return pd.DataFrame(values, index=table.index, columns=self._labels(), copy=False)
 
     def summary(self) -> pd.DataFrame:
-        """Each component's `std`, `variance`, share of the variance (`ratio`) and `cumulative` share."""
+        """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
         import pandas as pd
 
         model = self._model
@@ -168,7 +169,7 @@ class PcaResults(Incremental[_core.Pca]):
         )
 
     def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
-        """What is left of X without the mean and the listed components: ``X - project(X, components)``."""
+        """X without the mean and the listed components: ``X - project(X, components)``."""
         table = self._read_rows(X)
         return self._like(
             table, self._remainder(table, self._plain_scores(table), self._positions(components))
@@ -178,7 +179,7 @@ class PcaResults(Incremental[_core.Pca]):
         """From the residuals themselves: ‖x‖² - ‖t‖² would cancel."""
         errors = np.zeros(table.rows)
         if scores.shape[1] == table.columns.width:
-            return errors + 0 * scores[:, 0]
+            return np.where(np.isnan(scores[:, 0]), np.nan, errors)
         for rows, block in table.blocks():
             rest = self._remainder(block, scores[rows], slice(None)) / units
             errors[rows] = np.einsum("ij,ij->i", rest, rest)

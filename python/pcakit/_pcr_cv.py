@@ -32,7 +32,7 @@ class Fold(NamedTuple):
 
     path: Array  # (sizes, targets, p)
     weight: float
-    count: int
+    rows: int
     root: Array  # (sizes, any, targets)
     bias: Array  # (sizes, targets)
 
@@ -98,10 +98,8 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         run = run_for(self.n_jobs, self.missing)
         one_sigma = choice("rule", self.rule, {"min": False, "onesigma": True})
         batch = read_batch(X, y, sample_weight, True)
-        if batch.x.sparse:
-            batch = batch._replace(
-                x=Table([batch.x.parts[0].tocsr()], batch.x.columns, batch.x.index)
-            )
+        batch = batch._replace(x=batch.x.by_rows())
+        batch.x.reject_empty_columns()
         try:
             self._fit = Fit(batch.layout, None, self._select(batch, groups, one_sigma, run))
         except NonFiniteError:
@@ -115,14 +113,11 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
             batch = whole.take_rows(np.flatnonzero(complete))
             groups = None if groups is None else np.asarray(groups)[complete]
         splits = make_splits(self.cv, batch, groups)
-        options = PcaOptions(self._largest_size(batch, splits), flag("scale", self.scale))
-        batch, axes = (batch, None) if options.scale else _in_row_space(batch, run)
-        options = options._replace(components=min(options.components, batch.x.columns.width))  # type: ignore[call-overload]
-        folds = list(
-            (_folds_from_moments if suits_moments(batch) else _folds_from_rows)(
-                batch, splits, options, run
-            )
-        )
+        largest, scale = self._largest_size(batch, splits), flag("scale", self.scale)
+        batch, axes = (batch, None) if scale else _in_row_space(batch, run)
+        options = PcaOptions(largest, scale)
+        make_folds = _folds_from_moments if suits_moments(batch) else _folds_from_rows
+        folds = list(make_folds(batch, splits, options, run))
 
         rmsep, error = _pooled_errors(folds)
         # Sizes past the rank tie with it, up to rounding.
@@ -140,18 +135,16 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         if total == 0:
             raise ValueError("every weight is zero")
         fewest = min(
-            total - np.count_nonzero(used[s.test])
-            if s.train is None
-            else np.count_nonzero(used[s.train])
+            int(total - used[s.test].sum() if s.train is None else used[s.train].sum())
             for s in splits
         )
-        limit = int(min(batch.x.columns.width, fewest - 1))
+        limit = min(batch.x.columns.width, fewest - 1)
         if self.max_components is None:
             return max(limit, 0)
         if not is_integer(self.max_components) or not 0 <= self.max_components <= limit:
             raise ValueError(
-                f"max_components={self.max_components!r} must be an integer between 0 and {limit}, for "
-                f"n_features={batch.x.columns.width} and training sets of as few as {fewest} rows"
+                f"max_components={self.max_components!r} must be an integer between 0 and "
+                f"{limit}, for n_features={batch.x.columns.width} and {fewest} rows to train on"
             )
         return int(self.max_components)
 
@@ -166,7 +159,7 @@ def _row_sums(table: Table, run: Run, name: str) -> Array:
 
 
 def _complete_rows(batch: Batch, run: Run) -> Array:
-    """Which rows have no missing value. Raises for the first that has, unless they may be dropped."""
+    """Which rows have no missing value. Raises for one that has, unless it may be dropped."""
     assert batch.y is not None
     marks = _row_sums(batch.x, run, "X") + _row_sums(batch.y, run, "y")
     return np.asarray(~np.isnan(marks if batch.weights is None else marks + batch.weights))
@@ -223,7 +216,7 @@ def _folds_from_rows(
 def _pooled_errors(folds: list[Fold]) -> tuple[Array, Array]:
     """For each size: the RMSEP over all folds and targets, and sd(residuals) / √n."""
     weights = np.array([fold.weight for fold in folds])
-    n = sum(fold.count for fold in folds)
+    n = sum(fold.rows for fold in folds)
     biases = np.array([fold.bias for fold in folds])
     unit = max(np.abs(biases).max(), *(np.abs(fold.root).max(initial=0) for fold in folds)) or 1.0
     within = sum(np.square(fold.root / unit).sum(axis=1) for fold in folds) / weights.sum()

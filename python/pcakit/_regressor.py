@@ -98,14 +98,15 @@ class Regressor(Estimator[Model]):
         run, model = run_for(self.n_jobs, self.missing), self._linear
         t = len(model.intercept)
         rows = gather(X, y, sample_weight, True, run)
-        self._fitted.layout.joined(rows.layout, type(self).__name__)
         if isinstance(rows, Batch):
+            rows = self._conform(rows)
             assert rows.y is not None
             moments = _core.Moments(
                 _core.Data([self._residuals(rows), rows.y.data]), rows.weights, run
             )
             root, bias = moments.root[:, :t], moments.mean[:t]
         else:
+            self._fitted.layout.joined(rows.layout, type(self).__name__)
             moments = rows.moments(run)
             root, bias = residual_moments(
                 moments, model.centre, model.centre_low, model.centre_value, model.coefficients
@@ -212,7 +213,7 @@ class Regressor(Estimator[Model]):
             columns=["coef"] if layout.flat_target else layout.targets.to_index(),
         )
         return (
-            f"rank {model.design.rank} from {model.count:,} rows and {layout.columns.width:,} columns",
+            f"rank {self.rank_} from {model.count:,} rows and {layout.columns.width:,} columns",
             frame,
         )
 
@@ -228,7 +229,7 @@ def lengths(rows: Array) -> Array:
 def residual_moments(
     rows: _core.Moments, centre: Array, centre_low: Array, centre_value: Array, coefficients: Array
 ) -> tuple[Array, Array]:
-    """The root and the mean of the residuals of `rows`, which are [X | y], for any stack of models."""
+    """The root and the mean of the residuals of `rows`, [X | y], for any stack of models."""
     p = len(centre)
     root, mean, low = rows.root, rows.mean, rows.mean_low
     shift = (mean[:p] - centre) + (low[:p] - centre_low)

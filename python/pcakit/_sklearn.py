@@ -14,9 +14,13 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-@functools.cache
+_DEFAULTS: dict[type, dict[str, Any]] = {}
+
+
 def default_params(cls: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+    if cls not in _DEFAULTS:
+        _DEFAULTS[cls] = {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+    return _DEFAULTS[cls]
 
 
 @functools.cache
@@ -39,7 +43,7 @@ class Protocol:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, by name."""
-        return {name: getattr(self, name) for name in default_params(type(self))}  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name in default_params(type(self))}
 
     def set_params(self, **params: Any) -> Self:
         """Change constructor arguments for the next fit, and return self."""
@@ -52,7 +56,7 @@ class Protocol:
         return self
 
     def __repr__(self) -> str:
-        defaults = default_params(type(self))  # type: ignore[arg-type]
+        defaults = default_params(type(self))
         changed = (
             f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])
         )

@@ -21,6 +21,7 @@ class Saveable:
 
     _kinds: ClassVar[dict[str, type[Saveable]]] = {}
     _kind: ClassVar[str]
+    _state: ClassVar[str]  # the attribute that the archive holds; it has a `layout`
 
     def __init_subclass__(cls, saved_as: str | None = None) -> None:
         super().__init_subclass__()
@@ -40,6 +41,23 @@ class Saveable:
         header = {"kind": self._kind, **self._write(archive)}
         archive.put_texts("python", [json.dumps(header)])
         return archive
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = dict(vars(self))
+        if state := attributes.pop(self._state, None):
+            attributes["_archive"] = self._to_archive().encode(), state.layout.columns.labels
+        return attributes
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        if saved := attributes.pop("_archive", None):
+            archive = _core.Archive.decode(saved[0])
+            self._read(archive, header_of(archive))
+            # A pickle, unlike a file, holds labels and parameters of any type.
+            state = getattr(self, self._state)
+            state.layout = state.layout._replace(
+                columns=state.layout.columns._replace(labels=saved[1])
+            )
+        vars(self).update(attributes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write to `path`, atomically, in a format that `pcakit.load` and C++ both read.
@@ -105,6 +123,7 @@ def write_layout(layout: Layout, archive: _core.Archive) -> dict[str, Any]:
         "float32": layout.float32,
         "targets": layout.targets and describe(layout.targets),
         "flat_target": layout.flat_target,
+        "set_aside": _encode(layout.set_aside),
     }
 
 
@@ -116,9 +135,13 @@ def read_layout(archive: _core.Archive, header: dict[str, Any], width: int, targ
         return Columns(count, decoded, tuple(map(_decode, level_names)))
 
     if "columns" in header:
-        target_columns = header["targets"] and restore(*header["targets"])
-        flags = bool(header["float32"]), bool(header["flat_target"])
-        layout = Layout(restore(*header["columns"]), flags[0], target_columns, flags[1])
+        layout = Layout(
+            restore(*header["columns"]),
+            bool(header["float32"]),
+            header["targets"] and restore(*header["targets"]),
+            bool(header["flat_target"]),
+            _decode(list(header["set_aside"])),
+        )
     else:  # saved from C++
         labels = list(archive["columns"]) if "columns" in archive else None
         layout = Layout(

@@ -165,7 +165,7 @@ class Summary:
         layouts = ["{:.5g}", "{:.4g}", "{:.3f}", "{:.3f}", "{:.4g}", "{:.4g}"]
         frames = [summary.to_frame() for summary in (self, self.components) if summary]
         return [
-            frame.assign(**{c: frame[c].map(f.format) for c, f in zip(frame, layouts, strict=True)})
+            pd.DataFrame({c: frame[c].map(f.format) for c, f in zip(frame, layouts, strict=True)})
             for frame in frames
         ]
 

@@ -24,6 +24,17 @@ class Layout(NamedTuple):
     float32: bool = False
     targets: Columns | None = None
     flat_target: bool = False  # y had one dimension, and so do predictions
+    set_aside: tuple[Hashable, ...] = ()  # labels of X's columns that were y or the weights
+
+    def conform(self, table: Table, owner: str) -> Table:
+        """New rows, held to these columns. Columns that were y or the weights are left out."""
+        if table.columns == self.columns:
+            return table
+        if self.set_aside and table.columns.labels and table.columns.width > self.columns.width:
+            labels = enumerate(table.columns.labels)
+            table = table.take_columns([j for j, label in labels if label not in self.set_aside])
+        self.columns.require_same(table.columns, owner)
+        return table
 
     def joined(self, other: Layout, owner: str) -> Layout:
         """The layout of both sets of rows together. Raises if their columns differ."""
@@ -103,12 +114,14 @@ def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
         x = x.take_columns([j for j in range(x.columns.width) if j not in taken])
     if x.columns.width == 0:
         raise ValueError(
-            f"X has no columns: 0 feature(s) (shape=({x.rows}, 0)) while a minimum of 1 is required."
+            f"X has no columns: 0 feature(s) (shape=({x.rows}, 0)) while a minimum of 1 is "
+            "required."
         )
 
+    set_aside = tuple(whole.columns.take(sorted(taken)).labels or ())
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
-    layout = Layout(x.columns, x.float32, target and target.columns, flat)
-    return Batch(x, target, w and w.to_doubles().ravel(), layout)
+    layout = Layout(x.columns, x.float32, target.columns if target else None, flat, set_aside)
+    return Batch(x, target, w.to_doubles().ravel() if w else None, layout)
 
 
 def _is_flat(y: Data) -> bool:

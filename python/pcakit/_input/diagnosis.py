@@ -40,7 +40,7 @@ def _separator_advice(label: Hashable) -> str | None:
     for separator in _SEPARATORS:
         if isinstance(label, str) and separator in label:
             comma = ", and decimal=',' if its numbers look like 2,6" if separator == ";" else ""
-            return f"the file was split at the wrong character. Pass sep={separator!r} to read_csv{comma}"
+            return f"split at the wrong character. Pass sep={separator!r} to read_csv{comma}"
     return None
 
 
@@ -56,6 +56,8 @@ def _advice(column: Rejected) -> str:
         return "dates or times. Convert them to numbers, such as days since a start, or drop them"
     texts = [c.decode(errors="replace") if isinstance(c, bytes) else c for c in cells]
     texts = [text for text in texts if isinstance(text, str)]
+    if texts and re.match(r"Unnamed: [1-9]|sep=$", str(column.label)):
+        return "text with no label. If the file has a title above its header, pass skiprows="
     if texts:
         return _separator_advice(column.label) or _text_advice(texts, len(cells))
     for cell in cells:
@@ -82,16 +84,16 @@ def _text_advice(texts: list[str], cells: int) -> str:
         and cells > 6
     ):
         return (
-            "text at the top, then numbers. If the file has a title above its header, or units "
-            "below it, pass skiprows= or header= to read_csv"
+            "text at the top, then numbers. For a title above the header or units below it, pass "
+            "skiprows= or header= to read_csv; for a mark of missing values, na_values="
         )
     if 2 * len(words) < cells:
         return (
             f"numbers mixed with text like {words[0]!r}. Pass na_values= to read_csv, or clean them"
         )
     return (
-        "text. Drop it, as with X.select_dtypes('number'), or encode it with pd.get_dummies. If the "
-        "file has a title above its header, pass skiprows= to read_csv"
+        "text. Drop it, as with X.select_dtypes('number'), or encode it with pd.get_dummies. If "
+        "the file has a title above its header, pass skiprows= to read_csv"
     )
 
 

@@ -52,8 +52,8 @@ def as_table(X: Data, name: str = "X") -> Table:
     dimensions = len(X.shape) if hasattr(X, "shape") else 1
     if dimensions != 2 and (dimensions != 1 or name == "X") and not _has_fields(X):
         raise ValueError(
-            f"{name} must have two dimensions, rows and columns, but has {dimensions}. Reshape your "
-            "data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
+            f"{name} must have two dimensions, rows and columns, but has {dimensions}. Reshape "
+            "your data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
         )
     if is_pandas(X):
         from .frames import from_pandas

@@ -19,7 +19,8 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     if isinstance(X, pd.Series):
         columns, series = Columns(1, None if X.name is None else [X.name]), [X]
     else:
-        columns = Columns(X.shape[1], X.columns.tolist(), tuple(X.columns.names))
+        labels: list[Any] = X.columns.tolist()
+        columns = Columns(len(labels), labels, tuple(X.columns.names))
         if (whole := _as_one_part(X)) is not None:
             return Table([whole], columns, X.index)
         series = [column for _, column in X.items()]
@@ -48,7 +49,7 @@ def _as_one_part(frame: pd.DataFrame) -> Part | None:
         isinstance(t, pd.SparseDtype) and t.fill_value == 0 and t.kind in "biuf"
         for t in frame.dtypes
     ):
-        return frame.sparse.to_coo().tocsr()
+        return frame.sparse.to_coo().tocsr()  # type: ignore[attr-defined]
     return None
 
 
@@ -58,7 +59,7 @@ def _chunks(column: pd.Series[Any]) -> list[Array] | None:
     if isinstance(dtype, np.dtype):
         values = real_values(np.asarray(column.values))
     elif isinstance(dtype, pd.ArrowDtype):
-        return arrow_chunks(column.array.__arrow_array__())  # type: ignore[attr-defined]
+        return arrow_chunks(column.array.__arrow_array__())
     elif isinstance(dtype, pd.SparseDtype):
         values = real_values(column.to_numpy())
     elif dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # nullable

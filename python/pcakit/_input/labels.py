@@ -71,17 +71,14 @@ class Columns(NamedTuple):
 class SavedLabel(str):
     """Stands in a loaded model for a label of a type that files do not hold."""
 
-    def __eq__(self, other: object) -> bool:
-        return str(self) == str(other)
-
-    __hash__ = str.__hash__
-
 
 def _explain_difference(
     known: list[Hashable], given: list[Hashable], owner: str, name: str
 ) -> None:
+    as_text = any(isinstance(label, SavedLabel) for label in known)
+
     def key(label: Hashable) -> Hashable:
-        return "NaN" if isinstance(label, float) and label != label else label
+        return str(label) if as_text or (isinstance(label, float) and label != label) else label
 
     known, given = list(map(key, known)), list(map(key, given))
     if known == given:

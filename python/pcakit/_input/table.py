@@ -45,6 +45,12 @@ class Table:
     def sparse(self) -> bool:
         return bool(self.parts) and is_sparse(self.parts[0])
 
+    def by_rows(self) -> Table:
+        """Ready for `take_rows`."""
+        if not self.sparse:
+            return self
+        return Table([_checked(self.parts[0]).tocsr()], self.columns, self.index)
+
     def take_rows(self, rows: slice | Array) -> Table:
         """A view for a slice of dense data, and a copy of those rows otherwise."""
         index = None if self.index is None else self.index[rows]
@@ -62,7 +68,7 @@ class Table:
             if kept.all():
                 parts.append(part)
             elif is_sparse(part):
-                parts.append(part[:, kept])
+                parts.append(_checked(part)[:, kept])
             else:
                 edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))
                 parts.extend(part[:, a:b] for a, b in edges.reshape(-1, 2))
@@ -71,14 +77,14 @@ class Table:
     def to_doubles(self) -> Array:
         """A copy as one float64 array."""
         if self.sparse:
-            return np.asarray(self.parts[0].toarray(), dtype=float)
+            return np.asarray(_checked(self.parts[0]).toarray(), dtype=float)
         parts = [np.concatenate(p)[:, None] if isinstance(p, list) else p for p in self.parts]
         return np.concatenate(parts, axis=1, dtype=float, casting="unsafe")
 
     def blocks(self) -> Iterator[tuple[slice, Table]]:
         """Runs of rows that are small enough to copy."""
         step = max(16, (1 << 17) // max(1, self.columns.width))
-        whole = Table([self.parts[0].tocsr()], self.columns) if self.sparse else self
+        whole = self.by_rows()
         for top in range(0, self.rows, step):
             yield slice(top, top + step), whole.take_rows(slice(top, top + step))
 
@@ -86,27 +92,40 @@ class Table:
         self, error: NonFiniteError, name: str = "X", first_column: int = 0
     ) -> NonFiniteError:
         """`error` in the user's terms."""
-        j = error.column - first_column
-        column = (
-            f"column {self.columns.keys()[j]!r}, " if name == "X" or self.columns.width > 1 else ""
-        )
-        place = f"{column}first at row {error.row}"
-        if self.index is not None and str(label := self.index[error.row]) != str(error.row):
+        row, j = error.row, error.column - first_column
+        if row == 0 and error.is_nan:
+            self.reject_empty_columns(name)
+        place = f"first at row {row}"
+        if name == "X" or self.columns.width > 1:
+            place = f"in column {self.columns.keys()[j]!r}, {place}"
+        if self.index is not None and str(label := self.index[row]) != str(row):
             place += f" (index {label})"
-        if not error.is_nan:
-            message = f"{name} has an infinity in {place}; replace or remove it"
-        elif (
-            error.row == 0 and self.rows > 1 and np.isnan(self.take_columns([j]).to_doubles()).all()
-        ):
-            message = f"{name} has an empty {column or 'column, '}which is all missing (NaN); leave it out"
-        else:
+        message = f"{name} has an infinity {place}; replace or remove it"
+        if error.is_nan:
             message = (
-                f"{name} has a missing value (NaN) in {place}; fill it in, or pass "
-                "missing='drop' to leave such rows out"
+                f"{name} has a missing value (NaN) {place}; fill it in, or pass missing='drop' to "
+                "leave such rows out"
             )
-        return NonFiniteError(
-            error.row, j, error.is_nan, message.replace(" in first at", " first at")
-        )
+        return NonFiniteError(row, j, error.is_nan, message)
+
+    def reject_empty_columns(self, name: str = "X") -> None:
+        if self.rows < 2 or self.sparse or not self.parts:
+            return
+        for j in np.flatnonzero(np.isnan(self.take_rows(slice(0, 1)).to_doubles())).tolist():
+            if np.isnan(self.take_columns([j]).to_doubles()).all():
+                label = self.columns.keys()[j]
+                message = f"{name} has an empty column {label!r}, all missing (NaN); leave it out"
+                raise NonFiniteError(0, j, True, message) from None
+
+
+def _checked(matrix: Any) -> Any:
+    """A sparse matrix that is safe to hand to SciPy, which trusts its indices."""
+    starts, width = matrix.indptr, matrix.shape[matrix.format == "csr"]
+    indices = matrix.indices[: starts[-1]]
+    ordered = starts[0] == 0 and (np.diff(starts) >= 0).all() and len(indices) == starts[-1]
+    if not ordered or indices.min(initial=0) < 0 or indices.max(initial=-1) >= width:
+        raise ValueError("the sparse matrix is inconsistent: its indices do not fit its shape")
+    return matrix
 
 
 def _sparse_data(matrix: Any) -> _core.Data:

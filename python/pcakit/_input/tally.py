@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._errors import NonFiniteError, import_extra
 from .._options import DEFAULT_RUN, Run
@@ -49,6 +51,7 @@ class Tally:
         features = [j for j in range(columns.width) if j not in targets]
         flat = not isinstance(y, list)
         layout = Layout(columns.take(features), self.layout.float32, columns.take(targets), flat)
+        layout = layout._replace(set_aside=tuple(columns.take(targets).labels or ()))
         return Tally(layout, self.moments().select(features + targets))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,25 +75,36 @@ class HoldsTally:
         return self._tally
 
 
-def gather(X: Data, y: Data, weights: Data, supervised: bool, run: Run) -> Batch | Tally:
-    """Rows that are in memory as they are, and all others as their moments."""
-    if hasattr(X, "__array_interface__"):
-        return read_batch(X, y, weights, supervised)
-    if isinstance(X, HoldsTally):
-        if weights is not None:
-            raise ValueError("Moments cannot be weighted afterwards; give the weights to update()")
-        return X._require_tally().with_targets(y) if supervised else X._require_tally()
-    if is_dask(X):
-        from .cluster import tally_partitions
+def gather(
+    X: Data, y: Data, weights: Data, supervised: bool, run: Run, whole: bool = True
+) -> Batch | Tally:
+    """Rows that are in memory as they are, and all others as their moments.
 
-        return tally_partitions(X, y, weights, supervised, run)
-    if (batches := batches_of(X)) is not None:
-        return _tally_stream(batches, y, weights, supervised, run)
-    return read_batch(X, y, weights, supervised)
+    `whole` says that no more rows will come, so an empty column would have all of them dropped.
+    """
+    if type(X) is not np.ndarray:
+        if isinstance(X, HoldsTally):
+            if weights is not None:
+                raise ValueError(
+                    "Moments cannot be weighted afterwards; give the weights to update()"
+                )
+            return X._require_tally().with_targets(y) if supervised else X._require_tally()
+        if is_dask(X):
+            from .cluster import tally_partitions
+
+            return tally_partitions(X, y, weights, supervised, run)
+        if (batches := batches_of(X)) is not None:
+            return _tally_stream(batches, y, weights, supervised, run)
+    batch = read_batch(X, y, weights, supervised)
+    if run.drop and whole:
+        batch.x.reject_empty_columns()
+    return batch
 
 
-def gather_tally(X: Data, y: Data, weights: Data, supervised: bool, run: Run) -> Tally:
-    rows = gather(X, y, weights, supervised, run)
+def gather_tally(
+    X: Data, y: Data, weights: Data, supervised: bool, run: Run, whole: bool = True
+) -> Tally:
+    rows = gather(X, y, weights, supervised, run, whole)
     return Tally.of(rows, run) if isinstance(rows, Batch) else rows
 
 

@@ -1,0 +1,212 @@
+"""Files and pickles."""
+
+import copy
+import datetime
+import os
+import pickle
+import struct
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import factors
+from sklearn.datasets import load_diabetes
+from sklearn.model_selection import KFold
+
+import pcakit
+from pcakit import PCA, PCR, PCRCV, FormatError, LinearRegression, Moments, _core
+
+SAVED = Path(__file__).parent / "saved"
+X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+X = X.iloc[:, :5]
+MODELS = {
+    "pca": lambda: PCA(3, scale=True, whiten=True).fit(X),
+    "linear": lambda: LinearRegression().fit(X, y),
+    "pcr": lambda: PCR(2, scale=True).fit(X, y),
+    "pcrcv": lambda: PCRCV(cv=KFold(5)).fit(X, y),
+    "moments": lambda: Moments(X),
+}
+every_kind = pytest.mark.parametrize("kind", MODELS)
+
+
+def results(model):
+    """All that a user can get out of it, as frames."""
+    if isinstance(model, Moments):
+        return [model.cov(), model.mean.to_frame(), (model + Moments(X[:9])).cov()]
+    if isinstance(model, PCA):
+        tables = [
+            model.summary(),
+            model.loadings("correlation"),
+            model.scores(X),
+            model.outliers(X),
+        ]
+    else:
+        tables = [model.summary(X, y, "HC1").to_frame(), model.predict_interval(X)]
+    names = [
+        n for n in dir(model) if n.endswith("_") and n[0] != "_" and n not in ("report_", "pca_")
+    ]
+    tables += [pd.DataFrame(np.atleast_1d(getattr(model, name))) for name in names]
+    if hasattr(model, "partial_fit"):
+        longer = copy.copy(model).partial_fit(X[:9], y[:9])
+        tables.append(pd.DataFrame(longer.components_ if isinstance(model, PCA) else longer.coef_))
+    return tables
+
+
+def assert_same(loaded, model, **tolerance):
+    assert type(loaded) is type(model)
+    for ours, theirs in zip(results(loaded), results(model), strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, **tolerance)
+
+
+@every_kind
+def test_round_trip(kind, tmp_path):
+    model = MODELS[kind]()
+    model.save(tmp_path / "model")
+    assert_same(pcakit.load(tmp_path / "model"), model, check_exact=True)
+    assert_same(pickle.loads(pickle.dumps(model)), model, check_exact=True)
+    assert (tmp_path / "model").read_bytes() in pickle.dumps(model)
+    assert os.listdir(tmp_path) == ["model"]
+
+
+@every_kind
+def test_version_1_opens_for_good(kind):
+    assert_same(pcakit.load(SAVED / "v1" / f"{kind}.pcakit"), MODELS[kind](), rtol=1e-9)
+    assert_same(
+        pickle.loads((SAVED / "v1" / f"{kind}.pickle").read_bytes()), MODELS[kind](), rtol=1e-9
+    )
+
+
+@pytest.mark.parametrize("variant", _core.runnable_variants())
+def test_pickles_load_under_any_instruction_set(variant):
+    model = MODELS["pca"]()
+    script = (
+        "import pickle, sys; model, X = pickle.load(sys.stdin.buffer);"
+        "pickle.dump(model.transform(X), sys.stdout.buffer)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        input=pickle.dumps((model, X.to_numpy())),
+        env={**os.environ, "PCAKIT_ISA": variant},
+        capture_output=True,
+        check=True,
+    )
+    assert_allclose(pickle.loads(done.stdout), model.transform(X), atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Index(["größe", "a\0b", "$x$"], dtype=object, name="what"),
+        pd.Index([3, 1.5, None], dtype=object),
+        pd.Index([np.nan, 1, 1]),
+        pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)], names=["site", "depth"]),
+        pd.date_range("2020", periods=3, tz="UTC"),
+        pd.Index([datetime.date(2020, 1, day) for day in (1, 2, 3)]),
+        pd.interval_range(0, 3),
+    ],
+)
+def test_labels_survive(labels, tmp_path):
+    frame = pd.DataFrame(factors(20, 3, dtype=np.float32), columns=labels)
+    PCA().fit(frame).save(tmp_path / "pca")
+    loaded = pcakit.load(tmp_path / "pca")
+    assert list(map(str, loaded._fit.layout.columns.labels)) == list(map(str, labels))
+    assert loaded.loadings().index.names == labels.names
+    assert loaded.transform(frame).dtype == loaded.components_.dtype == np.float32
+    with pytest.raises(ValueError, match="another order"):
+        loaded.transform(frame.iloc[:, ::-1])
+
+
+def test_a_stream_can_be_saved_at_any_point(tmp_path):
+    path = tmp_path / "pca"
+    PCA(3).partial_fit(X[:1]).save(path)
+    pcakit.load(path).partial_fit(X[1:100]).save(path)
+    assert_allclose(pcakit.load(path).partial_fit(X[100:]).components_, PCA(3).fit(X).components_)
+
+
+@pytest.mark.parametrize("kind", ["pca", "linear", "moments"])
+def test_a_file_from_cpp_has_no_python_field(kind, tmp_path):
+    model, archive = MODELS[kind](), _core.Archive()
+    archive.put(model._tally.moments() if kind == "moments" else model._model)
+    archive.put_texts("columns", list(X))
+    archive.write(tmp_path / "model")
+    loaded = pcakit.load(tmp_path / "model")
+    assert repr(loaded) == repr(model)
+    view = {
+        "pca": lambda m: m.scores(X),
+        "linear": lambda m: m.summary().params,
+        "moments": Moments.cov,
+    }[kind]
+    assert view(loaded).equals(view(model))
+
+
+def sealed(body):
+    """With the right length and checksum."""
+    body = body[:16] + struct.pack("<Q", len(body) + 8) + body[24:]
+    return body + struct.pack("<Q", zlib.crc32(body))
+
+
+def with_huge_matrix(good):
+    at = good.index(b"pca.components") + len(b"pca.components") + 8
+    return sealed(good[:at] + struct.pack("<QQ", 2**31, 2**31) + good[at + 16 : -8])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda good: b"", "truncated"),
+        (lambda good: good[:-1], "truncated"),
+        (lambda good: good + b"\0", "corrupt"),
+        (lambda good: good[:500] + bytes([good[500] ^ 1]) + good[501:], "checksum"),
+        (lambda good: good[:8] + struct.pack("<Q", 2) + good[16:], "version 2.*newer"),
+        (lambda good: pickle.dumps([1, 2, 3]), "not a pcakit file"),
+        (with_huge_matrix, "larger than the file"),
+        (
+            lambda good: sealed(good[:-8].replace(b"pca.scale", b"pca.other")),
+            "pca.scale is missing",
+        ),
+        (lambda good: sealed(good[:-8].replace(b'"PCA"', b'"os" ')), "not valid"),
+        (lambda good: sealed(good[:-8].replace(b'"columns": [5', b'"columns": [6')), "labels"),
+    ],
+)
+def test_damaged_files(damage, message, tmp_path):
+    path = tmp_path / "pca"
+    MODELS["pca"]().save(path)
+    assert sealed(path.read_bytes()[:-8]) == path.read_bytes()
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(FormatError, match=message):
+        pcakit.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path = tmp_path / "pca"
+    old = PCA(1).fit(X)
+    old.save(path)
+    script = f"""
+import resource, signal, numpy, pcakit
+pca = pcakit.PCA().fit(numpy.eye(200))
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+pca.save({str(path)!r})
+"""
+    assert (
+        "File too large"
+        in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    )
+    assert_array_equal(pcakit.load(path).components_, old.components_)
+    assert os.listdir(tmp_path) == ["pca"]
+
+
+def test_ordinary_file_errors(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        pcakit.load(tmp_path / "absent")
+    with pytest.raises(IsADirectoryError):
+        pcakit.load(tmp_path)
+    with pytest.raises(FileNotFoundError):
+        MODELS["pca"]().save(tmp_path / "absent" / "pca")
+    with pytest.raises(pcakit.NotFittedError):
+        PCA().save(tmp_path / "pca")
