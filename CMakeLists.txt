@@ -7,7 +7,7 @@ endif()
 
 option(PCAKIT_PORTABLE "Build the library for any CPU of this architecture" OFF)
 option(PCAKIT_LAPACK "Link LAPACK, for dense eigenproblems of 3,000 rows or more" OFF)
-option(PCAKIT_PYTHON "Build the Python extension instead of the library" "${SKBUILD}")
+option(PCAKIT_PYTHON "Build the Python extension instead of the library" OFF)
 option(PCAKIT_TESTS "Build the C++ tests" OFF)
 option(PCAKIT_FUZZERS "With the tests, build the libFuzzer targets (Clang only)" OFF)
 option(PCAKIT_BENCHMARK "Build the C++ benchmark" OFF)
