@@ -63,10 +63,10 @@ def table(rows: list[Row], limits: tuple[float, float]) -> str:
     return "\n".join(lines)
 
 
-def publish(section: str, text: str) -> None:
-    """Replace a marked section of the performance page."""
+def publish(section: str, text: str, page: Path = PAGE) -> None:
+    """Replace a marked section of a page."""
     pattern = re.compile(rf"(<!-- {section} -->\n).*?(<!-- end -->)", re.DOTALL)
-    PAGE.write_text(pattern.sub(lambda match: f"{match[1]}{text}\n{match[2]}", PAGE.read_text()))
+    page.write_text(pattern.sub(lambda match: f"{match[1]}{text}\n{match[2]}", page.read_text()))
 
 
 def draw(rows: list[Row]) -> None:

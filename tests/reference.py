@@ -1,5 +1,6 @@
 """Test data, and answers that are more accurate than the promise."""
 
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -102,6 +103,20 @@ def exact_least_squares(X, y, intercept=True):
             if j != i:
                 system[j] = system[j] - system[j, i] * system[i]
     return system[:, -1]
+
+
+def read_nist(path):
+    """X, y, whether there is an intercept, and the certified coefficients and standard errors."""
+    certified = np.array(
+        re.findall(r"^ +B\d+ +(\S+) +(\S+)", path.read_text(), re.MULTILINE), dtype=float
+    )
+    table, intercept = np.loadtxt(path, skiprows=60), "NoInt" not in path.name
+    X = (
+        table[:, 1:]
+        if table.shape[1] > 2
+        else table[:, 1:] ** np.arange(1, len(certified) + 1 - intercept)
+    )
+    return X, table[:, 0], intercept, *certified.T
 
 
 def digits(values, expected):

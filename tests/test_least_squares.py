@@ -1,7 +1,5 @@
 """Least squares against exact arithmetic, NIST and statsmodels."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +12,7 @@ from reference import (
     digits,
     exact_least_squares,
     factors,
+    read_nist,
     regression,
     signs,
     with_singular_values,
@@ -39,20 +38,6 @@ NIST_LIMITS = {
     "Wampler4": 15,
     "Wampler5": 15,
 }
-
-
-def read_nist(path):
-    """X, y, whether there is an intercept, and the certified coefficients and standard errors."""
-    certified = np.array(
-        re.findall(r"^ +B\d+ +(\S+) +(\S+)", path.read_text(), re.MULTILINE), dtype=float
-    )
-    table, intercept = np.loadtxt(path, skiprows=60), "NoInt" not in path.name
-    X = (
-        table[:, 1:]
-        if table.shape[1] > 2
-        else table[:, 1:] ** np.arange(1, len(certified) + 1 - intercept)
-    )
-    return X, table[:, 0], intercept, *certified.T
 
 
 @pytest.mark.parametrize("name", NIST_LIMITS)

@@ -175,6 +175,15 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         except NonFiniteError as error:
             raise table.explain(error) from None
 
+    def _apply_to_array(self, affine: _core.AffineMap, X: Data) -> Array | None:
+        """The short way for a plain array, or None if X needs converting or explaining."""
+        if type(X) is np.ndarray and X.ndim == 2:
+            try:
+                return affine.apply(X, run_for(self.n_jobs, self.missing), False)
+            except (TypeError, ValueError):
+                pass
+        return None
+
     def _map_rows(self, X: Data, method: str) -> Any:
         """`method` of each batch or partition, lazily; or None if X is in memory."""
         if type(X) is np.ndarray:
@@ -324,7 +333,7 @@ def cached(method: Callable[[Any], Any]) -> Any:
 
     @functools.wraps(method)
     def getter(self: Estimator[Any]) -> Any:
-        cache = self._fitted.cache
+        cache = (self._fit or self._fitted).cache
         if name not in cache:
             cache[name] = method(self)
         return cache[name]

@@ -166,11 +166,13 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
         ndarray of shape (n, k), unless `set_output` says otherwise
             For a stream, an iterator of those. For a Dask collection, a lazy one.
         """
+        container = self._output_container()
+        if container == "default" and (scores := self._apply_to_array(self._encoder, X)) is not None:
+            return scores
         if (lazy := self._map_rows(X, "transform")) is not None:
             return lazy
         table = self._read_rows(X)
         scores = self._apply(self._encoder, table)
-        container = self._output_container()
         if container == "default":
             return scores
         names = self.get_feature_names_out().tolist()

@@ -69,9 +69,10 @@ class Regressor(Estimator[Model]):
         ndarray of shape (n,) or (n, targets)
             For a stream, an iterator of those. For a Dask collection, a lazy one.
         """
-        if (lazy := self._map_rows(X, "predict")) is not None:
-            return lazy
-        values = self._apply(self._predictor, self._read_rows(X))
+        if (values := self._apply_to_array(self._predictor, X)) is None:
+            if (lazy := self._map_rows(X, "predict")) is not None:
+                return lazy
+            values = self._apply(self._predictor, self._read_rows(X))
         return values[:, 0] if self._fitted.layout.flat_target else values
 
     def _residuals(self, batch: Batch) -> Array:

@@ -112,8 +112,6 @@ def outliers(
     """
     pca, table = models.pca_of(model), models.rows_of(model, X)
     labels = models.count_of("labels", labels)
-    if table.columns.width < np.shape(X)[1]:  # a regression's target came with X
-        X = table.to_doubles()
     result = pca.outliers(X, alpha, training=training)
     flagged, points = result["outlier"].to_numpy(), result[["t2", "q"]].to_numpy()
     limits = result[["t2_limit", "q_limit"]].max().to_numpy()
