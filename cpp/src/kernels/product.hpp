@@ -95,7 +95,8 @@ void add_product(const Panels<T>& a, const Panels<T>& b, Range rows, Panels<T, S
 template <class T>
 void add_scatter(const Panels<T>& a, Range columns, PanelSums<T>& c, Lookahead::Cursor& lookahead) {
   for (Range cols{0, columns.begin}; (cols = column_group<T>(cols.end, columns.end)).size() > 0;) {
-    for (Index row = cols.begin; row < a.cols(); row += kTileRows) {
+    // The padding holds a last tile only if tiles start at multiples of their height.
+    for (Index row = cols.begin / kTileRows * kTileRows; row < a.cols(); row += kTileRows) {
       const Range below{cols.begin, std::min(cols.end, row + kTileRows)};
       widest_tile<true>(a, a, {0, a.rows()}, row, below, c, lookahead);
     }
