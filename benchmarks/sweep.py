@@ -227,6 +227,7 @@ def main() -> None:
     parser.add_argument("--publish", action="store_true", help="rewrite the sweep's table in docs/")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    all_threads = pcakit._core.default_threads()
 
     calls = [call for call, (times, *_) in CALLS.items() for _ in range(times)] * options.rounds
     results = [] if options.only else [("import", *race("import", importing()))]
@@ -236,11 +237,12 @@ def main() -> None:
         rng = np.random.default_rng([options.seed, number])
         _, tall, ordinary, make_job = CALLS[call]
         case, threads = draw_case(rng, tall, ordinary), 1 if rng.random() < 0.25 else None
-        os.environ["OMP_NUM_THREADS"] = str(threads or "")
+        os.environ["OMP_NUM_THREADS"] = str(threads or all_threads)
         name = f"{call}, k={case.k}, {case.description}{', 1 thread' if threads else ''}"
+        print(f"{number + 1}/{len(calls)}: {name}", file=sys.stderr)
         with threadpoolctl.threadpool_limits(threads):
             results.append((call, *race(name, make_job(case))))
-    os.environ["OMP_NUM_THREADS"] = ""
+    os.environ["OMP_NUM_THREADS"] = str(all_threads)
 
     for _, row, fair in sorted(results, key=lambda result: -result[1].ratio):
         wrong = f" (wrong; {fair:.2f}× a right one)" if fair != row.ratio else ""

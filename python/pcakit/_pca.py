@@ -199,6 +199,8 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
 
     def inverse_transform(self, X: Data) -> Any:
         """The rows, in the original units, that have the scores X: an ndarray of shape (n, p)."""
+        if (rows := self._apply_to_array(self._decoder, X)) is not None:
+            return rows
         if (lazy := self._map_rows(X, "inverse_transform")) is not None:
             return lazy
         table, k = as_table(X), self.n_components_

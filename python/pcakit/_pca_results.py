@@ -136,8 +136,7 @@ class PcaResults(Incremental[_core.Pca]):
         return affine.apply(scores[:, positions], run_for(self.n_jobs, "drop"), True)
 
     def _remainder(self, table: Table, scores: Array, positions: list[int] | slice) -> Array:
-        rest = table.to_doubles()
-        rest -= self._model.mean
+        rest = table.to_doubles(minus=self._model.mean)
         rest -= self._rebuild(scores, positions, self._model.mean_low)
         return rest
 

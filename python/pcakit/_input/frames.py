@@ -14,6 +14,9 @@ from .labels import Columns
 from .numbers import real_values, with_nan
 from .table import Part, Table
 
+#: Up to this many cells, copying a frame takes less time than visiting its columns.
+_SMALL = 1 << 15
+
 
 def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     if isinstance(X, pd.Series):
@@ -37,20 +40,23 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
 
 
 def _as_one_part(frame: pd.DataFrame) -> Part | None:
-    """The frame's own 2-D array or its sparse matrix, which spares visiting every column."""
-    if frame.shape[1] < 4 or len(frame) == 0:
+    """The frame as one array or sparse matrix, where that spares visiting every column."""
+    if frame.size == 0:
         return None
-    first = frame.iloc[:, 0]
-    if isinstance(first.dtype, np.dtype) and first.dtype.kind in "biuf":
-        # to_numpy() is a view only if one array holds all columns. One row tells, cheaply.
-        if np.may_share_memory(frame.iloc[:1].to_numpy(), first.to_numpy()):
-            return frame.to_numpy()
-    elif all(
-        isinstance(t, pd.SparseDtype) and t.fill_value == 0 and t.kind in "biuf"
-        for t in frame.dtypes
-    ):
+    small = frame.size <= _SMALL
+    # to_numpy() is a view if one array holds all columns, and otherwise a new copy each time.
+    probe = frame if small else frame.iloc[:1]
+    values = probe.to_numpy()
+    if values.dtype.kind not in "biuf":
+        return None
+    if np.may_share_memory(values, probe.to_numpy()):
+        return values if small else frame.to_numpy()
+    dtypes = set(frame.dtypes)
+    if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in dtypes):
         return frame.sparse.to_coo().tocsr()  # type: ignore[attr-defined]
-    return None
+    # Widening keeps the values, but a float32 column's rounding would no longer be known.
+    faithful = all(t == values.dtype or (t.kind in "biu" and values.itemsize == 8) for t in dtypes)
+    return values if small and faithful and float(np.abs(values).max()) < 2**53 else None
 
 
 def _chunks(column: pd.Series[Any]) -> list[Array] | None:

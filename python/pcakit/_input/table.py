@@ -74,12 +74,14 @@ class Table:
                 parts.extend(part[:, a:b] for a, b in edges.reshape(-1, 2))
         return Table(parts, self.columns.take(sorted(positions)), self.index, self.rows)
 
-    def to_doubles(self) -> Array:
-        """A copy as one float64 array."""
+    def to_doubles(self, minus: Array | float = 0.0) -> Array:
+        """A copy as one float64 array, less `minus`."""
         if self.sparse:
-            return np.asarray(_checked(self.parts[0]).toarray(), dtype=float)
-        parts = [np.concatenate(p)[:, None] if isinstance(p, list) else p for p in self.parts]
-        return np.concatenate(parts, axis=1, dtype=float, casting="unsafe")
+            parts = [_checked(self.parts[0]).toarray()]
+        else:
+            parts = [np.concatenate(p)[:, None] if isinstance(p, list) else p for p in self.parts]
+        whole = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        return np.asarray(np.subtract(whole, minus, dtype=float, order="C"))
 
     def blocks(self) -> Iterator[tuple[slice, Table]]:
         """Runs of rows that are small enough to copy."""
