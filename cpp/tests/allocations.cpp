@@ -2,6 +2,8 @@
 // sanitizers' own allocators in place.
 #include "allocations.hpp"
 
+#include <malloc.h>
+
 #include <atomic>
 #include <cstddef>
 #include <new>
@@ -10,8 +12,8 @@ namespace {
 
 std::atomic<long> allocations_made{0}, failing_allocation{-1};
 
-// Relaxed, or ThreadSanitizer would take every allocation for a synchronisation.
 bool may_allocate() {
+  // Relaxed, or ThreadSanitizer would take every allocation for a synchronisation.
   return allocations_made.fetch_add(1, std::memory_order_relaxed) !=
          failing_allocation.load(std::memory_order_relaxed);
 }
@@ -30,7 +32,8 @@ void* __wrap_calloc(std::size_t count, std::size_t size) {
   return may_allocate() ? __real_calloc(count, size) : nullptr;
 }
 void* __wrap_realloc(void* old, std::size_t size) {
-  return may_allocate() ? __real_realloc(old, size) : nullptr;
+  const bool shrinks = size <= malloc_usable_size(old);  // which needs no memory
+  return shrinks || may_allocate() ? __real_realloc(old, size) : nullptr;
 }
 void* __wrap__Znwm(std::size_t size) {
   return may_allocate() ? __real__Znwm(size) : throw std::bad_alloc();

@@ -134,29 +134,65 @@ TEST(an_exception_on_a_worker_reaches_the_caller) {
 
 /// Fails each allocation of `call` in turn, and calls `after` whenever that made it throw.
 void fail_each_allocation(const std::function<void()>& call, const std::function<void()>& after) {
-  for (long failing = 0;; ++failing) {
-    set_case(text("allocation ", failing));
+  for (long failing = 0, errors = 0;; ++failing) {
     bool threw, reached;
     {
       const Allocations allocations(failing);
       threw = throws<std::bad_alloc>(call);
       reached = allocations.count() > failing;
     }
-    CHECK(threw == reached && (threw || failing > 0));
-    if (!threw) return;
-    after();
+    if (threw) ++errors, after();
+    if (reached) continue;
+    CHECK(!threw && errors > 0);
+    return;
   }
 }
 
-TEST(a_failed_allocation_reaches_the_caller) {
-  const Matrix tall = factors(5000, 24), small = factors(40, 20), y = noise(40, 1, 3);
+/// Whichever allocation fails, `fit` throws std::bad_alloc or gives its usual result.
+template <class Fit>
+void check_without_memory(const Fit& fit) {
+  const std::string usual = bits(fit());
+  std::vector<decltype(fit())> results;
+  fail_each_allocation([&] { results.push_back(fit()); }, [] {});
+  for (const auto& result : results) CHECK(bits(result) == usual);
+}
+
+/// Columns that are constant, repeated and nearly repeated, which take the careful routes.
+Matrix troublesome(Index rows, Index cols) {
+  Matrix x = factors(rows, cols);
+  x.col(0).setOnes();
+  x.col(2) = x.col(1);
+  x.col(4) = x.col(3) + 1e-7 * x.col(4);
+  return x;
+}
+
+TEST(a_failed_allocation_on_any_thread_reaches_the_caller) {
+  const Matrix x = factors(5000, 24);
+  check_without_memory([&] { return Moments(x, on_threads(3, Options{})); });
+}
+
+TEST(a_failed_allocation_in_pca_reaches_the_caller) {
+  const Matrix tall = troublesome(30, 7), wide = troublesome(6, 20), larger = factors(40, 20);
   const Eigen::SparseMatrix<double> sparse = mostly_zero(40, 20).sparseView();
-  const std::string before = bits(fit_pca(small));
-  const auto still_works = [&] { CHECK(bits(fit_pca(small)) == before); };
-  fail_each_allocation([&] { covariance(tall, on_threads(3, Options{})); }, still_works);
-  fail_each_allocation([&] { fit_least_squares(small, y).predict(small); }, still_works);
-  fail_each_allocation([&] { fit_pca(small).transform(small); }, still_works);
-  fail_each_allocation([&] { fit_pca(sparse, keeping(2, Solver::lanczos)); }, still_works);
+  for (const Solver solver : kSolvers) {
+    set_case(text("solver ", int(solver)));
+    check_without_memory([&] { return fit_pca(tall, keeping(7, solver)); });
+    check_without_memory([&] { return fit_pca(wide, keeping(2, solver)); });
+  }
+  check_without_memory([&] { return fit_pca(larger); });
+  check_without_memory([&] { return fit_pca(sparse, keeping(2, Solver::lanczos)); });
+}
+
+TEST(a_failed_allocation_in_least_squares_reaches_the_caller) {
+  LeastSquaresOptions options;
+  for (const Matrix& x : {factors(30, 7), troublesome(30, 7), troublesome(6, 9), factors(4, 513)}) {
+    const Matrix y = noise(x.rows(), 1, 3);
+    for (const bool intercept : {true, false}) {
+      set_case(text(x.rows(), " x ", x.cols(), ", intercept ", intercept));
+      options.intercept = intercept;
+      check_without_memory([&] { return fit_least_squares(x, y, options); });
+    }
+  }
 }
 
 TEST(a_failed_allocation_leaves_moments_unchanged) {

@@ -12,6 +12,8 @@
 namespace pcakit {
 
 // Aligned, so that vectorised sums split, and round, the same way on every run.
+// To give a matrix that is not empty another size, move into it: `m = Dense(expression)`. Eigen's
+// resizing frees first, and so frees twice if the allocation then fails.
 using Dense = Eigen::MatrixXd;
 using Array = Eigen::ArrayXd;
 using DenseRef = Eigen::Ref<const Dense>;

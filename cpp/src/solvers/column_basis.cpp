@@ -58,7 +58,7 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
     Dense taller(root_.rows() + 1, root_.cols());
     taller << level_.matrix().transpose(), root_ * norms_.matrix().asDiagonal();
     norms_ = lengths(taller);
-    root_ = taller * reciprocal(norms_).matrix().asDiagonal();
+    root_ = Dense(taller * reciprocal(norms_).matrix().asDiagonal());
   }
   // Storing x moved it by up to ε·|x| / 2, however little of x is left after centring.
   noise_ = totals.epsilon.array() * (1 + level_.abs() * reciprocal(norms_)) / 2 + 16 * kEpsilon;

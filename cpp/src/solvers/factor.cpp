@@ -18,7 +18,7 @@ class GrowingFactor {
       if (norms_[j] > 0) order_.push_back(j);
     }
     scale_both_sides(scatter, reciprocal(norms_));
-    if (size() < scatter.cols()) scatter = scatter(order_, order_).eval();
+    if (size() < scatter.cols()) scatter = Dense(scatter(order_, order_));
     r_ = Dense::Zero(size(), size());
   }
 

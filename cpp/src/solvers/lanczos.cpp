@@ -151,7 +151,7 @@ class Lanczos {
     double unchecked = 0;
     for (Index step = 0; budget_ > 0; ++step) {
       Dense image = apply_deflated(space.next());
-      if (step == 0) probe_ = image;
+      if (step == 0) probe_ = Dense(image);
       space.grow(std::move(image));
       const double cost = c_.cost + orthogonalisation_cost(c_.size, space.size(), c_.block);
       budget_ -= cost, unchecked += cost;
