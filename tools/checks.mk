@@ -1,6 +1,6 @@
 # Checks of the C++ library and of the packages. Each has its own directory under build/.
 # Compilers, sanitizers and emulators come from Debian's packages, installed when missing.
-.PHONY: check-library check-embedded check-sanitizers check-address check-thread fuzz check-aarch64 \
+.PHONY: check-library check-embedded check-sanitizers check-address check-narrow check-thread fuzz check-aarch64 \
         check-package check-wheel check-git check-sdist bench-cpp
 
 EIGEN5 = $$($(BIN)/python -c "import eigency; print(eigency.__path__[0])")/eigen
@@ -14,11 +14,13 @@ $(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DPCAKIT_WERROR=ON 
 $(BIN)/cmake --build build/$(1) --parallel $$(nproc) --target $(2)
 endef
 
-# No build type, so that Eigen's assertions stay on. Clang gets one release of Eigen in each.
+# No build type, so that Eigen's assertions stay on. The first has Eigen 5, the others 3.4.
 SANITIZED = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None
 ADDRESS = $(SANITIZED) -DEIGEN3_INCLUDE_DIR=$(EIGEN5) -DPCAKIT_FUZZERS=ON \
   -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -DPCAKIT_WIDE_TILES -fsanitize=address,undefined \
   -fno-sanitize-recover=all -fsanitize-coverage=inline-8bit-counters,pc-table"
+# The narrowest vectors, whose tiles are taller than a vector is wide.
+NARROW = $(SANITIZED) -DPCAKIT_PORTABLE=ON -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address"
 THREAD = $(SANITIZED) -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=thread"
 LIBRARY = -DPCAKIT_LAPACK=ON -DPCAKIT_BENCHMARK=ON
 AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
@@ -43,12 +45,17 @@ bench-cpp: .venv/demo.done
 	$(call build,library,pcakit_benchmark,$(LIBRARY))
 	build/library/benchmarks/cpp/pcakit_benchmark $(ARGS)
 
-check-sanitizers: check-address check-thread
+check-sanitizers: check-address check-narrow check-thread
 
 check-address: .venv/demo.done
 	tools/require.sh clang libclang-rt-dev
 	$(call build,address,tests_library,$(ADDRESS))
 	build/address/cpp/tests/tests_library
+
+check-narrow: .venv/demo.done
+	tools/require.sh clang libclang-rt-dev libeigen3-dev
+	$(call build,narrow,tests_library,$(NARROW))
+	build/narrow/cpp/tests/tests_library
 
 check-thread: .venv/demo.done
 	tools/require.sh clang libclang-rt-dev libeigen3-dev
