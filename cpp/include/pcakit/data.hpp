@@ -88,6 +88,8 @@ class PCAKIT_API DataView {
 
   /// Whether every column is float32, so that float32 accuracy is all that is promised.
   bool is_float32() const;
+  /// Whether, for most of the dense columns, a row lies together in memory.
+  bool is_row_major() const;
 
  private:
   template <class T>

@@ -6,12 +6,33 @@
 
 namespace pcakit {
 
+namespace {
+
+template <class I>
+bool ascends(const void* indices, Range entries) {
+  const auto at = [=](Index e) {
+    return load<I>(static_cast<const char*>(indices) + e * sizeof(I));
+  };
+  I descents = 0;
+  for (Index e = entries.begin + 1; e < entries.end; ++e) descents |= at(e) <= at(e - 1);
+  return descents == 0;
+}
+
+}  // namespace
+
 bool check_indices(const SparseBlock& x, Team& team) {
   if (x.index_dtype != DType::i32 && x.index_dtype != DType::i64) {
     throw InvalidInput("sparse indices must be signed integers of 32 or 64 bits");
   }
   const Index lines = line_count(x), width = line_width(x);
   const char* line_name = x.by_rows ? "row " : "column ";
+  const bool narrow = x.index_dtype == DType::i32;
+  const auto check_index = [&](Index entry, Index line) {
+    const Index index = index_at(x, x.indices, entry);
+    if (index >= 0 && index < width) return;
+    throw InvalidInput(text("the sparse matrix is inconsistent: ", line_name, line, " has index ",
+                            index, ", outside 0 to ", width - 1));
+  };
   std::atomic<bool> ascending{true};
   const double cost = 8 * (1 + double(x.stored) / double(lines + 1));
   team.for_each(Chunks(lines, cost), [&](Index begin, Index end) {
@@ -23,15 +44,13 @@ bool check_indices(const SparseBlock& x, Team& team) {
                                 " claims entries ", first, " to ", next, " of ", x.stored));
       }
       const Range entries = entries_of(x, line);
-      for (Index e = entries.begin, previous = -1; e < entries.end; ++e) {
-        const Index index = index_at(x, x.indices, e);
-        if (index < 0 || index >= width) {
-          throw InvalidInput(text("the sparse matrix is inconsistent: ", line_name, line,
-                                  " has index ", index, ", outside 0 to ", width - 1));
-        }
-        if (index <= previous) ascending.store(false, std::memory_order_relaxed);
-        previous = index;
+      if (entries.size() == 0) continue;
+      if (!(narrow ? ascends<std::int32_t>(x.indices, entries)
+                   : ascends<std::int64_t>(x.indices, entries))) {
+        ascending.store(false, std::memory_order_relaxed);
+        for (Index e = entries.begin; e < entries.end; ++e) check_index(e, line);
       }
+      check_index(entries.begin, line), check_index(entries.end - 1, line);
     }
   });
   return ascending;

@@ -31,13 +31,15 @@ void for_each_entry(const SparseBlock& x, Index line, const Visit& visit) {
   const Range entries = entries_of(x, line);
   const auto* indices = static_cast<const char*>(x.indices);
   const auto* values = static_cast<const char*>(x.values);
-  const bool narrow = x.index_dtype == DType::i32;
   visit_dtype(x.dtype, [&](auto number) {
     using S = decltype(number);
-    for (Index e = entries.begin; e < entries.end; ++e) {
-      visit(narrow ? load<std::int32_t>(indices + 4 * e) : load<std::int64_t>(indices + 8 * e),
-            read_number<S>(values + e * sizeof(S)));
-    }
+    const auto walk = [&](auto index) {
+      for (Index e = entries.begin; e < entries.end; ++e) {
+        visit(Index(load<decltype(index)>(indices + e * sizeof index)),
+              read_number<S>(values + e * sizeof(S)));
+      }
+    };
+    x.index_dtype == DType::i32 ? walk(std::int32_t{}) : walk(std::int64_t{});
   });
 }
 

@@ -8,7 +8,7 @@ namespace pcakit {
 
 /// Reads the lines of M, where the standardised matrix, or its transpose, is M − outer·innerᵀ.
 ///
-/// Columns with a shift are mostly filled anyway, and M holds them centred and whole, as it does
+/// Columns with a shift are nearly full anyway, and M holds them centred and whole, as it does
 /// the view's dense columns. So the rank-one term stays small, and cancels no digits.
 template <class T>
 class LineReader {
@@ -31,6 +31,7 @@ class LineReader {
       if (j < x_.cols) shifted_.push_back(j);
       implicit[j] = 0;
     }
+    rows_are_plain_ = shifted_.empty() && sample.cols() == x_.cols && (s.scale == s.scale[0]).all();
     outer = std::move(by_rows ? roots : implicit);
     inner = std::move(by_rows ? implicit : roots);
   }
@@ -48,7 +49,14 @@ class LineReader {
     T* value = line.value.data();
     Index size = 0;
     const auto emit = [&](Index i, double x) { index[size] = i, value[size++] = T(x); };
-    x_.by_rows ? read_row(number, emit) : read_column(number, emit);
+    if (x_.by_rows ? rows_are_plain_ : !s_.weights && s_.shift[number] == 0) {
+      // The usual case: one factor for the whole line, in a loop that vectorises.
+      const double factor = x_.by_rows ? outer[number] * s_.scale[0] : s_.scale[number];
+      if (factor != 0)
+        for_each_entry(x_, number, [&](Index i, auto x) { emit(i, double(x) * factor); });
+    } else {
+      x_.by_rows ? read_row(number, emit) : read_column(number, emit);
+    }
     line.size = size;
   }
 
@@ -104,6 +112,7 @@ class LineReader {
   const SparseBlock& x_;
   const Standardisation& s_;
   std::vector<Index> shifted_;
+  bool rows_are_plain_;
 };
 
 }  // namespace pcakit

@@ -16,28 +16,25 @@ struct TileReader<T>::Piece {
 
 template <class T>
 TileReader<T>::TileReader(const DataView& view, const Standardisation& s, bool transposed)
-    : view_(view), weights_(s.weights), columns_(view.cols(), 3), transposed_(transposed) {
-  columns_.col(0) = s.shift.cast<T>();
-  columns_.col(1) = s.scale.cast<T>();
-  const auto left_by_rounding = s.shift - columns_.col(0).template cast<double>();
-  columns_.col(2) = ((s.offset + left_by_rounding) * s.scale).template cast<T>();
+    : view_(view),
+      weights_(s.weights),
+      columns_(view.cols() + kLanes<T>, 3),
+      transposed_(transposed) {
+  auto used = columns_.topRows(view.cols());
+  used.col(0) = s.shift.cast<T>();
+  used.col(1) = s.scale.cast<T>();
+  const auto left_by_rounding = s.shift - used.col(0).template cast<double>();
+  used.col(2) = ((s.offset + left_by_rounding) * s.scale).template cast<T>();
+  columns_.bottomRows(kLanes<T>).setZero();
 
-  Index in_c_order = 0;
-  for (const DataView::Strip& strip : view.strips()) {
-    const DenseBlock& block = strip.blocks.front();
-    if (block.cols > 1 && std::abs(block.col_stride) < std::abs(block.row_stride)) {
-      in_c_order += block.cols;
-    }
-  }
-  along_columns_ = 2 * in_c_order > view.cols();
+  along_columns_ = view.is_row_major();
   turned_ = along_columns_ == transposed_;
 }
 
 template <class T>
 template <class Visit>
-void TileReader<T>::for_each_piece(Range tile_rows, const Visit& visit) const {
-  const Range rows = transposed_ ? Range{0, view_.rows()} : tile_rows;
-  const Range cols = transposed_ ? tile_rows : Range{0, view_.cols()};
+void TileReader<T>::for_each_piece(Range rows, Range cols, const Visit& visit) const {
+  if (transposed_) std::swap(rows, cols);
   const auto& strips = view_.strips();
   auto strip = std::partition_point(strips.begin(), strips.end(), [&](const DataView::Strip& s) {
     return s.first_col + s.cols <= cols.begin;
@@ -86,6 +83,8 @@ void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
   };
 
   Range vectors{run.end, run.end};
+  Index ragged =
+      lines.begin;  // from this line on, what follows the last whole vector is still to do
   if constexpr (std::is_arithmetic_v<S> && kFitsIn<S, T>) {
     if (step == sizeof(S) && !swapped && round_up(run.begin, W) < run.end) {
       vectors = {round_up(run.begin, W), run.end / W * W};
@@ -100,6 +99,18 @@ void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
           for (Index line = top; line < bottom; ++line) {
             store(target(r, line), (load_as<T, S>(source(r, line)) - a) * b - c);
           }
+        }
+      }
+      // Where lines follow each other without a gap, a last vector can run over into the next.
+      const Index r = vectors.end;
+      if (r < run.end && line_step == run.size() * step) {
+        const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
+        const auto c = load<Vec<T>>(offset + r);
+        Vec<T> inside{};
+        for (Index i = 0; r + i < run.end; ++i) inside[i] = 1;
+        for (const Index safe = lines.end - ceil_div(W, run.size()); ragged < safe; ++ragged) {
+          store(target(r, ragged),
+                inside > 0 ? (load_as<T, S>(source(r, ragged)) - a) * b - c : Vec<T>{});
         }
       }
     } else {
@@ -119,31 +130,34 @@ void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
     const S x = read_number<S>(source(r, line), swapped);
     *target(r, line) = deviation(x, shift[j]) * scale[j] - offset[j];
   };
-  for (const Range rest : {Range{run.begin, vectors.begin}, Range{vectors.end, run.end}}) {
+  const auto one_by_one = [&](Range rest, Index top) {
     if (rest.size() < W) {
       for (Index r = rest.begin; r < rest.end; ++r) {
-        for (Index line = lines.begin; line < lines.end; ++line) one(r, line);
+        for (Index line = top; line < lines.end; ++line) one(r, line);
       }
     } else {
-      for (Index line = lines.begin; line < lines.end; ++line) {
+      for (Index line = top; line < lines.end; ++line) {
         for (Index r = rest.begin; r < rest.end; ++r) one(r, line);
       }
     }
-  }
+  };
+  one_by_one({run.begin, vectors.begin}, lines.begin);
+  one_by_one({vectors.end, run.end}, ragged);
 }
 
 template <class T>
-void TileReader<T>::read(Range rows, Panels<T>& tile) const {
+void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
   constexpr Index W = kLanes<T>;
   const Index padded = round_up(rows.size(), Panels<T>::kPadding);
   tile.set_rows(rows.size());
+  tile.set_cols(cols.size());
 
   // Clear what the data will not overwrite: the last rows and, when turned, the last columns.
-  for (Index col = 0; col < tile.cols(); col += W) {
+  for (Index col = rows.size() == padded ? tile.cols() / W * W : 0; col < tile.cols(); col += W) {
     const Index from = turned_ && col + W > tile.cols() ? 0 : rows.size() / W * W;
     std::fill(tile.at(from, col), tile.at(padded, col), T(0));
   }
-  for_each_piece(rows, [&](const Piece& piece) {
+  for_each_piece(rows, cols, [&](const Piece& piece) {
     visit_dtype(piece.block.dtype, [&](auto number) {
       using S = decltype(number);
       if constexpr (kFitsIn<S, T> || std::is_same_v<T, double>) {
@@ -162,11 +176,11 @@ void TileReader<T>::read(Range rows, Panels<T>& tile) const {
       for (Index i = 0; i < W; ++i) store(corner + i * W, square[i]);
     }
   }
-  if (weights_) weigh(rows, tile);
+  if (weights_) weigh(rows, cols, tile);
 }
 
 template <class T>
-void TileReader<T>::weigh(Range rows, Panels<T>& tile) const {
+void TileReader<T>::weigh(Range rows, Range cols, Panels<T>& tile) const {
   // Weight 0 gives 0 even for NaN, which is how rows with missing values are dropped.
   const auto times = [](T* at, Vec<T> root) {
     store(at, root > 0 ? root * load<Vec<T>>(at) : Vec<T>{});
@@ -175,7 +189,7 @@ void TileReader<T>::weigh(Range rows, Panels<T>& tile) const {
     for (Index col = 0; col < tile.cols(); col += kLanes<T>) {
       Vec<T> root{};
       for (Index i = 0; i < std::min<Index>(kLanes<T>, tile.cols() - col); ++i) {
-        root[i] = T(std::sqrt(weights_[col + i]));
+        root[i] = T(std::sqrt(weights_[cols.begin + col + i]));
       }
       for (Index row = 0; row < rows.size(); ++row) times(tile.at(row, col), root);
     }
@@ -188,10 +202,10 @@ void TileReader<T>::weigh(Range rows, Panels<T>& tile) const {
 }
 
 template <class T>
-void TileReader<T>::queue(Range rows, Lookahead& lookahead) const {
+void TileReader<T>::queue(Range rows, Range cols, Lookahead& lookahead) const {
   lookahead.clear();
   if (rows.size() <= 0) return;
-  for_each_piece(rows, [&](const Piece& piece) {
+  for_each_piece(rows, cols, [&](const Piece& piece) {
     if (piece.step <= 0 || piece.step > kCacheLine) return;
     const Index bytes = piece.run.size() * piece.step;
     if (piece.line_step == bytes) return lookahead.add(piece.first, bytes * piece.lines.size());

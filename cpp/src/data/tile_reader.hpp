@@ -15,20 +15,23 @@ class TileReader {
  public:
   TileReader(const DataView& view, const Standardisation& standardisation, bool transposed);
 
-  /// Fills the first rows of `tile`, which is as wide as the matrix.
-  void read(Range rows, Panels<T>& tile) const;
+  /// Fills `tile` with this part of the matrix.
+  void read(Range rows, Range cols, Panels<T>& tile) const;
 
-  /// Queues the memory that read(rows) will touch.
-  void queue(Range rows, Lookahead& lookahead) const;
+  /// Queues the memory that reading this part will touch.
+  void queue(Range rows, Range cols, Lookahead& lookahead) const;
+
+  /// Whether memory runs down the tile, so that a tile of few rows reads short runs of it.
+  bool is_turned() const { return turned_; }
 
  private:
   struct Piece;
 
   template <class Visit>
-  void for_each_piece(Range rows, const Visit& visit) const;
+  void for_each_piece(Range rows, Range cols, const Visit& visit) const;
   template <class S, bool AlongColumns>
   void convert(const Piece& piece, Panels<T>& tile) const;
-  void weigh(Range rows, Panels<T>& tile) const;
+  void weigh(Range rows, Range cols, Panels<T>& tile) const;
 
   const DataView& view_;
   const double* weights_;

@@ -41,6 +41,17 @@ DataView& DataView::append(const DataView& right) {
   return *this;
 }
 
+bool DataView::is_row_major() const {
+  Index in_c_order = 0;
+  for (const Strip& strip : strips_) {
+    const DenseBlock& block = strip.blocks.front();
+    if (block.cols > 1 && std::abs(block.col_stride) < std::abs(block.row_stride)) {
+      in_c_order += block.cols;
+    }
+  }
+  return 2 * in_c_order > cols_;
+}
+
 bool DataView::is_float32() const {
   for (const Strip& strip : strips_) {
     for (const DenseBlock& block : strip.blocks) {

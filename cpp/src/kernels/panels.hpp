@@ -30,10 +30,18 @@ class Panels {
     set_zero();
   }
 
-  explicit Panels(const DenseRef& matrix) : Panels(matrix.rows(), matrix.cols()) {
-    for (Index j = 0; j < cols_; ++j) {
-      Stored* column = at(0, j);
-      for (Index i = 0; i < rows_; ++i) column[i * kWidth] = Stored(matrix(i, j));
+  template <class Derived>
+  explicit Panels(const Eigen::MatrixBase<Derived>& matrix) : Panels(matrix.rows(), matrix.cols()) {
+    for (Index left = 0; left < cols_; left += kWidth) {
+      const Index lanes = std::min(kWidth, cols_ - left);
+      Stored* row = at(0, left);
+      for (Index i = 0; i < rows_; ++i, row += kWidth) {
+        if (lanes == kWidth) {
+          for (Index j = 0; j < kWidth; ++j) row[j] = Stored(matrix.coeff(i, left + j));
+        } else {
+          for (Index j = 0; j < lanes; ++j) row[j] = Stored(matrix.coeff(i, left + j));
+        }
+      }
     }
   }
 
@@ -47,6 +55,12 @@ class Panels {
 
   /// Uses only the first `rows` rows, at most as many as were allocated.
   void set_rows(Index rows) { rows_ = rows; }
+  /// The same for the columns. What lies beyond them in their last panel is cleared.
+  void set_cols(Index cols) {
+    if (cols != cols_ && cols % kWidth != 0)
+      std::fill_n(at(0, cols / kWidth * kWidth), stride_, Stored(0));
+    cols_ = cols;
+  }
   void set_zero() { std::fill_n(data_, size_, Stored(0)); }
 
   /// Adds `part`, of the same shape, and clears it for its next use.

@@ -18,19 +18,26 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
   Lookahead::Cursor cursor = lookahead;
 
   Vec<T> sums[kTileRows][Vectors] = {};
+  const auto add_row = [&](int d) __attribute__((always_inline)) {
+    Vec<T> y[Vectors];
+#pragma GCC unroll 3
+    for (int v = 0; v < Vectors; ++v) y[v] = load<Vec<T>>(right + v * b_stride + d * W);
+#pragma GCC unroll 8
+    for (int i = 0; i < kTileRows; ++i) {
+      const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
+#pragma GCC unroll 3
+      for (int v = 0; v < Vectors; ++v) sums[i][v] += x * y[v];
+    }
+  };
   for (Index steps = ceil_div(depth.size(), W); steps > 0; --steps) {
     cursor.step();
+    // A full tile leaves no register spare, and unrolling it makes compilers load operands twice.
+    if constexpr (Vectors == kTileVectors) {
+#pragma GCC unroll 1
+      for (int d = 0; d < W; ++d) add_row(d);
+    } else {
 #pragma GCC unroll 16
-    for (int d = 0; d < W; ++d) {
-      Vec<T> y[Vectors];
-#pragma GCC unroll 3
-      for (int v = 0; v < Vectors; ++v) y[v] = load<Vec<T>>(right + v * b_stride + d * W);
-#pragma GCC unroll 8
-      for (int i = 0; i < kTileRows; ++i) {
-        const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
-#pragma GCC unroll 3
-        for (int v = 0; v < Vectors; ++v) sums[i][v] += x * y[v];
-      }
+      for (int d = 0; d < W; ++d) add_row(d);
     }
     left += Transposed ? W * W : a_stride;
     right += W * W;
@@ -100,6 +107,32 @@ void add_scatter(const Panels<T>& a, Range columns, PanelSums<T>& c, Lookahead::
       widest_tile<true>(a, a, {0, a.rows()}, row, below, c, lookahead);
     }
   }
+}
+
+/// c += A·Bᵀ, for a B of so few rows that they would leave most lanes of a register tile idle.
+template <class T>
+void add_dots(const Panels<T>& a, const Panels<T>& b, Panels<T>& c, Lookahead::Cursor& lookahead) {
+  constexpr int W = kLanes<T>;
+  const Index panels = a.panel_count(), a_stride = a.stride(), b_stride = b.stride();
+  Lookahead::Cursor cursor = lookahead;
+  for (Index row = 0; row < a.rows(); row += W) {
+    for (Index j = 0; j < b.rows(); ++j) {
+      Vec<T> sums[W] = {};
+      const T *left = a.at(row, 0), *right = b.at(j, 0);
+      for (Index panel = 0; panel < panels; ++panel, left += a_stride, right += b_stride) {
+        cursor.step();
+#pragma GCC unroll 16
+        for (int i = 0; i < W; ++i) sums[i] += load<Vec<T>>(left + i * W) * load<Vec<T>>(right);
+      }
+      transpose<T>(sums);
+#pragma GCC unroll 16
+      for (int i = 1; i < W; ++i) sums[0] += sums[i];
+      T* out = c.at(row, j);
+#pragma GCC unroll 16
+      for (int i = 0; i < W; ++i) out[i * W] += sums[0][i];
+    }
+  }
+  lookahead = cursor;
 }
 
 /// The kernel's steps in a product of this shape, for pacing a Lookahead.

@@ -7,8 +7,9 @@
 namespace pcakit {
 namespace {
 
+/// Returns whether the result is finite.
 template <class T>
-void map_row(const AffineMap& map, const T* x, T* out) {
+bool map_row(const AffineMap& map, const T* x, T* out) {
   // The deviations go through the stack, a slice at a time.
   constexpr Index kSlice = 2048;
   const Index k = map.weights.rows(), p = map.weights.cols();
@@ -25,9 +26,34 @@ void map_row(const AffineMap& map, const T* x, T* out) {
     }
     out[i] = T(sum + map.bias[i]);
   }
-  for (Index j = 0; (k == 0 || !std::isfinite(out[0])) && j < p; ++j) {
+  return std::all_of(out, out + k, [](T y) { return std::isfinite(y); });
+}
+
+/// Maps x row by row if it has too few to repay packing the weights. Returns whether it has, and
+/// the results are finite.
+template <class T>
+bool map_few_rows(const AffineMap& map, const DataView& x, const Output& out) {
+  if (x.rows() > 4 || x.sparse() || x.strips().size() != 1 || out.col_stride != 1) return false;
+  const DenseBlock& block = x.strips().front().blocks.front();
+  const auto address = reinterpret_cast<std::uintptr_t>(block.data);
+  if (block.rows != x.rows() || block.dtype != dtype_of<T>() || block.byte_swapped ||
+      block.col_stride != sizeof(T) || (address | block.row_stride) % sizeof(T) != 0) {
+    return false;
+  }
+  for (Index i = 0; i < x.rows(); ++i) {
+    const T* row = static_cast<const T*>(block.data) + i * block.row_stride / Index(sizeof(T));
+    if (!map_row(map, row, static_cast<T*>(out.data) + i * out.row_stride)) return false;
+  }
+  return true;
+}
+
+template <class T>
+void map_checked_row(const AffineMap& map, const T* x, T* out) {
+  if (map_row(map, x, out)) return;
+  for (Index j = 0; j < map.weights.cols(); ++j) {
     if (!std::isfinite(x[j])) throw NonFinite(0, j, std::isnan(x[j]));
   }
+  throw InvalidInput("the values are too large: the result overflows");
 }
 
 /// Whether floats hold the weights and the centre, with room for the products.
@@ -38,9 +64,9 @@ bool suits_floats(const AffineMap& map) {
 
 }  // namespace
 
-void AffineMap::apply_row(const double* x, double* out) const { map_row(*this, x, out); }
+void AffineMap::apply_row(const double* x, double* out) const { map_checked_row(*this, x, out); }
 
-void AffineMap::apply_row(const float* x, float* out) const { map_row(*this, x, out); }
+void AffineMap::apply_row(const float* x, float* out) const { map_checked_row(*this, x, out); }
 
 void AffineMap::apply(const DataView& x, const Output& out, const Options& options) const {
   const Index k = weights.rows(), p = weights.cols();
@@ -54,6 +80,7 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
         text("the output is ", out.rows, " × ", out.cols, ", not ", x.rows(), " × ", k));
   }
   if (x.rows() == 0 || k == 0) return;
+  if ((out.is_float ? map_few_rows<float> : map_few_rows<double>)(*this, x, out)) return;
   if (p == 0) {  // no components: every row is the bias
     const Matrix zeros = Matrix::Zero(x.rows(), 1);
     const Vector origin = Vector::Zero(1);
@@ -71,7 +98,7 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
     // centre is large. Then the column is seldom zero, and so costs little to centre beforehand.
     const Array filled = filled_share(sample.sparse(true));
     for (Index j = 0; j < filled.size(); ++j) {
-      if (filled[j] < 0.5) centred.offset[j] += std::exchange(centred.shift[j], 0.0);
+      if (filled[j] < 0.9) centred.offset[j] += std::exchange(centred.shift[j], 0.0);
     }
   }
   const auto operand = make_operand(sample, std::move(centred));

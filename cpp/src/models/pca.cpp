@@ -21,7 +21,7 @@ class PcaFit {
         weight_(totals ? totals->weight : sample.weight()),
         limit_(check(totals ? totals->count : sample.count())),
         float32_(sample.view().is_float32()),
-        spectrum_(sample, {expected_count(),
+        spectrum_(sample, {expected_count(limit_),
                            options.scale,
                            options.solver,
                            {float32_, options.tolerance},
@@ -104,18 +104,18 @@ class PcaFit {
       throw InvalidInput(text("n_components='mle' needs as many rows as columns, but there are ",
                               weight_, " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
     }
+    require_memory(24 * double(expected_count(limit)) * double(cols_),
+                   "holding this many components", "ask for fewer");
     return limit;
   }
 
-  Index expected_count() const {
+  Index expected_count(Index limit) const {
     if (const auto* k = std::get_if<Index>(&options_.components)) return *k;
-    return std::holds_alternative<Rule>(options_.components) ? limit_
-                                                             : std::min(limit_, kFirstGuess);
+    return std::holds_alternative<Rule>(options_.components) ? limit : std::min(limit, kFirstGuess);
   }
 
   Index choose_count() {
-    Index k = expected_count();
-    require_memory(24 * double(k) * double(cols_), "holding this many components", "ask for fewer");
+    Index k = expected_count(limit_);
     decomposition_ = spectrum_.leading(k);
     if (const auto* share = std::get_if<VarianceFraction>(&options_.components)) {
       return count_for_share(share->value, k);

@@ -40,7 +40,7 @@ class DenseOperand final : public Operand {
 
   Dense to_dense() const override {
     Panels<double> all(rows(), cols());
-    start_reading<double>().read({0, rows()}, all);
+    start_reading<double>().read({0, rows()}, {0, cols()}, all);
     return all.to_dense();
   }
 
@@ -66,28 +66,14 @@ class DenseOperand final : public Operand {
     });
   }
 
-  /// As many rows as stay in cache, but enough to repay loading a V of k columns.
+  /// As many rows of `width` columns as stay in cache, but enough to repay loading a V of k
+  /// columns.
   template <class T>
-  Index tile_rows(Index k) const {
-    const Index fitting = (64 << 10) / (std::max(cols(), k) * Index(sizeof(T)));
-    const Index least = std::clamp<Index>(2 * k, 16, 64);
+  Index tile_rows(const TileReader<T>& reader, Index width, Index k) const {
+    const Index fitting = (16 << 10) / (std::max(width, k) * Index(sizeof(T)));
+    const Index least =
+        reader.is_turned() ? 64 : std::clamp<Index>(2 * k, width > kDepth ? 32 : 16, 64);
     return std::clamp<Index>(rows(), 1, round_up(std::clamp(fitting, least, kDepth), 16));
-  }
-
-  /// Reads rows `begin` to `end` a tile at a time, multiplies each by v, and calls then(top row).
-  template <class T, class Then>
-  void sweep(const TileReader<T>& reader, const Panels<T>& v, Index begin, Index end, Index steps,
-             Tiles<T>& tiles, const Then& then) const {
-    const Index depth = tile_rows<T>(v.cols());
-    for (Index top = begin; top < end; top += depth) {
-      reader.read({top, std::min(end, top + depth)}, tiles.data);
-      reader.queue({top + depth, std::min(end, top + 2 * depth)}, tiles.lookahead);
-      tiles.lookahead.start(steps);
-      tiles.product.set_rows(tiles.data.rows());
-      add_product<false>(tiles.data, v, {0, tiles.data.rows()}, tiles.product,
-                         tiles.lookahead.cursor);
-      then(top);
-    }
   }
 
   template <class T>
@@ -96,21 +82,26 @@ class DenseOperand final : public Operand {
       Tiles<T> tiles;
       PanelSums<T> image, gram;
     };
-    const Index p = cols(), k = v.cols(), side = want_gram ? k : 0, depth = tile_rows<T>(k);
+    const Index p = cols(), k = v.cols(), side = want_gram ? k : 0;
     const TileReader<T> reader = start_reading<T>();
+    const Index depth = tile_rows(reader, p, k);
     const Panels<T> packed(v);
     PanelSums<T> image(p, k), gram(side, side);
     team().reduce(
         Chunks(rows(), double(p * (2 * k + 16)), 4 * depth),
         [&] { return Part{{{depth, p}, {depth, k}, {}}, {p, k}, {side, side}}; },
         [&](Part& part, Index begin, Index end) {
-          Tiles<T>& tiles = part.tiles;
-          sweep(reader, packed, begin, end, 2 * kernel_steps<T>(depth, k, p), tiles, [&](Index) {
-            add_product<true>(tiles.data, tiles.product, {0, p}, part.image,
-                              tiles.lookahead.cursor);
-            if (want_gram) add_scatter(tiles.product, {0, k}, part.gram, tiles.lookahead.cursor);
-            tiles.product.set_zero();
-          });
+          auto& [data, product, lookahead] = part.tiles;
+          for (Index top = begin; top < end; top += depth) {
+            reader.read({top, std::min(end, top + depth)}, {0, p}, data);
+            reader.queue({top + depth, std::min(end, top + 2 * depth)}, {0, p}, lookahead);
+            lookahead.start(2 * kernel_steps<T>(depth, k, p));
+            product.set_zero();
+            product.set_rows(data.rows());
+            add_product<false>(data, packed, {0, data.rows()}, product, lookahead.cursor);
+            add_product<true>(data, product, {0, p}, part.image, lookahead.cursor);
+            if (want_gram) add_scatter(product, {0, k}, part.gram, lookahead.cursor);
+          }
         },
         [&](Part& part) {
           image.absorb(part.image);
@@ -123,17 +114,41 @@ class DenseOperand final : public Operand {
 
   template <class T>
   bool multiply_in(const DenseRef& v, const Array& bias, const Output& out) const {
-    const Index p = cols(), k = v.cols(), depth = tile_rows<T>(k);
+    // B is read a slab of columns at a time, so that a tile stays in cache however wide B is.
+    const Index p = cols(), k = v.cols(), width = std::min(p, kDepth);
+    const bool thin = 2 * k <= kLanes<T> && p >= 2 * kLanes<T>;
     const TileReader<T> reader = start_reading<T>();
-    const Panels<T> packed(v), packed_bias(bias.matrix().transpose());
+    const Index depth = tile_rows(reader, width, k);
+    const Index steps = thin ? k * ceil_div(depth, kLanes<T>) * ceil_div(width, kLanes<T>)
+                             : kernel_steps<T>(depth, k, width);
+    const auto slab_at = [&](Index left) { return Range{left, std::min(p, left + width)}; };
+    std::vector<Panels<T>> slabs;
+    for (Index left = 0; left < p; left += width) {
+      const auto part = v.middleRows(left, slab_at(left).size());
+      thin ? slabs.emplace_back(part.transpose()) : slabs.emplace_back(part);
+    }
+    const Panels<T> packed_bias(bias.matrix().transpose());
     std::atomic<bool> finite{true};
     team().for_each(
         Chunks(rows(), double(p * k + 16 * (p + k)), depth),
-        [&] { return Tiles<T>{{depth, p}, {depth, k}, {}}; },
+        [&] { return Tiles<T>{{depth, width}, {depth, k}, {}}; },
         [&](Tiles<T>& tiles, Index begin, Index end) {
-          sweep(reader, packed, begin, end, kernel_steps<T>(depth, k, p), tiles, [&](Index top) {
-            if (!write_rows(tiles.product, packed_bias, top, out)) finite = false;
-          });
+          auto& [data, product, lookahead] = tiles;
+          const auto rows_at = [&](Index top) { return Range{top, std::min(end, top + depth)}; };
+          for (Index top = begin; top < end; top += depth) {
+            product.set_rows(rows_at(top).size());
+            for (Index left = 0; left < p; left += width) {
+              reader.read(rows_at(top), slab_at(left), data);
+              const bool last = left + width >= p;
+              reader.queue(rows_at(last ? top + depth : top), slab_at(last ? 0 : left + width),
+                           lookahead);
+              lookahead.start(steps);
+              const Panels<T>& slab = slabs[left / width];
+              thin ? add_dots(data, slab, product, lookahead.cursor)
+                   : add_product<false>(data, slab, {0, data.rows()}, product, lookahead.cursor);
+            }
+            if (!write_rows(product, packed_bias, top, out)) finite = false;
+          }
         });
     return finite;
   }

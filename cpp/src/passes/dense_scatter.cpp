@@ -13,8 +13,8 @@ template <class T>
 struct SummingTile {
   SummingTile(Index rows, Index cols) : tile(rows, cols), sums(3, cols) {}
 
-  void read(const TileReader<T>& reader, Range rows, const double* weights) {
-    reader.read(rows, tile);
+  void read(const TileReader<T>& reader, Range rows, Range cols, const double* weights) {
+    reader.read(rows, cols, tile);
     if (!weights) return add_sums([](Index) { return T(1); });
     T roots[kDepth] = {};
     for (Index i = 0; i < rows.size(); ++i) roots[i] = T(std::sqrt(weights[rows.begin + i]));
@@ -61,16 +61,17 @@ void split_rows(const TileReader<T>& reader, Index rows, const double* weights, 
   const Index p = sums.cols();
   const bool products = scatter.cols() > 0;
   const Index fitting = (96 << 10) / (p * Index(sizeof(T))) / 16 * 16;
-  const Index depth = std::min(rows, std::clamp<Index>(fitting, products ? 96 : 16, kDepth));
+  const Index depth =
+      std::min(rows, std::clamp<Index>(fitting, products || reader.is_turned() ? 96 : 16, kDepth));
   const Index steps = (kernel_steps<T>(p, p, depth) + 1) / 2;
   team.reduce(
       Chunks(rows, double(p * (scatter.cols() / 2 + 16)), depth),
       [&] { return Part{{depth, p}, {scatter.rows(), scatter.cols()}, {}}; },
       [&](Part& part, Index begin, Index end) {
         for (Index top = begin; top < end; top += depth) {
-          part.input.read(reader, {top, std::min(end, top + depth)}, weights);
+          part.input.read(reader, {top, std::min(end, top + depth)}, {0, p}, weights);
           if (!products) continue;
-          reader.queue({top + depth, std::min(end, top + 2 * depth)}, part.lookahead);
+          reader.queue({top + depth, std::min(end, top + 2 * depth)}, {0, p}, part.lookahead);
           part.lookahead.start(steps);
           add_scatter(part.input.tile, {0, p}, part.scatter, part.lookahead.cursor);
         }
@@ -78,6 +79,28 @@ void split_rows(const TileReader<T>& reader, Index rows, const double* weights, 
       [&](Part& part) {
         sums.absorb(part.input.sums);
         scatter.absorb(part.scatter);
+      });
+}
+
+/// The sums alone, of wide data: threads take slabs of columns.
+template <class T>
+void split_slabs(const TileReader<T>& reader, Index rows, const double* weights, ColumnSums& sums,
+                 Team& team) {
+  const Index width = reader.is_turned() ? 64 : 1024, depth = std::min(rows, 8192 / width);
+  team.for_each(
+      Chunks(sums.table.rows(), double(16 * rows), width),
+      [&] { return SummingTile<T>(depth, width); },
+      [&](SummingTile<T>& input, Index begin, Index end) {
+        for (Index left = begin; left < end; left += width) {
+          const Range cols{left, std::min(end, left + width)};
+          for (Index top = 0; top < rows; top += depth) {
+            input.read(reader, {top, std::min(rows, top + depth)}, cols, weights);
+          }
+          for (Index j = 0; j < cols.size(); ++j) {
+            for (int i = 0; i < 3; ++i)
+              sums.table(left + j, i) += std::exchange(*input.sums.at(i, j), 0);
+          }
+        }
       });
 }
 
@@ -97,7 +120,7 @@ void split_columns(const TileReader<T>& reader, Index rows, const double* weight
     team.for_each(Chunks(tiles, double(16 * kDepth * p)), [&](Index begin, Index end) {
       for (Index t = begin; t < end; ++t) {
         const Index first = top + t * kDepth;
-        inputs[t].read(reader, {first, std::min(rows, first + kDepth)}, weights);
+        inputs[t].read(reader, {first, std::min(rows, first + kDepth)}, {0, p}, weights);
       }
     });
     team.for_each(Chunks(p, double(tiles * kDepth * p / 2), kTileCols<T>),
@@ -116,6 +139,10 @@ void split_columns(const TileReader<T>& reader, Index rows, const double* weight
 template <class T>
 Dense accumulate(const TileReader<T>& reader, Index rows, Index cols, const double* weights,
                  bool products, ColumnSums& sums, Team& team) {
+  if (!products && rows > 0 && cols > std::max<Index>(rows, 1024)) {
+    split_slabs(reader, rows, weights, sums, team);
+    return {};
+  }
   const Index side = products ? cols : 0;
   PanelSums<T> column_sums(3, cols), scatter(side, side);
   if (rows > 0) {

@@ -66,7 +66,7 @@ ResidualSums residual_sums(const Sample& sample, Index target, const std::vector
       [&] { return Part{{kRows, sample.cols()}, std::vector<Lanes>(panels), {}}; },
       [&](Part& part, Index begin, Index end) {
         for (Index top = begin; top < end; top += kRows) {
-          reader.read({top, std::min(end, top + kRows)}, part.tile);
+          reader.read({top, std::min(end, top + kRows)}, {0, sample.cols()}, part.tile);
           for (Index i = 0; i < part.tile.rows(); ++i) {
             if (sample.uses(top + i))
               add_row(part, i, sample.weights() ? sample.weights()[top + i] : 1);

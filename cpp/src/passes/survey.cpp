@@ -7,8 +7,8 @@ namespace pcakit {
 namespace {
 
 /// Each column's median over a few spread-out rows. It is close to the mean unless the data is
-/// contrived, and it is one of the stored values: constant columns become exactly zero, integers
-/// stay integers, and sparse columns stay sparse.
+/// contrived, and it is one of the stored values: constant columns become exactly zero, and
+/// integers stay integers.
 Array pilot_centre(const Sample& sample) {
   constexpr Index kRows = 9;
   Eigen::Array<double, Eigen::Dynamic, kRows> rows(sample.cols(), kRows);
@@ -16,6 +16,11 @@ Array pilot_centre(const Sample& sample) {
     row = std::max(row, sample.rows() * (2 * i + 1) / (2 * kRows));
     while (!sample.uses(row % sample.rows())) ++row;
     sample.read_row(row % sample.rows(), &rows(0, i));
+  }
+  // A sparse column needs a shift only if it is seldom zero: else its mean is within a few σ of 0.
+  const Index sparse_cols = sample.view().sparse() ? sample.view().sparse()->cols : 0;
+  for (Index j = 0; j < sparse_cols; ++j) {
+    if ((rows.row(j) == 0).count() > 1) rows.row(j).setZero();
   }
   // Bubble the larger half out of the way, for all columns at once.
   for (Index last = kRows - 1; last >= kRows / 2; --last) {

@@ -13,6 +13,8 @@ double cells(const Sample& sample) {
   return sparse ? double(sparse->stored) : double(sample.rows()) * double(sample.cols());
 }
 
+double matrix_bytes(Index side) { return 40 * square(double(side)); }
+
 double lane_share(Precision precision) { return precision == Precision::single ? 0.5 : 1; }
 
 }  // namespace
@@ -27,7 +29,18 @@ Precision Routes::precision() const {
   return sample_.view().is_float32() && large && allowed ? Precision::single : Precision::full;
 }
 
-bool Routes::matrix_fits() const { return fits_in_memory(40 * square(double(side()))); }
+bool Routes::matrix_fits() const { return fits_in_memory(matrix_bytes(side())); }
+
+void Routes::require_matrix() const {
+  require_memory(matrix_bytes(side()), "decomposing this matrix in full",
+                 "ask for fewer components, and leave the solver on auto");
+}
+
+void Routes::require_basis(Index count) const {
+  const SymmetricOperator c = data_operator(count, precision());
+  require_memory(16 * double(c.size) * double(std::min(c.size, lanczos_basis(count, c.block))),
+                 "the basis for this many components", "ask for fewer");
+}
 
 double Routes::matrix_route_cost(Index count) const {
   const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
@@ -66,7 +79,11 @@ double Routes::matrix_budget(Index count) const {
 }
 
 bool Routes::iterates_transposed(Index count) const {
-  if (!sample_.view().sparse()) return is_wide();
+  if (!sample_.view().sparse()) {
+    // Whole lines of memory read faster, which is worth somewhat longer vectors.
+    const bool squarish = std::max(sample_.rows(), sample_.cols()) <= 2 * side();
+    return squarish ? !sample_.view().is_row_major() : is_wide();
+  }
   // Follow the layout, unless the basis on its long side would be larger than a reordered copy.
   const double excess = double(std::abs(sample_.rows() - sample_.cols()));
   const bool cheaper_to_copy = excess * double(lanczos_basis(count, 8)) > 2 * cells(sample_);

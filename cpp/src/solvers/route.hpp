@@ -20,6 +20,9 @@ class Routes {
   Index side() const { return std::min(sample_.rows(), sample_.cols()); }
   bool is_wide() const { return sample_.cols() > sample_.rows(); }
   bool matrix_fits() const;
+  /// Each throws TooLarge if its route does not fit in memory.
+  void require_matrix() const;
+  void require_basis(Index count) const;
 
   /// Whether to start by forming that matrix, when `count` components are wanted.
   bool starts_with_matrix(Index count) const;

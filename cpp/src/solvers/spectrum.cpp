@@ -2,7 +2,6 @@
 
 #include "algebra/eigh.hpp"
 #include "algebra/products.hpp"
-#include "runtime/machine.hpp"
 #include "solvers/factor.hpp"
 #include "solvers/guard.hpp"
 #include "solvers/lanczos.hpp"
@@ -13,7 +12,9 @@ namespace pcakit {
 namespace {
 
 Survey first_pass(const Sample& sample, const Routes& routes, Index count) {
-  const bool with_scatter = !routes.is_wide() && routes.starts_with_matrix(count);
+  const bool with_matrix = routes.starts_with_matrix(count);
+  with_matrix ? routes.require_matrix() : routes.require_basis(count);
+  const bool with_scatter = with_matrix && !routes.is_wide();
   const bool exact = exact_precision(sample) == Precision::single;
   return {sample, exact ? Precision::single : routes.precision(), with_scatter};
 }
@@ -76,8 +77,7 @@ void Spectrum::note(const char* solver) {
 }
 
 void Spectrum::form_matrix(Precision precision) {
-  require_memory(40 * square(double(routes_.side())), "decomposing this matrix in full",
-                 "ask for fewer components, and leave the solver on auto");
+  routes_.require_matrix();
   matrix_ = operand(routes_.is_wide())->scatter(precision_ = precision);
   dense_.reset();
 }
@@ -105,8 +105,7 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
   const auto b = operand(transposed);
   SymmetricOperator c = routes_.data_operator(count, precision_);
   c.apply = [&](const DenseRef& v) { return b->normal(v, precision_, false).image; };
-  require_memory(16 * double(c.size) * double(std::min(c.size, lanczos_basis(count, c.block))),
-                 "the basis for this many components", "ask for fewer");
+  routes_.require_basis(count);
 
   std::optional<LanczosResult> found;
   if (request_.solver == Solver::power) {
