@@ -15,13 +15,16 @@ class LineReader {
  public:
   struct Line {
     explicit Line(Index width) : index(width), value(width) {}
-    std::vector<Index> index;
+    std::vector<std::uint32_t> index;
     std::vector<T> value;
     Index size = 0;
   };
 
   LineReader(const Sample& sample, const Standardisation& s, bool by_rows)
       : sample_(sample), x_(sample.sparse(by_rows)), s_(s) {
+    if (line_width(x_) + sample.cols() >= Index(1) << 32) {
+      throw InvalidInput("a sparse row or column must be shorter than 2^32 in this layout");
+    }
     Array roots = Array::Ones(sample.rows());
     if (s.weights) roots = Eigen::Map<const Array>(s.weights, sample.rows()).sqrt();
     Array implicit = s.offset * s.scale;
@@ -45,15 +48,13 @@ class LineReader {
 
   /// Indices come out in ascending order.
   void read(Index number, Line& line) const {
-    Index* index = line.index.data();
-    T* value = line.value.data();
+    std::uint32_t* __restrict index = line.index.data();
+    T* __restrict value = line.value.data();
     Index size = 0;
-    const auto emit = [&](Index i, double x) { index[size] = i, value[size++] = T(x); };
+    const auto emit = [&](Index i, double x) { index[size] = std::uint32_t(i), value[size++] = T(x); };
     if (x_.by_rows ? rows_are_plain_ : !s_.weights && s_.shift[number] == 0) {
-      // The usual case: one factor for the whole line, in a loop that vectorises.
       const double factor = x_.by_rows ? outer[number] * s_.scale[0] : s_.scale[number];
-      if (factor != 0)
-        for_each_entry(x_, number, [&](Index i, auto x) { emit(i, double(x) * factor); });
+      if (factor != 0) size = read_plain(entries_of(x_, number), factor, index, value);
     } else {
       x_.by_rows ? read_row(number, emit) : read_column(number, emit);
     }
@@ -66,6 +67,24 @@ class LineReader {
   template <class S>
   double centred(Index j, S x) const {
     return (deviation(x, s_.shift[j]) - s_.offset[j]) * s_.scale[j];
+  }
+
+  /// The usual case: one factor for the whole line, in loops that vectorise.
+  Index read_plain(Range entries, double factor, std::uint32_t* __restrict index, T* __restrict value) const {
+    const auto convert = [&](auto stored, const void* array, auto* to, const auto& change) {
+      const char* from = static_cast<const char*>(array) + entries.begin * sizeof stored;
+      for (Index e = 0; e < entries.size(); ++e) to[e] = change(load<decltype(stored)>(from + e * sizeof stored));
+      // The next line lies just behind, and is likely about as long.
+      const Index bytes = entries.size() * sizeof stored;
+      for (Index at = bytes; at < 2 * bytes; at += kCacheLine) __builtin_prefetch(from + at, 0, 2);
+    };
+    const auto narrow = [](auto i) { return std::uint32_t(i); };
+    x_.index_dtype == DType::i32 ? convert(std::int32_t{}, x_.indices, index, narrow)
+                                 : convert(std::int64_t{}, x_.indices, index, narrow);
+    visit_dtype(x_.dtype, [&](auto number) {
+      convert(number, x_.values, value, [=](auto x) { return T(double(x) * factor); });
+    });
+    return entries.size();
   }
 
   template <class Emit>

@@ -90,14 +90,17 @@ void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
       vectors = {round_up(run.begin, W), run.end / W * W};
     }
     if constexpr (AlongColumns) {
-      // A few lines at a time, so that each vector of constants is loaded once for all of them.
-      for (Index top = lines.begin; top < lines.end; top += 8) {
-        const Index bottom = std::min(lines.end, top + 8);
-        for (Index r = vectors.begin; r < vectors.end; r += W) {
+      // A square at a time, so that each vector of constants is loaded once for its lines.
+      for (Index top = lines.begin, count; top < lines.end; top += count) {
+        count = std::min(lines.end - top, W - top % W);
+        T* to = target(vectors.begin, top);
+        const char* from = source(vectors.begin, top);
+        for (Index r = vectors.begin; r < vectors.end; r += W, to += run_jump, from += W * sizeof(S)) {
           const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
           const auto c = load<Vec<T>>(offset + r);
-          for (Index line = top; line < bottom; ++line) {
-            store(target(r, line), (load_as<T, S>(source(r, line)) - a) * b - c);
+#pragma GCC unroll 16
+          for (Index i = 0; i < W; ++i) {
+            if (i < count) store(to + i * W, (load_as<T, S>(from + i * line_step) - a) * b - c);
           }
         }
       }

@@ -9,6 +9,21 @@
 
 namespace pcakit {
 
+/// Zeros that start on a cache line.
+template <class T>
+class AlignedBuffer {
+ public:
+  // Aligned by hand: glibc's aligned allocations bypass its per-thread cache.
+  explicit AlignedBuffer(Index size) : storage_(new T[size + kCacheLine / sizeof(T)]()) {
+    data_ = storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % kCacheLine / sizeof(T);
+  }
+  T* get() const { return data_; }
+
+ private:
+  std::unique_ptr<T[]> storage_;
+  T* data_;
+};
+
 /// A matrix cut into panels one vector of T wide, each stored row after row, and padded with zeros
 /// to whole register tiles. Sums of float products are stored as doubles in the float geometry.
 template <class T, class Stored = T>
@@ -23,12 +38,8 @@ class Panels {
         // One cache line more, so that neighbouring panels fall in different cache sets.
         stride_(round_up(rows, kPadding) * kWidth + kCacheLine / Index(sizeof(Stored))),
         size_(stride_ * (round_up(cols, kPadding) / kWidth)),
-        // Aligned by hand: glibc's aligned allocations bypass its per-thread cache.
-        storage_(new Stored[size_ + kCacheLine / sizeof(Stored)]),
-        data_(storage_.get() +
-              (-reinterpret_cast<std::uintptr_t>(storage_.get()) % kCacheLine) / sizeof(Stored)) {
-    set_zero();
-  }
+        storage_(size_),
+        data_(storage_.get()) {}
 
   template <class Derived>
   explicit Panels(const Eigen::MatrixBase<Derived>& matrix) : Panels(matrix.rows(), matrix.cols()) {
@@ -65,7 +76,8 @@ class Panels {
 
   /// Adds `part`, of the same shape, and clears it for its next use.
   void absorb(Panels& part) {
-    for (Index i = 0; i < size_; ++i) data_[i] += std::exchange(part.data_[i], Stored(0));
+    Stored *__restrict to = data_, *__restrict from = part.data_;
+    for (Index i = 0, size = size_; i < size; ++i) to[i] += std::exchange(from[i], Stored(0));
   }
 
   Dense to_dense() const {
@@ -83,7 +95,7 @@ class Panels {
   }
 
   Index rows_, cols_, stride_, size_;
-  std::unique_ptr<Stored[]> storage_;
+  AlignedBuffer<Stored> storage_;
   Stored* data_;
 };
 

@@ -17,7 +17,9 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
   const T* right = b.at(depth.begin, col);
   Lookahead::Cursor cursor = lookahead;
 
-  Vec<T> sums[kTileRows][Vectors] = {};
+  // It takes eight independent sums to hide the latency of a multiply-add.
+  constexpr int kChains = kTileRows * Vectors < 8 ? 2 : 1;
+  Vec<T> chains[kChains][kTileRows][Vectors] = {};
   const auto add_row = [&](int d) __attribute__((always_inline)) {
     Vec<T> y[Vectors];
 #pragma GCC unroll 3
@@ -26,7 +28,7 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
     for (int i = 0; i < kTileRows; ++i) {
       const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
 #pragma GCC unroll 3
-      for (int v = 0; v < Vectors; ++v) sums[i][v] += x * y[v];
+      for (int v = 0; v < Vectors; ++v) chains[d % kChains][i][v] += x * y[v];
     }
   };
   for (Index steps = ceil_div(depth.size(), W); steps > 0; --steps) {
@@ -44,16 +46,23 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
   }
   lookahead = cursor;
 
-  // Through memory: widening the accumulators where they stand makes compilers spill them above.
+  // Floats go through memory: widening them where they stand makes compilers spill them above.
+  constexpr bool kWidens = !std::is_same_v<T, Sum>;
   alignas(kCacheLine) T tile[Vectors][kTileRows * W];
+  Sum* const out = c.at(row, col);
+  const Index c_stride = c.stride();
 #pragma GCC unroll 3
   for (int v = 0; v < Vectors; ++v) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kTileRows; ++i) store(tile[v] + i * W, sums[i][v]);
+    for (int i = 0; i < kTileRows; ++i) {
+      Vec<T> sum = chains[0][i][v];
+      if constexpr (kChains == 2) sum += chains[1][i][v];
+      Sum* const to = out + v * c_stride + i * W;
+      kWidens ? store(tile[v] + i * W, sum) : store(to, load<Vec<T>>(to) + sum);
+    }
   }
-  for (int v = 0; v < Vectors; ++v) {
-    Sum* out = c.at(row, col + v * W);
-    for (int i = 0; i < kTileRows * W; i += W) add_lanes(out + i, tile[v] + i);
+  for (int v = 0; kWidens && v < Vectors; ++v) {
+    for (int i = 0; i < kTileRows * W; i += W) add_lanes(out + v * c_stride + i, tile[v] + i);
   }
 }
 
@@ -75,8 +84,8 @@ constexpr Index kTileCols = kTileVectors * kLanes<T>;
 /// bounds the rounding of floats, and keeps sums of products of bytes exact in them.
 constexpr Index kDepth = 256;
 
-/// The next group of columns from `begin`. Four vectors go as two and two, since one is too few to
-/// hide the latency of a multiply-add.
+/// The next group of columns from `begin`. Four vectors go as two and two, since a tile of
+/// one vector loads more than it multiplies.
 template <class T>
 Range column_group(Index begin, Index end) {
   const Index vectors = ceil_div(end - begin, kLanes<T>) == 4 ? 2 : kTileVectors;

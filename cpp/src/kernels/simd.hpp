@@ -37,7 +37,7 @@ using Vec = typename VectorOf<T, Lanes>::type;
 template <class V>
 PCAKIT_INLINE V load(const void* from) {
   V value;
-  std::memcpy(&value, from, sizeof value);
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
   return value;
 }
 

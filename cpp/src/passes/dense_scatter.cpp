@@ -21,10 +21,10 @@ struct SummingTile {
     add_sums([&](Index row) { return roots[row]; });
   }
 
-  // Short runs, so that these sums are accurate enough to measure the rounding of the kernel's.
+  // Floats go in short runs, so that these sums can measure the rounding of the kernel's.
   template <class Root>
   void add_sums(const Root& root) {
-    constexpr Index W = kLanes<T>, kRun = 32;
+    constexpr Index W = kLanes<T>, kRun = std::is_same_v<T, float> ? 32 : kDepth;
     const Index rows = round_up(tile.rows(), 2);  // padded with zeros
     for (Index col = 0; col < tile.cols(); col += W) {
       const T* panel = tile.at(0, col);
@@ -60,9 +60,10 @@ void split_rows(const TileReader<T>& reader, Index rows, const double* weights, 
   };
   const Index p = sums.cols();
   const bool products = scatter.cols() > 0;
-  const Index fitting = (96 << 10) / (p * Index(sizeof(T))) / 16 * 16;
-  const Index depth =
-      std::min(rows, std::clamp<Index>(fitting, products || reader.is_turned() ? 96 : 16, kDepth));
+  // A tile that stays in the L1 cache is best. Failing that, a deep one repays the kernel's set-up.
+  const Index in_l1 = (16 << 10) / (p * Index(sizeof(T))) / 16 * 16;
+  const Index least = !products && !reader.is_turned() ? 16 : in_l1 < 128 ? kDepth : 128;
+  const Index depth = std::min(rows, std::clamp(in_l1, least, kDepth));
   const Index steps = (kernel_steps<T>(p, p, depth) + 1) / 2;
   team.reduce(
       Chunks(rows, double(p * (scatter.cols() / 2 + 16)), depth),

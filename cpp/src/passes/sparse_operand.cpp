@@ -13,20 +13,19 @@ template <class T>
 class VectorRows {
  public:
   VectorRows(Index rows, Index cols)
-      : cols_(cols), data_(Storage::Zero(rows, round_up(cols, kLanes<T>))) {}
-  explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) {
-    values() = m.cast<T>();
-  }
+      : rows_(rows), cols_(cols), stride_(round_up(cols, kLanes<T>)), data_(rows * stride_) {}
+  explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) { values() = m.cast<T>(); }
 
-  auto values() { return data_.leftCols(cols_); }
-  Index stride() const { return data_.cols(); }
-  T* data() { return data_.data(); }
-  const T* data() const { return data_.data(); }
+  auto values() {
+    using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+    return Eigen::Map<RowMajor, 0, Eigen::OuterStride<>>(data(), rows_, cols_, Eigen::OuterStride<>(stride_));
+  }
+  Index stride() const { return stride_; }
+  T* data() const { return data_.get(); }
 
  private:
-  using Storage = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  Index cols_;
-  Storage data_;
+  Index rows_, cols_, stride_;
+  AlignedBuffer<T> data_;
 };
 
 /// Calls visit(first column, count) with the count of vectors as a type, four at most at a time.
@@ -66,7 +65,7 @@ void gather(const typename LineReader<T>::Line& line, const VectorRows<T>& v, T*
 template <class T>
 void spread(const typename LineReader<T>::Line& line, const T* t, VectorRows<T>& z) {
   const Index stride = z.stride(), size = line.size;
-  const Index* index = line.index.data();
+  const std::uint32_t* index = line.index.data();
   const T* value = line.value.data();
   for_each_vector_group<T>(stride, [=, first = z.data()](Index col, auto count) {
     Vec<T> factors[count];
@@ -127,7 +126,7 @@ class SparseOperand final : public Operand {
         short_sums(reader, kEntryCost * square(reader.mean_size() + 1) / 2, p * p),
         [&] { return Part{Line<double>(p), Dense::Zero(p, p + 1)}; },
         [&](Part& part, Index begin, Index end) {
-          const Index* index = part.line.index.data();
+          const std::uint32_t* index = part.line.index.data();
           const double* value = part.line.value.data();
           for (Index i = begin; i < end; ++i) {
             reader.read(i, part.line);

@@ -9,7 +9,7 @@ namespace pcakit {
 namespace {
 
 // In multiply-adds, of which a core does some 25,000 a microsecond.
-constexpr double kSmallestChunk = 4e5, kLargestChunk = 1e8, kWorthAThread = 3e6;
+constexpr double kSmallestChunk = 5e5, kLargestChunk = 1e8, kWorthAThread = 3e6;
 constexpr double kChunksWanted = 64;
 
 // Jobs come in quick succession, and waking a sleeping thread takes longer than many of them.
