@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test dev variants lint format bench sweep
+.PHONY: demo test dev variants lint format bench bench-scaling sweep
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -28,6 +28,9 @@ variants: dev
 
 bench: .venv/test.done dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest -q benchmarks $(ARGS)
+
+bench-scaling: .venv/test.done dev
+	$(BIN)/python benchmarks/scaling.py $(ARGS)
 
 sweep: .venv/test.done dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/sweep.py $(ARGS)

@@ -138,6 +138,13 @@ py::array share(const Vector& v, py::handle owner) {
   return read_only(py::array_t<double>(v.size(), v.data(), owner));
 }
 
+py::array adopt(Matrix m) {
+  auto held = std::make_unique<Matrix>(std::move(m));
+  const py::capsule owner(held.get(), [](void* matrix) { delete static_cast<Matrix*>(matrix); });
+  const Matrix& kept = *held.release();
+  return py::array_t<double>({kept.rows(), kept.cols()}, kept.data(), owner);
+}
+
 py::array copy_of(const Eigen::Ref<const Matrix>& m) {
   return py::array_t<double>({m.rows(), m.cols()}, m.data());
 }

@@ -50,6 +50,8 @@ auto without_gil(const Call& call) {
 py::array share(const Matrix& m, py::handle owner);
 py::array share(const Vector& v, py::handle owner);
 
+/// An array that takes over the memory of a result.
+py::array adopt(Matrix m);
 py::array copy_of(const Eigen::Ref<const Matrix>& m);
 Matrix matrix_of(const Doubles& array);
 inline Vector vector_of(const Doubles& a) { return Eigen::Map<const Vector>(a.data(), a.size()); }

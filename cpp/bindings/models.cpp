@@ -64,10 +64,10 @@ void bind_moments(py::module_& module) {
     const Options options = options_of(run);
     if (py::isinstance<Moments>(data)) {
       const Moments& m = data.cast<const Moments&>();
-      return copy_of(without_gil(
+      return adopt(without_gil(
           [&] { return correlate ? correlation(m, options) : covariance(m, options); }));
     }
-    return copy_of(without_gil([&, x = view_of(data), w = weights_of(weights)] {
+    return adopt(without_gil([&, x = view_of(data), w = weights_of(weights)] {
       return correlate ? correlation(x, options, w) : covariance(x, options, w);
     }));
   });
@@ -124,6 +124,12 @@ void bind_pca(py::module_& module) {
       .def_readonly("samples", &Pca::samples)
       .def_readonly("whiten", &Pca::whiten)
       .def_readonly("report", &Pca::report)
+      .def("distances",
+           [](const Pca& pca, py::handle data, py::handle run, bool original_units) {
+             return adopt(without_gil([&, x = view_of(data), options = options_of(run)] {
+               return pca.distances(x, options, original_units);
+             }));
+           })
       .def("encoder", &Pca::encoder)
       .def("decoder", &Pca::decoder);
   module.def("fit_pca", &fit_pca_of);

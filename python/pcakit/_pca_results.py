@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
+from ._errors import NonFiniteError
 from ._estimator import Incremental, cached
 from ._input.table import Table
 from ._options import choice, is_integer, probability, run_for
@@ -174,34 +175,24 @@ class PcaResults(Incremental[_core.Pca]):
             table, self._remainder(table, self._plain_scores(table), self._positions(components))
         )
 
-    def _squared_errors(self, table: Table, scores: Array, units: Array | float) -> Array:
-        """From the residuals themselves: ‖x‖² - ‖t‖² would cancel."""
-        errors = np.zeros(table.rows)
-        if scores.shape[1] == table.columns.width:
-            return np.where(np.isnan(scores[:, 0]), np.nan, errors)
-        for rows, block in table.blocks():
-            rest = self._remainder(block, scores[rows], slice(None)) / units
-            errors[rows] = np.einsum("ij,ij->i", rest, rest)
-        return errors
-
-    def _standard(self, scores: Array) -> Array:
-        spread = self._model.score_deviation
-        return scores / np.where(spread > 0, spread, np.inf)
-
-    def _distances(self, table: Table) -> tuple[Array, Array]:
-        """Hotelling's T² and the Q residual of each row."""
-        scores = self._plain_scores(table)
-        standard = self._standard(scores)
-        return np.einsum("ij,ij->i", standard, standard), self._squared_errors(
-            table, scores, self._model.scale
-        )
+    def _distances(self, table: Table, original_units: bool = False) -> Array:
+        """Hotelling's T² and the Q residual of the rows, as two rows."""
+        run = run_for(self.n_jobs, self.missing)
+        if table.sparse:  # the residuals are dense anyway
+            self._plain_scores(table)  # so that an error counts rows from the top
+            parts = [self._model.distances(rows, run, original_units) for rows in table.dense_blocks()]
+            return np.concatenate([np.empty((0, 2)), *parts]).T
+        try:
+            return self._model.distances(table.data, run, original_units).T
+        except NonFiniteError as error:
+            raise table.explain(error) from None
 
     def reconstruction_error(self, X: Data) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, in the units of X."""
         import pandas as pd
 
         table = self._read_rows(X)
-        errors = self._squared_errors(table, self._plain_scores(table), 1.0)
+        errors = self._distances(table, original_units=True)[1]
         return pd.Series(errors, index=table.index, name="reconstruction_error")
 
     def outliers(
@@ -229,14 +220,15 @@ class PcaResults(Incremental[_core.Pca]):
         t2, q = self._distances(table)
         if training is None:  # their T² add up to k·(n - 1)
             expected = np.count_nonzero(model.score_deviation) * (model.samples - 1)
-            same_count = np.count_nonzero(~np.isnan(t2)) == model.samples
-            training = same_count and bool(np.isclose(np.nansum(t2), expected, rtol=1e-4))
+            known = ~np.isnan(t2)
+            training = bool(known.sum() == model.samples and abs(t2.sum(where=known) - expected) <= 1e-4 * expected)
         t2_limit, q_limit = control_limits(
             model, probability("alpha", alpha), training, table.float32
         )
         flagged = (t2 > t2_limit) | (q > q_limit)
-        columns = {"t2": t2, "t2_limit": t2_limit, "q": q, "q_limit": q_limit, "outlier": flagged}
-        return pd.DataFrame(columns, index=table.index)
+        limits = np.full((2, len(t2)), [[t2_limit], [q_limit]])
+        columns = {"t2": t2, "t2_limit": limits[0], "q": q, "q_limit": limits[1], "outlier": flagged}
+        return pd.DataFrame(columns, index=table.index, copy=False)
 
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
@@ -247,7 +239,8 @@ class PcaResults(Incremental[_core.Pca]):
         if choice("statistic", statistic, {"q": True, "t2": False}):
             roots = self._remainder(table, scores, slice(None)) / model.scale
         else:
-            roots = self._standard(scores) @ model.components
+            spread = model.score_deviation
+            roots = scores / np.where(spread > 0, spread, np.inf) @ model.components
         return pd.DataFrame(
             roots**2, index=table.index, columns=self._fitted.layout.columns.to_index()
         )

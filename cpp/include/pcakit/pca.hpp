@@ -64,6 +64,11 @@ struct PCAKIT_API Pca {
   /// Scores to rows, in the original units.
   AffineMap decoder() const;
 
+  /// n × 2: for each row of dense x, Hotelling's T², and the squared residual Q. Q is of the scaled
+  /// data, or in the units of x if `original_units`.
+  Matrix distances(const DataView& x, const Options& options = {},
+                   bool original_units = false) const;
+
   Matrix transform(const DataView& x, const Options& options = {}) const {
     return encoder()(x, options);
   }

@@ -73,6 +73,11 @@ void scan(const Sample& sample, double* marks) {
 
 void reject_non_finite(const Sample& sample) { scan(sample, nullptr); }
 
+void reject_unless_missing(const Sample& sample, Missing missing) {
+  std::vector<double> marks(missing == Missing::drop ? sample.rows() : 0);
+  scan(sample, marks.empty() ? nullptr : marks.data());
+}
+
 void mark_missing(const Sample& sample, double* marks) { scan(sample, marks); }
 
 }  // namespace pcakit

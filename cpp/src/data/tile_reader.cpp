@@ -4,6 +4,23 @@
 
 namespace pcakit {
 
+namespace {
+
+template <class T>
+void transpose_squares(T* begin, const T* end) {
+  constexpr Index W = kLanes<T>;
+  for (T* corner = begin; corner < end; corner += W * W) {
+    Vec<T> square[W];
+#pragma GCC unroll 16
+    for (Index i = 0; i < W; ++i) square[i] = load<Vec<T>>(corner + i * W);
+    transpose<T>(square);
+#pragma GCC unroll 16
+    for (Index i = 0; i < W; ++i) store(corner + i * W, square[i]);
+  }
+}
+
+}  // namespace
+
 /// The part of one block inside a tile, as `lines` that each `run` along memory.
 template <class T>
 struct TileReader<T>::Piece {
@@ -63,7 +80,7 @@ void TileReader<T>::for_each_piece(Range rows, Range cols, const Visit& visit) c
 
 template <class T>
 template <class S, bool AlongColumns>
-void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
+void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
   constexpr Index W = kLanes<T>;
   const Range run = piece.run, lines = piece.lines;
   const Index step = piece.step, line_step = piece.line_step;
@@ -73,9 +90,9 @@ void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
   const T* offset = &columns_(piece.first_column, 2);
 
   // Lines are stored as vectors. When turned, W lines fill each square of a panel, lying sideways.
-  const Index run_jump = turned_ ? W * W : tile.stride();
-  const Index line_jump = turned_ ? tile.stride() : W * W;
-  const auto target = [=, origin = tile.at(0, 0)](std::size_t r, std::size_t line) {
+  const Index run_jump = turned_ ? W * W : stride;
+  const Index line_jump = turned_ ? stride : W * W;
+  const auto target = [=](std::size_t r, std::size_t line) {
     return origin + r / W * run_jump + line / W * line_jump + line % W * W + r % W;
   };
   const auto source = [=, first = piece.first](Index r, Index line) {
@@ -95,7 +112,8 @@ void TileReader<T>::convert(const Piece& piece, Panels<T>& tile) const {
         count = std::min(lines.end - top, W - top % W);
         T* to = target(vectors.begin, top);
         const char* from = source(vectors.begin, top);
-        for (Index r = vectors.begin; r < vectors.end; r += W, to += run_jump, from += W * sizeof(S)) {
+        for (Index r = vectors.begin; r < vectors.end;
+             r += W, to += run_jump, from += W * sizeof(S)) {
           const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
           const auto c = load<Vec<T>>(offset + r);
 #pragma GCC unroll 16
@@ -160,23 +178,22 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
     const Index from = turned_ && col + W > tile.cols() ? 0 : rows.size() / W * W;
     std::fill(tile.at(from, col), tile.at(padded, col), T(0));
   }
-  for_each_piece(rows, cols, [&](const Piece& piece) {
-    visit_dtype(piece.block.dtype, [&](auto number) {
-      using S = decltype(number);
-      if constexpr (kFitsIn<S, T> || std::is_same_v<T, double>) {
-        along_columns_ ? convert<S, true>(piece, tile) : convert<S, false>(piece, tile);
-      }
+  // When turned, a few panels at a time, so that they are transposed while in the L1 cache.
+  const Index group =
+      turned_ ? round_up(ceil_div(8192 / Index(sizeof(T)), padded + 1), W) : cols.size();
+  for (Index left = 0; left < cols.size(); left += group) {
+    const Index right = std::min(cols.size(), left + group);
+    for_each_piece(rows, {cols.begin + left, cols.begin + right}, [&](const Piece& piece) {
+      visit_dtype(piece.block.dtype, [&](auto number) {
+        using S = decltype(number);
+        if constexpr (kFitsIn<S, T> || std::is_same_v<T, double>) {
+          along_columns_ ? convert<S, true>(piece, tile.at(0, left), tile.stride())
+                         : convert<S, false>(piece, tile.at(0, left), tile.stride());
+        }
+      });
     });
-  });
-  for (Index col = 0; turned_ && col < tile.cols(); col += W) {
-    T* const end = tile.at(rows.size(), col);
-    for (T* corner = tile.at(0, col); corner < end; corner += W * W) {
-      Vec<T> square[W];
-#pragma GCC unroll 16
-      for (Index i = 0; i < W; ++i) square[i] = load<Vec<T>>(corner + i * W);
-      transpose<T>(square);
-#pragma GCC unroll 16
-      for (Index i = 0; i < W; ++i) store(corner + i * W, square[i]);
+    for (Index col = left; turned_ && col < right; col += W) {
+      transpose_squares(tile.at(0, col), tile.at(rows.size(), col));
     }
   }
   if (weights_) weigh(rows, cols, tile);
@@ -207,7 +224,8 @@ void TileReader<T>::weigh(Range rows, Range cols, Panels<T>& tile) const {
 template <class T>
 void TileReader<T>::queue(Range rows, Range cols, Lookahead& lookahead) const {
   lookahead.clear();
-  if (rows.size() <= 0) return;
+  constexpr Index kLikelyCached = 1 << 18;  // cells
+  if (rows.size() <= 0 || view_.rows() < kLikelyCached / view_.cols()) return;
   for_each_piece(rows, cols, [&](const Piece& piece) {
     if (piece.step <= 0 || piece.step > kCacheLine) return;
     const Index bytes = piece.run.size() * piece.step;

@@ -30,7 +30,7 @@ class TileReader {
   template <class Visit>
   void for_each_piece(Range rows, Range cols, const Visit& visit) const;
   template <class S, bool AlongColumns>
-  void convert(const Piece& piece, Panels<T>& tile) const;
+  void convert(const Piece& piece, T* origin, Index stride) const;
   void weigh(Range rows, Range cols, Panels<T>& tile) const;
 
   const DataView& view_;

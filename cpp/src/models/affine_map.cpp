@@ -107,12 +107,9 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
                         out))
     return;
 
-  if (options.missing == Missing::drop) {
-    std::vector<double> marks(x.rows());
-    return mark_missing(sample, marks.data());
-  }
-  reject_non_finite(sample);
-  throw InvalidInput("the values are too large: the result overflows");
+  reject_unless_missing(sample, options.missing);
+  if (options.missing == Missing::raise)
+    throw InvalidInput("the values are too large: the result overflows");
 }
 
 Matrix AffineMap::operator()(const DataView& x, const Options& options) const {

@@ -24,23 +24,26 @@ struct SummingTile {
   // Floats go in short runs, so that these sums can measure the rounding of the kernel's.
   template <class Root>
   void add_sums(const Root& root) {
-    constexpr Index W = kLanes<T>, kRun = std::is_same_v<T, float> ? 32 : kDepth;
-    const Index rows = round_up(tile.rows(), 2);  // padded with zeros
+    constexpr Index W = kLanes<T>, kRun = std::is_same_v<T, float> ? 64 : kDepth;
+    const Index rows = round_up(tile.rows(), 4);  // padded with zeros
     for (Index col = 0; col < tile.cols(); col += W) {
       const T* panel = tile.at(0, col);
       for (Index top = 0; top < rows; top += kRun) {
-        Vec<T> sum[2] = {}, squares[2] = {}, spread[2] = {};
-        for (Index row = top; row < std::min(rows, top + kRun); row += 2) {
-          for (int i = 0; i < 2; ++i) {
+        Vec<T> chains[3][4] = {};
+        auto& [sum, squares, spread] = chains;
+        for (Index row = top; row < std::min(rows, top + kRun); row += 4) {
+#pragma GCC unroll 4
+          for (int i = 0; i < 4; ++i) {
             const auto x = load<Vec<T>>(panel + (row + i) * W);
             sum[i] += root(row + i) * x, squares[i] += x * x, spread[i] += magnitude(x);
           }
         }
-        alignas(kCacheLine) T run[3][W];
-        store(run[0], sum[0] + sum[1]);
-        store(run[1], squares[0] + squares[1]);
-        store(run[2], spread[0] + spread[1]);
-        for (int i = 0; i < 3; ++i) add_lanes(sums.at(i, col), run[i]);
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i) {
+          alignas(kCacheLine) T run[W];
+          store(run, (chains[i][0] + chains[i][1]) + (chains[i][2] + chains[i][3]));
+          add_lanes(sums.at(i, col), run);
+        }
       }
     }
   }
@@ -124,13 +127,18 @@ void split_columns(const TileReader<T>& reader, Index rows, const double* weight
         inputs[t].read(reader, {first, std::min(rows, first + kDepth)}, {0, p}, weights);
       }
     });
-    team.for_each(Chunks(p, double(tiles * kDepth * p / 2), kTileCols<T>),
-                  [&](Index begin, Index end) {
-                    Lookahead::Cursor nothing;
-                    for (Index t = 0; t < tiles; ++t) {
-                      add_scatter(inputs[t].tile, {begin, end}, scatter, nothing);
-                    }
-                  });
+    // Each group of columns fetches a share of the next rows, in proportion to its work.
+    const Index next = top + tiles * kDepth, coming = std::min(rows - next, tiles * kDepth);
+    const auto share = [&](Index col) { return next + coming - coming * (p - col) * (p - col) / (p * p); };
+    team.for_each(
+        Chunks(p, double(tiles * kDepth * p / 2), kTileCols<T>), [] { return Lookahead(); },
+        [&](Lookahead& lookahead, Index begin, Index end) {
+          reader.queue({share(begin) / 16 * 16, share(end) / 16 * 16}, {0, p}, lookahead);
+          lookahead.start(tiles * kernel_steps<T>(p - begin, end - begin, kDepth));
+          for (Index t = 0; t < tiles; ++t) {
+            add_scatter(inputs[t].tile, {begin, end}, scatter, lookahead.cursor);
+          }
+        });
   }
   for (SummingTile<T>& input : inputs) sums.absorb(input.sums);
 }

@@ -148,28 +148,36 @@ class Lanczos {
   bool lock_more() {
     const Index limit = lanczos_basis(missing(), c_.block);
     KrylovSpace space(locked_.vectors, limit, c_.block, random_, team_);
-    double unchecked = 0;
-    for (Index step = 0; budget_ > 0; ++step) {
+    const double usual = lanczos_cost(c_, missing(), promise_);
+    double unchecked = 0, spent = 0;
+    for (Index step = 0; spent < budget_; ++step) {
       Dense image = apply_deflated(space.next());
       if (step == 0) probe_ = Dense(image);
       space.grow(std::move(image));
       const double cost = c_.cost + orthogonalisation_cost(c_.size, space.size(), c_.block);
-      budget_ -= cost, unchecked += cost;
+      spent += cost, unchecked += cost;
 
       const Index keep =
           space.is_full() ? missing() + (limit - missing()) / 3 : missing() + c_.block;
       const double check_cost = eigh_cost(space.size(), keep);
       const bool worth_checking = step >= 2 && space.size() > keep && unchecked > 2 * check_cost;
       if (!worth_checking && !space.is_full() && !space.spans_everything()) continue;
-      budget_ -= check_cost, unchecked = 0;
+      spent += check_cost, unchecked = 0;
       const Eigenpairs ritz = space.ritz_pairs(keep);
-      if (lock_if_converged(space, ritz)) return true;
+      const double converged = lock_if_converged(space, ritz);
+      if (converged == 1) {
+        budget_ -= spent;
+        return true;
+      }
+      // Pairs converge at a steady pace once they start to, so the rest can be foreseen.
+      if (spent > usual / 2 && spent * (1 / std::max(converged, 0.2) - 1) > budget_) break;
       if (space.is_full()) space.restart(ritz);
     }
     return false;
   }
 
-  bool lock_if_converged(const KrylovSpace& space, const Eigenpairs& ritz) {
+  /// Returns the share of the pairs that has converged.
+  double lock_if_converged(const KrylovSpace& space, const Eigenpairs& ritz) {
     const double top = std::max(ritz.values[0], 0.0);
     const double largest = locked_.size() > 0 ? locked_.values[0] : top;
     const double expected = c_.rounding * (c_.factored ? std::sqrt(largest * top) : largest);
@@ -180,13 +188,15 @@ class Lanczos {
     // An error in one vector shows in the residuals of all later ones. So all of them meet the
     // last one's tolerance, and go as far as rounding allows if another round is to come.
     const double target = count == missing() ? promise_.tolerance() * ritz.values[count - 1] : 0;
-    const double residual = space.residuals(ritz).head(count).maxCoeff();
-    if (residual > std::max({target, expected, Promise::kZero / 8 * largest})) return false;
+    const Array residuals = space.residuals(ritz).head(count);
+    const Index converged =
+        (residuals <= std::max({target, expected, Promise::kZero / 8 * largest})).count();
+    if (converged < count) return double(converged) / double(count);
 
     result_.too_coarse = clear < missing() && !c_.factored;
     done_ = result_.too_coarse || top <= Promise::kZero * largest;
-    result_.residual = std::max({result_.residual, residual, noise});
-    if (done_) return true;
+    result_.residual = std::max({result_.residual, residuals.maxCoeff(), noise});
+    if (done_) return 1;
     const Dense vectors =
         space.vectors(ritz.vectors.leftCols(std::min(ritz.size(), count + c_.block)));
     locked_.values.conservativeResize(locked_.size() + count);
@@ -198,7 +208,7 @@ class Lanczos {
     probe_ -= product(vectors, inner_product(vectors, probe_, team_), team_);
     result_.rest_squares = ritz.values.segment(count, vectors.cols() - count).square().sum() +
                            probe_.squaredNorm() * double(c_.size) / double(probe_.cols());
-    return true;
+    return 1;
   }
 
   const SymmetricOperator& c_;

@@ -229,10 +229,14 @@ Dense Spectrum::axes(const Decomposition& decomposition, Index count) const {
   const auto vectors = pairs.vectors.leftCols(std::min(count, pairs.size()));
   if (!decomposition.transposed) return vectors;
   if (vectors.cols() == 0) return Dense(sample_.cols(), 0);
-  // v = Aᵀu / σ. What an error in u adds to v lies mostly along earlier axes, and is taken out.
-  const bool wide_range = pairs.values[vectors.cols() - 1] < 1e-4 * pairs.values[0];
-  Dense axes = operand(true)->times(vectors, wide_range ? Precision::full : precision_);
-  orthonormalise(axes, sample_.team());
+  // v = Aᵀu / σ. What an error in u adds to v lies mostly along earlier axes, and is taken out
+  // unless it is far inside the promise.
+  const auto values = pairs.values.head(vectors.cols());
+  const double least = values[values.size() - 1];
+  const Precision precision = least < 1e-4 * values[0] ? Precision::full : precision_;
+  Dense axes = operand(true)->times(vectors * values.rsqrt().matrix().asDiagonal(), precision);
+  const double harmless = request_.promise.float32 ? 2e-6 : 2e-13;
+  if (decomposition.residual > harmless * least) orthonormalise(axes, sample_.team());
   return axes;
 }
 

@@ -83,12 +83,10 @@ class Table:
         whole = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         return np.asarray(np.subtract(whole, minus, dtype=float, order="C"))
 
-    def blocks(self) -> Iterator[tuple[slice, Table]]:
-        """Runs of rows that are small enough to copy."""
-        step = max(16, (1 << 17) // max(1, self.columns.width))
-        whole = self.by_rows()
-        for top in range(0, self.rows, step):
-            yield slice(top, top + step), whole.take_rows(slice(top, top + step))
+    def dense_blocks(self) -> Iterator[Array]:
+        """A sparse table in runs of rows that are small enough to hold dense."""
+        step, matrix = max(64, (1 << 20) // self.columns.width), self.by_rows().parts[0]
+        return (matrix[top : top + step].toarray() for top in range(0, self.rows, step))
 
     def explain(
         self, error: NonFiniteError, name: str = "X", first_column: int = 0
