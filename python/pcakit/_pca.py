@@ -167,7 +167,10 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
             For a stream, an iterator of those. For a Dask collection, a lazy one.
         """
         container = self._output_container()
-        if container == "default" and (scores := self._apply_to_array(self._encoder, X)) is not None:
+        if (
+            container == "default"
+            and (scores := self._apply_to_array(self._encoder, X)) is not None
+        ):
             return scores
         if (lazy := self._map_rows(X, "transform")) is not None:
             return lazy

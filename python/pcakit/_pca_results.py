@@ -180,7 +180,9 @@ class PcaResults(Incremental[_core.Pca]):
         run = run_for(self.n_jobs, self.missing)
         if table.sparse:  # the residuals are dense anyway
             self._plain_scores(table)  # so that an error counts rows from the top
-            parts = [self._model.distances(rows, run, original_units) for rows in table.dense_blocks()]
+            parts = [
+                self._model.distances(rows, run, original_units) for rows in table.dense_blocks()
+            ]
             return np.concatenate([np.empty((0, 2)), *parts]).T
         try:
             return self._model.distances(table.data, run, original_units).T
@@ -221,13 +223,22 @@ class PcaResults(Incremental[_core.Pca]):
         if training is None:  # their T² add up to k·(n - 1)
             expected = np.count_nonzero(model.score_deviation) * (model.samples - 1)
             known = ~np.isnan(t2)
-            training = bool(known.sum() == model.samples and abs(t2.sum(where=known) - expected) <= 1e-4 * expected)
+            training = bool(
+                known.sum() == model.samples
+                and abs(t2.sum(where=known) - expected) <= 1e-4 * expected
+            )
         t2_limit, q_limit = control_limits(
             model, probability("alpha", alpha), training, table.float32
         )
         flagged = (t2 > t2_limit) | (q > q_limit)
         limits = np.full((2, len(t2)), [[t2_limit], [q_limit]])
-        columns = {"t2": t2, "t2_limit": limits[0], "q": q, "q_limit": limits[1], "outlier": flagged}
+        columns = {
+            "t2": t2,
+            "t2_limit": limits[0],
+            "q": q,
+            "q_limit": limits[1],
+            "outlier": flagged,
+        }
         return pd.DataFrame(columns, index=table.index, copy=False)
 
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:

@@ -51,7 +51,9 @@ class LineReader {
     std::uint32_t* __restrict index = line.index.data();
     T* __restrict value = line.value.data();
     Index size = 0;
-    const auto emit = [&](Index i, double x) { index[size] = std::uint32_t(i), value[size++] = T(x); };
+    const auto emit = [&](Index i, double x) {
+      index[size] = std::uint32_t(i), value[size++] = T(x);
+    };
     if (x_.by_rows ? rows_are_plain_ : !s_.weights && s_.shift[number] == 0) {
       const double factor = x_.by_rows ? outer[number] * s_.scale[0] : s_.scale[number];
       if (factor != 0) size = read_plain(entries_of(x_, number), factor, index, value);
@@ -70,10 +72,12 @@ class LineReader {
   }
 
   /// The usual case: one factor for the whole line, in loops that vectorise.
-  Index read_plain(Range entries, double factor, std::uint32_t* __restrict index, T* __restrict value) const {
+  Index read_plain(Range entries, double factor, std::uint32_t* __restrict index,
+                   T* __restrict value) const {
     const auto convert = [&](auto stored, const void* array, auto* to, const auto& change) {
       const char* from = static_cast<const char*>(array) + entries.begin * sizeof stored;
-      for (Index e = 0; e < entries.size(); ++e) to[e] = change(load<decltype(stored)>(from + e * sizeof stored));
+      for (Index e = 0; e < entries.size(); ++e)
+        to[e] = change(load<decltype(stored)>(from + e * sizeof stored));
       // The next line lies just behind, and is likely about as long.
       const Index bytes = entries.size() * sizeof stored;
       for (Index at = bytes; at < 2 * bytes; at += kCacheLine) __builtin_prefetch(from + at, 0, 2);

@@ -15,7 +15,8 @@ class AlignedBuffer {
  public:
   // Aligned by hand: glibc's aligned allocations bypass its per-thread cache.
   explicit AlignedBuffer(Index size) : storage_(new T[size + kCacheLine / sizeof(T)]()) {
-    data_ = storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % kCacheLine / sizeof(T);
+    data_ =
+        storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % kCacheLine / sizeof(T);
   }
   T* get() const { return data_; }
 
@@ -76,7 +77,7 @@ class Panels {
 
   /// Adds `part`, of the same shape, and clears it for its next use.
   void absorb(Panels& part) {
-    Stored *__restrict to = data_, *__restrict from = part.data_;
+    Stored* __restrict to = data_, * __restrict from = part.data_;
     for (Index i = 0, size = size_; i < size; ++i) to[i] += std::exchange(from[i], Stored(0));
   }
 

@@ -127,18 +127,13 @@ void split_columns(const TileReader<T>& reader, Index rows, const double* weight
         inputs[t].read(reader, {first, std::min(rows, first + kDepth)}, {0, p}, weights);
       }
     });
-    // Each group of columns fetches a share of the next rows, in proportion to its work.
-    const Index next = top + tiles * kDepth, coming = std::min(rows - next, tiles * kDepth);
-    const auto share = [&](Index col) { return next + coming - coming * (p - col) * (p - col) / (p * p); };
-    team.for_each(
-        Chunks(p, double(tiles * kDepth * p / 2), kTileCols<T>), [] { return Lookahead(); },
-        [&](Lookahead& lookahead, Index begin, Index end) {
-          reader.queue({share(begin) / 16 * 16, share(end) / 16 * 16}, {0, p}, lookahead);
-          lookahead.start(tiles * kernel_steps<T>(p - begin, end - begin, kDepth));
-          for (Index t = 0; t < tiles; ++t) {
-            add_scatter(inputs[t].tile, {begin, end}, scatter, lookahead.cursor);
-          }
-        });
+    team.for_each(Chunks(p, double(tiles * kDepth * p / 2), kTileCols<T>),
+                  [&](Index begin, Index end) {
+                    Lookahead::Cursor nothing;
+                    for (Index t = 0; t < tiles; ++t) {
+                      add_scatter(inputs[t].tile, {begin, end}, scatter, nothing);
+                    }
+                  });
   }
   for (SummingTile<T>& input : inputs) sums.absorb(input.sums);
 }

@@ -14,11 +14,14 @@ class VectorRows {
  public:
   VectorRows(Index rows, Index cols)
       : rows_(rows), cols_(cols), stride_(round_up(cols, kLanes<T>)), data_(rows * stride_) {}
-  explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) { values() = m.cast<T>(); }
+  explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) {
+    values() = m.cast<T>();
+  }
 
   auto values() {
     using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-    return Eigen::Map<RowMajor, 0, Eigen::OuterStride<>>(data(), rows_, cols_, Eigen::OuterStride<>(stride_));
+    return Eigen::Map<RowMajor, 0, Eigen::OuterStride<>>(data(), rows_, cols_,
+                                                         Eigen::OuterStride<>(stride_));
   }
   Index stride() const { return stride_; }
   T* data() const { return data_.get(); }
