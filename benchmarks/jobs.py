@@ -26,7 +26,7 @@ class Job:
     tolerance: float
     #: Errors are relative to each right value, plus this share of the largest.
     floor: float = 1.0
-    #: The multiply-adds of the usual algorithm, and the bytes that must be read or written.
+    #: The float64 multiply-adds, and the bytes that must be read or written.
     work: tuple[float, float] = (0, 0)
 
     def error(self, answer: Any) -> float:
@@ -70,7 +70,20 @@ def scatter_work(X: Any) -> tuple[float, float]:
     n, p = X.shape
     if sparse.issparse(X):
         return 0, X.data.nbytes + X.indices.nbytes
-    return n * p * min(n, p) / 2 / (2 if is_single(X) else 1), n * p * np.asarray(X[:1]).itemsize
+    return n * p * min(n, p) / 2, n * p * np.asarray(X[:1]).itemsize
+
+
+def pca_work(X: Any, k: int, scale: bool) -> tuple[float, float]:
+    """Of the route that pcakit takes. A float32 multiply-add counts as half."""
+    report, (products, size) = pcakit.PCA(k, scale=scale).fit(X).report_, scatter_work(X)
+    cells = X.nnz if sparse.issparse(X) else X.shape[0] * X.shape[1]
+    if report.solver == "float32_sketch":
+        products = products / 2 + 3 * k * cells
+    elif report.solver == "lanczos" and report.passes > 4:  # blocks of 64 bytes, in and out
+        products = 16 * (report.passes - 1) * cells
+    elif size <= 4 * cells:
+        products /= 2
+    return products, report.passes * size
 
 
 def pca(X: Any, k: int, scale: bool = False) -> Job:
@@ -83,7 +96,7 @@ def pca(X: Any, k: int, scale: bool = False) -> Job:
         contenders,
         true_variances(X, k, scale),
         *((1e-4, 1e-6) if is_single(X) else (1e-8, 1e-6)),
-        scatter_work(X),
+        pca_work(X, k, scale),
     )
 
 

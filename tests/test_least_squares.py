@@ -290,3 +290,32 @@ def test_small_integers_do_not_overflow():
     narrow, wide = LinearRegression().fit(X, y), LinearRegression().fit(X, y.astype(float))
     assert narrow.summary().rsquared == wide.summary().rsquared
     assert narrow.score(X, y) == wide.score(X, y)
+
+
+@pytest.mark.parametrize("p", [100, 600])
+@pytest.mark.parametrize("unit", [1e6, 1e10, 1e12])
+@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
+def test_wide_data_with_a_column_of_large_units(p, unit):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((30, p)), rng.standard_normal(30)
+    # In the limit that column is free, so the others fit what it leaves of y.
+    free = np.linalg.qr(columns(1, X[:, 0]))[0]
+    expected = np.linalg.pinv(X[:, 1:] - free @ (free.T @ X[:, 1:]), 1e-10) @ y
+    X[:, 0] *= unit
+    model = LinearRegression().fit(X, y)
+    assert_allclose(model.predict(X), y, atol=1e-9)
+    assert_allclose(model.coef_[1:], expected, atol=1e-9)
+
+
+def test_wide_data_with_hopeless_units_is_refused():
+    X, y = regression(30, 600)
+    with pytest.raises(ValueError, match="scale the columns"):
+        LinearRegression().fit(X * np.r_[1e20, np.ones(599)], y)
+
+
+@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
+def test_the_shortest_solution_of_coarse_data_still_fits():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(1e4, 1, (60, 100)).astype(np.float32), rng.standard_normal(60)
+    expected = np.linalg.pinv(X - X.mean(axis=0, dtype=float), 1e-10) @ y
+    assert_allclose(LinearRegression().fit(X, y).coef_, expected, atol=1e-7)

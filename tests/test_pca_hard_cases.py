@@ -170,3 +170,35 @@ def test_whitening_does_not_leak():
     assert_array_equal(white.get_covariance(), plain.get_covariance())
     assert_array_equal(white.get_precision(), plain.get_precision())
     assert white.score(X) == plain.score(X)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "offset"), [(np.float32, 0), (np.float32, 100), (np.float64, 1e4)]
+)
+@pytest.mark.parametrize("p", [50, 400, 3000])
+def test_rounding_is_null_however_wide_the_data(dtype, offset, p):
+    rng = np.random.default_rng(0)
+    X = (rng.standard_normal((40, 3)) @ rng.standard_normal((3, p)) + offset).astype(dtype)
+    moved = X + rng.normal(0, 0.01, X.shape)
+    assert (PCA(10, whiten=True).fit(X).transform(moved)[:, 3:] == 0).all()
+    assert PCA("gavish-donoho").fit(X).n_components_ == 3
+
+
+@pytest.mark.parametrize("shape", [(20, 100), (60, 900)])
+def test_repeated_float32_rows(shape):
+    X = (np.random.default_rng(0).random((5, shape[1])) < 0.3)[np.arange(shape[0]) % 5].astype(
+        np.float32
+    )
+    pca = PCA().fit(X)
+    assert np.count_nonzero(pca.explained_variance_) == 4
+    assert_promise(pca, X)
+
+
+@pytest.mark.parametrize("rule", ["mle", "gavish-donoho"])
+def test_rules_ignore_the_mean_of_a_coarse_column(rule):
+    rng = np.random.default_rng(0)
+    fine = rng.standard_normal((500, 3)) @ rng.standard_normal((3, 10)) + rng.normal(
+        0, 0.1, (500, 10)
+    )
+    X = np.column_stack([fine / 100, rng.normal(1e6, 100, 500)]).astype(np.float32)
+    assert PCA(rule).fit(X).n_components_ == 4

@@ -11,7 +11,7 @@ from sklearn import decomposition, linear_model, model_selection
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pcakit import PCR, PCRCV, LinearRegression
+from pcakit import PCR, PCRCV, CollinearityWarning, LinearRegression
 
 
 def pipeline(k, scale):
@@ -180,3 +180,22 @@ def test_groups_reach_the_splitter():
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         PCRCV(**options).fit(*regression())
+
+
+@pytest.mark.parametrize("p", [400, 600])
+def test_float32_is_solved_as_its_float64_copy_and_its_rounding_is_no_component(p):
+    rng = np.random.default_rng(0)
+    y = rng.standard_normal(40)
+    dominated = (rng.standard_normal((40, p)) * np.r_[1e8, np.ones(p - 1)]).astype(np.float32)
+    assert_allclose(
+        PCR(10).fit(dominated, y).coef_, PCR(10).fit(dominated.astype(float), y).coef_, rtol=1e-6
+    )
+    low_rank = (rng.standard_normal((40, 3)) @ rng.standard_normal((3, p))).astype(np.float32)
+    assert PCR().fit(low_rank, y).rank_ == 3
+    with pytest.warns(CollinearityWarning):
+        assert LinearRegression().fit(low_rank, y).rank_ == 3
+
+
+def test_heavy_weights_add_no_components():
+    X, y = regression(30, 600)
+    assert PCR().fit(X, y, np.full(30, 1e5)).n_components_ == 30

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import html
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from ._input.dispatch import as_table, batches_of, is_dask
 from ._input.table import Table
 from ._input.tally import Tally, gather, gather_tally
 from ._options import Run, run_for, showing_progress
+from ._report import Report
 from ._sklearn import Protocol, default_params, not_fitted
 from ._storage import Saveable, read_layout, write_layout
 from ._types import Array, Data
@@ -26,38 +26,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 Model = TypeVar("Model")
-
-
-@dataclasses.dataclass(frozen=True)
-class Report:
-    """How a fit was computed.
-
-    Attributes
-    ----------
-    solver : str
-        The route. Hand-overs are joined by " -> ".
-    passes : int
-        Reads of the data (of each batch, for a stream).
-    threads : int
-    instruction_set : str
-    rows_dropped : int
-        Rows left out by ``missing="drop"``.
-    residual : float or None
-        PCA: the estimate of max ‖Cv - λv‖ / λ₁ that was checked.
-    condition : float or None
-        Least squares: the Frobenius condition number of the centred, scaled, independent columns.
-    """
-
-    solver: str
-    passes: int
-    threads: int
-    instruction_set: str
-    rows_dropped: int
-    residual: float | None
-    condition: float | None
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
 
 
 class Fit(Generic[Model]):
@@ -221,16 +189,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
     @property
     def report_(self) -> Report:
         """How the fit was computed."""
-        r = self._report()
-        return Report(
-            r.solver,
-            r.passes,
-            r.threads,
-            r.instruction_set,
-            r.rows_dropped,
-            r.residual or None,
-            r.condition or None,
-        )
+        return Report.of(self._report())
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None

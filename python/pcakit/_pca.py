@@ -37,7 +37,8 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
         All are equally accurate, and hand over to another where they cannot be. "arpack" and
         "randomized" mean "lanczos".
     tol : float
-        The relative residual at which Lanczos stops. 0 keeps the accuracy promise.
+        The relative residual at which Lanczos stops. 0 keeps the accuracy promise, and a large
+        value gives it up. Under 2e-5, float32 data is solved as accurately as float64.
     random_state : int, Generator or RandomState, optional
         Seeds the iterative solvers and "parallel". None is a fixed seed.
     copy : bool

@@ -117,7 +117,12 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         batch, axes = (batch, None) if scale else _in_row_space(batch, run)
         options = PcaOptions(largest, scale)
         make_folds = _folds_from_moments if suits_moments(batch) else _folds_from_rows
-        folds = list(make_folds(batch, splits, options, run))
+        try:
+            folds = list(make_folds(batch, splits, options, run))
+        except ValueError as error:
+            raise (
+                error if type(error) is not ValueError else ValueError(f"in a fold: {error}")
+            ) from None
 
         rmsep, error = _pooled_errors(folds)
         # Sizes past the rank tie with it, up to rounding.
@@ -172,7 +177,9 @@ def _in_row_space(batch: Batch, run: Run) -> tuple[Batch, Array | None]:
     """
     if batch.x.rows > min(batch.x.columns.width // 2, 2048) or batch.x.sparse:
         return batch, None
-    pca, _ = _core.fit_pca(batch.x.data, None, *PcaOptions(_core.Rule.all, False), run)
+    pca, _ = _core.fit_pca(
+        batch.x.data, None, *PcaOptions(_core.Rule.all, False, tolerance=1e-12), run
+    )
     kept = pca.score_deviation > 0
     scores = pca.encoder().apply(batch.x.data, run, True) * kept
     return batch._replace(x=Table([scores], Columns(len(kept)))), pca.components

@@ -59,6 +59,10 @@ class Regression(NamedTuple):
         weights = batch.weights
         if run.drop and (unknown := np.isnan(batch.y.to_doubles()).any(axis=1)).any():
             weights = np.where(unknown, np.nan, 1.0 if weights is None else weights)
+        # Coefficients are promised more digits than components are.
+        options = options._replace(tolerance=1e-12)
+        if options.components == _core.Rule.all and weights is not None and weights.min() >= 1:
+            options = options._replace(components=min(batch.x.rows, batch.x.columns.width))
         pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
         scores = pca.encoder().apply(batch.x.data, run._replace(drop=True), True)
         k = scores.shape[1]

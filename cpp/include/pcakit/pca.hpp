@@ -36,7 +36,9 @@ struct PcaOptions : Options {
   bool scale = false;   ///< Divide each column by its standard deviation.
   bool whiten = false;  ///< Give the scores unit variance.
   Solver solver = Solver::automatic;
-  double tolerance = 0;  ///< Relative residual at which iterations stop; 0 keeps the promise.
+  /// The relative residual at which iterations stop. 0 keeps the promise, and more gives it up.
+  /// Under 2e-5, float32 data is solved as accurately as float64.
+  double tolerance = 0;
   std::uint64_t seed = 0;
 };
 

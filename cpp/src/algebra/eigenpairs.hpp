@@ -31,16 +31,22 @@ struct SymmetricOperator {
 
 /// The accuracy promise, with a factor of two to spare.
 struct Promise {
-  /// The error that both the eigenvalue λ and its residual may have.
+  /// Asking for a tighter tolerance than floats promise gets the promise of doubles.
+  static Promise of(bool float32_data, double tolerance) {
+    return {float32_data && (tolerance == 0 || tolerance >= kFloatTolerance), tolerance};
+  }
+
+  /// The error that both the eigenvalue λ and its residual may have. Floats get the floor of
+  /// doubles, which is more than they are owed: a meaningless eigenvalue would have no axis.
   double allowance(double lambda, double largest) const {
     const double mixed = std::sqrt(std::max(lambda, 0.0) * largest);
-    return 0.5 * (float32 ? 1e-4 * lambda + 1e-6 * mixed + 1e-12 * largest
-                          : 1e-8 * lambda + 1e-14 * mixed + kZero * largest);
+    return 0.5 * ((float32 ? 1e-4 : 1e-8) * lambda + 1e-14 * mixed + kZero * largest);
   }
 
   /// The relative residual at which an iteration stops.
-  double tolerance() const { return std::max(requested, float32 ? 2e-5 : 1e-9); }
+  double tolerance() const { return requested > 0 ? requested : float32 ? kFloatTolerance : 1e-9; }
 
+  static constexpr double kFloatTolerance = 2e-5;
   /// An eigenvalue below this share of λ₁ cannot be told from 0 by an SVD of the data.
   static constexpr double kZero = 1e-28;
 

@@ -6,6 +6,9 @@ namespace pcakit {
 
 namespace {
 
+template <class S, class T>
+constexpr bool kReads = kFitsIn<S, T> || std::is_same_v<T, double>;
+
 template <class T>
 void transpose_squares(T* begin, const T* end) {
   constexpr Index W = kLanes<T>;
@@ -46,6 +49,12 @@ TileReader<T>::TileReader(const DataView& view, const Standardisation& s, bool t
 
   along_columns_ = view.is_row_major();
   turned_ = along_columns_ == transposed_;
+  for (const DataView::Strip& strip : view.strips()) {
+    for (const DenseBlock& block : strip.blocks) {
+      const bool fits = visit_dtype(block.dtype, [](auto x) { return kReads<decltype(x), T>; });
+      if (!fits && !wider_) wider_ = std::make_unique<TileReader<double>>(view, s, transposed);
+    }
+  }
 }
 
 template <class T>
@@ -178,6 +187,8 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
     const Index from = turned_ && col + W > tile.cols() ? 0 : rows.size() / W * W;
     std::fill(tile.at(from, col), tile.at(padded, col), T(0));
   }
+  if (wider_) return read_narrowing(rows, cols, tile);
+
   // When turned, a few panels at a time, so that they are transposed while in the L1 cache.
   const Index group =
       turned_ ? round_up(ceil_div(8192 / Index(sizeof(T)), padded + 1), W) : cols.size();
@@ -186,7 +197,7 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
     for_each_piece(rows, {cols.begin + left, cols.begin + right}, [&](const Piece& piece) {
       visit_dtype(piece.block.dtype, [&](auto number) {
         using S = decltype(number);
-        if constexpr (kFitsIn<S, T> || std::is_same_v<T, double>) {
+        if constexpr (kReads<S, T>) {
           along_columns_ ? convert<S, true>(piece, tile.at(0, left), tile.stride())
                          : convert<S, false>(piece, tile.at(0, left), tile.stride());
         }
@@ -197,6 +208,28 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
     }
   }
   if (weights_) weigh(rows, cols, tile);
+}
+
+template <class T>
+void TileReader<T>::read_narrowing(Range rows, Range cols, Panels<T>& tile) const {
+  using Narrow = Vec<T, kLanes<double>>;
+  // In small parts that follow the memory.
+  const Index height = turned_ ? rows.size() : 8, width = turned_ ? 16 : cols.size();
+  Panels<double> part(height, width);
+  for (Index top = 0; top < rows.size(); top += height) {
+    for (Index left = 0; left < cols.size(); left += width) {
+      wider_->read({rows.begin + top, std::min(rows.end, rows.begin + top + height)},
+                   {cols.begin + left, std::min(cols.end, cols.begin + left + width)}, part);
+      for (Index col = 0; col < part.cols(); col += kLanes<double>) {
+        const double* from = part.at(0, col);
+        T* to = tile.at(top, left + col);
+        for (Index i = 0, count = part.rows(); i < count; ++i) {
+          store(to + i * kLanes<T>,
+                __builtin_convertvector(load<Vec<double>>(from + i * kLanes<double>), Narrow));
+        }
+      }
+    }
+  }
 }
 
 template <class T>

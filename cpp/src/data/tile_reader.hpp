@@ -9,7 +9,8 @@
 namespace pcakit {
 
 /// Reads rows of the standardised dense columns of a view or, if `transposed`, of their transpose.
-/// T is double, or float if that holds the data exactly. One reader serves many threads.
+/// Numbers that T cannot hold are standardised before they are rounded. One reader serves many
+/// threads.
 template <class T>
 class TileReader {
  public:
@@ -31,9 +32,11 @@ class TileReader {
   void for_each_piece(Range rows, Range cols, const Visit& visit) const;
   template <class S, bool AlongColumns>
   void convert(const Piece& piece, T* origin, Index stride) const;
+  void read_narrowing(Range rows, Range cols, Panels<T>& tile) const;
   void weigh(Range rows, Range cols, Panels<T>& tile) const;
 
   const DataView& view_;
+  std::unique_ptr<TileReader<double>> wider_;  // if T cannot hold the data
   const double* weights_;
   Eigen::Array<T, Eigen::Dynamic, 3> columns_;  // shift, scale and offset·scale
   bool transposed_;

@@ -3,12 +3,10 @@
 #include "models/refinement.hpp"
 #include "models/summarise.hpp"
 #include "models/wide_least_squares.hpp"
+#include "solvers/route.hpp"
 
 namespace pcakit {
 namespace {
-
-/// Up to this width, data with more columns than rows still goes through its moments.
-constexpr Index kWidestMoments = 512;
 
 /// A model of p columns with everything that does not depend on the solution.
 LinearModel start_model(const Moments::Totals& totals, Index p, bool intercept) {
@@ -42,12 +40,6 @@ void finish_report(LinearModel& model, const Team& team, const Report& earlier) 
   model.report.instruction_set = instruction_set();
 }
 
-Array rounding_of(const Moments::Totals& totals, const Array& norms) {
-  const Index p = norms.size();
-  const Array level = std::sqrt(totals.weight) * totals.mean.high.head(p).array().abs();
-  return totals.epsilon.head(p).array() * (norms + level) / 2 + 4 * kEpsilon * norms;
-}
-
 /// `x` and `y` are centred by the passes if they are data, and taken as they stand if not.
 void fit_wide(const Sample& x, const Dense& y, const Array& rounding, LinearModel& model) {
   model.target_norms = y.colwise().blueNorm();
@@ -61,11 +53,12 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept, c
                         Team& team) {
   const Index p = moments.cols() - targets;
   LinearModel model = start_model(moments.totals(), p, intercept);
-  if (p > kWidestMoments && moments.root().rows() + 1 < p) {
+  if (p > kWidestKeptScatter && moments.root().rows() + 1 < p) {
     Dense root(moments.root().rows() + !intercept, moments.cols());
     root.topRows(moments.root().rows()) = moments.root();
     if (!intercept) root.bottomRows(1) = std::sqrt(model.weight) * moments.mean().transpose();
-    const Array rounding = rounding_of(moments.totals(), root.leftCols(p).colwise().blueNorm());
+    const Array rounding =
+        rounding_lengths(moments.totals(), root.leftCols(p).colwise().blueNorm());
     fit_wide(Sample::derived(root.leftCols(p), team), root.rightCols(targets), rounding, model);
     return model;
   }
@@ -103,7 +96,7 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
   Team team(options);
   const Sample joint(x.cols() > 0 ? DataView(x).append(y) : x, weights, team);
   LinearModel model;
-  if (x.cols() > kWidestMoments && x.rows() < x.cols()) {
+  if (x.cols() > kWidestKeptScatter && x.rows() < x.cols()) {
     const Survey survey(joint, Precision::full, false);
     const Moments::Totals totals = totals_of(joint, survey);
     model = start_model(totals, x.cols(), options.intercept);
@@ -111,7 +104,7 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
     const Sample targets(y, joint, false), columns(x, joint, options.intercept);
     const Dense centred =
         make_operand(targets, {model.centre_value, low, Array::Ones(y.cols())})->to_dense();
-    fit_wide(columns, centred, rounding_of(totals, survey.norms().head(x.cols())), model);
+    fit_wide(columns, centred, rounding_lengths(totals, survey.norms().head(x.cols())), model);
     if (moments) moments->reset();
   } else {
     Moments summary = summarise(joint);

@@ -21,12 +21,10 @@ class PcaFit {
         weight_(totals ? totals->weight : sample.weight()),
         limit_(check(totals ? totals->count : sample.count())),
         float32_(sample.view().is_float32()),
-        spectrum_(sample, {expected_count(limit_),
-                           options.scale,
-                           options.solver,
-                           {float32_, options.tolerance},
-                           options.seed}),
-        totals_(totals ? *totals : totals_of(sample, spectrum_.survey())) {}
+        spectrum_(sample, {expected_count(limit_), options.scale, options.solver,
+                           Promise::of(float32_, options.tolerance), options.seed}),
+        totals_(totals ? *totals : totals_of(sample, spectrum_.survey())),
+        rounding_(input_rounding()) {}
 
   Pca model() {
     const Index k = choose_count();
@@ -43,14 +41,17 @@ class PcaFit {
     pca.deviation = spectrum_.survey().norms() / std::sqrt(degrees);
     pca.scale = Vector::Ones(cols_);
     if (options_.scale) pca.scale = (pca.deviation.array() > 0).select(pca.deviation, 1.0);
-    pca.components = signed_axes(k).transpose();
+    const Dense axes = signed_axes(k);
+    pca.components = axes.transpose();
     pca.singular_values = values.sqrt() * unit;
     pca.score_deviation = pca.singular_values / std::sqrt(degrees);
     pca.explained_variance = values / degrees * unit * unit;
     pca.explained_variance_ratio = values / (trace > 0 ? trace : 1);
     pca.samples = weight_;
     pca.whiten = options_.whiten;
-    mark_null_components(pca);
+    for (Index i = 0; i < k; ++i) {
+      if (may_be_null(values[i]) && is_null(values[i], axes.col(i))) pca.score_deviation[i] = 0;
+    }
     describe_remainder(pca, k, unit / std::sqrt(degrees));
     pca.report = team_.report();
     pca.report.solver = spectrum_.history();
@@ -62,7 +63,7 @@ class PcaFit {
   /// The moments, if the scatter matrix was formed and is small.
   std::optional<Moments> moments() const {
     const Dense* scatter = spectrum_.scatter();
-    if (!scatter || cols_ > 512) return std::nullopt;
+    if (!scatter || cols_ > kWidestKeptScatter) return std::nullopt;
     const Eigenpairs& pairs = decomposition_.pairs;
     const bool whole = pairs.size() >= (pairs.values > 0).count() && decomposition_.rest_sum == 0;
     const Dense root = whole ? Dense(pairs.values.head(pairs.size()).sqrt().matrix().asDiagonal() *
@@ -125,8 +126,14 @@ class PcaFit {
 
     // Spread that is only the rounding of the input is neither signal nor noise.
     const Array& all = decomposition_.pairs.values;
-    const double rounding = (input_rounding() * spectrum_.scale()).square().maxCoeff() * weight_;
-    const Array values = all.head((all > rounding).count());
+    std::vector<double> real(all.begin(), all.begin() + (all > 0).count());
+    if (!real.empty() && may_be_null(real.back())) {
+      const Dense axes = spectrum_.axes(decomposition_, Index(real.size()));
+      for (Index i = axes.cols(); i-- > 0;) {
+        if (is_null(all[i], axes.col(i))) real.erase(real.begin() + i);
+      }
+    }
+    const Array values = Eigen::Map<const Array>(real.data(), Index(real.size()));
     const Index columns = (spectrum_.diagonal() > 0).count();
     if (*rule == Rule::mle) return minka_rank(values, weight_, columns);
     if (*rule == Rule::gavish_donoho) return gavish_donoho_rank(values, weight_, columns);
@@ -176,23 +183,20 @@ class PcaFit {
     return axes;
   }
 
-  /// The typical error with which a number in each column was stored.
+  /// The length of the error with which each column was stored, as the solvers see it.
   Array input_rounding() const {
-    const Array spread = spectrum_.survey().norms() / std::sqrt(weight_);
-    return (spread > 0)
-        .select(totals_.epsilon.array() * (totals_.mean.high.array().abs() + spread) / 2, 0.0);
+    const Array norms = spectrum_.survey().norms();
+    return (norms > 0).select(rounding_lengths(totals_, norms) * spectrum_.scale(), 0.0);
   }
 
-  void mark_null_components(Pca& pca) const {
-    const Array rounding = input_rounding() / pca.scale.array();
-    const double most = rounding.maxCoeff();
-    for (Index i = 0; i < pca.components.rows(); ++i) {
-      if (pca.score_deviation[i] > most || most == 0) continue;
-      const double along =
-          (pca.components.row(i).transpose().array() * (rounding / most)).matrix().norm();
-      if (pca.score_deviation[i] <= along * most) pca.score_deviation[i] = 0;
-    }
+  /// Whether the rounding of the input could have made an eigenvalue this large along this axis.
+  bool is_null(double value, const Eigen::Ref<const Eigen::VectorXd>& axis) const {
+    const Array errors = rounding_ * axis.array().abs();
+    const Array aligned = aligned_rounding(rounding_, spectrum_.diagonal().sqrt(), totals_.count);
+    return std::sqrt(value) <= errors.matrix().norm() + (aligned * axis.array().abs()).sum();
   }
+
+  bool may_be_null(double value) const { return value <= 4 * rounding_.square().sum(); }
 
   void describe_remainder(Pca& pca, Index k, double unit) const {
     const Array& all = decomposition_.pairs.values;
@@ -216,6 +220,7 @@ class PcaFit {
   const bool float32_;
   Spectrum spectrum_;
   const Moments::Totals totals_;
+  const Array rounding_;
   Decomposition decomposition_;
 };
 

@@ -8,14 +8,19 @@
 namespace pcakit {
 namespace {
 
+constexpr const char* kUnitsTooFarApart =
+    "with more columns than rows, the shortest solution depends on the columns' units, and theirs "
+    "are too many orders of magnitude apart for float64; scale the columns";
+
 /// The eigenpairs of the Gram matrix, and how many of them the input's rounding cannot explain.
 struct Gram {
   Gram(const Sample& x, const Array& rounding, bool scale)
       : spectrum(x, {x.rows(), scale, Solver::covariance_eigh, {false}, 0}),
         pairs(spectrum.leading(x.rows()).pairs) {
-    const Array scaled = (spectrum.diagonal() > 0).select(rounding * spectrum.scale(), 0.0);
-    // The norm of a random matrix whose columns have these lengths.
-    const double noise = scaled.maxCoeff() + scaled.matrix().norm() / std::sqrt(double(x.count()));
+    const Array scaled = (spectrum.diagonal() > 0).select(rounding * spectrum.scale(), 0.0) +
+                         4 * kEpsilon * spectrum.diagonal().sqrt();
+    const Array aligned = aligned_rounding(scaled, spectrum.diagonal().sqrt(), x.count());
+    const double noise = scaled.maxCoeff() + aligned.matrix().norm();
     rank = (pairs.values.head(pairs.size()) > square(noise)).count();
   }
 
@@ -32,27 +37,27 @@ void solve_wide(const Sample& x, const Dense& y, const Array& rounding, LinearMo
   // Short of full rank, ask the columns scaled to length 1, so that units decide nothing.
   Index rank = gram.rank;
   if (rank < gram.spectrum.max_rank()) rank = std::max(rank, Gram(x, rounding, true).rank);
-  if (rank > gram.pairs.size()) {
-    throw InvalidInput(
-        "with more columns than rows, the shortest solution depends on the columns' "
-        "units, and theirs are over 14 orders of magnitude apart; scale the columns");
-  }
+  if (rank > gram.pairs.size()) throw InvalidInput(kUnitsTooFarApart);
 
   // β = Aᵀ·U·Λ⁻¹·Uᵀ·y, refined until the part of the residual that A can reach stops shrinking.
   const auto u = gram.pairs.vectors.leftCols(rank);
   const auto a = gram.spectrum.operand(false), a_transposed = gram.spectrum.operand(true);
   const Array length = model.target_norms;
   const Dense targets = y * reciprocal(length).matrix().asDiagonal();
-  Dense beta = Dense::Zero(x.cols(), y.cols()), residual = targets;
-  double previous = kInfinity;
-  for (int pass = 0; pass < 20 && rank > 0; ++pass) {
-    const Dense reachable = inner_product(u, residual, team);
-    if (reachable.norm() < 1e-13 || reachable.norm() > previous / 2) break;
-    previous = reachable.norm();
+  Dense trial = Dense::Zero(x.cols(), y.cols()), left = targets, beta, residual;
+  double least = kInfinity;
+  // A step along a small eigenvalue can overshoot along a large one, which the next steps mend.
+  for (int pass = 0, failures = 0; pass < 60; ++pass) {
+    const Dense reachable = inner_product(u, left, team);
+    failures = reachable.norm() < least / 2 ? 0 : failures + 1;
+    if (reachable.norm() < least) least = reachable.norm(), beta = trial, residual = left;
+    if (least < 1e-13 || failures == (least < 1e-6 ? 2 : 12)) break;
     const Dense dual = reachable.array().colwise() / gram.pairs.values.head(rank);
-    beta += a_transposed->times(product(u, dual, team));
-    residual = targets - a->times(beta);
+    trial += a_transposed->times(product(u, dual, team));
+    left = targets - a->times(trial);
   }
+  const double cancelled = (beta.array().abs().colwise() * gram.spectrum.diagonal().sqrt()).sum();
+  if (least > 1e-10 + 100 * kEpsilon * cancelled) throw InvalidInput(kUnitsTooFarApart);
 
   model.coefficients =
       (beta * (length * gram.spectrum.scale()[0]).matrix().asDiagonal()).transpose();

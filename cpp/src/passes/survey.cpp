@@ -131,4 +131,10 @@ Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
   return totals;
 }
 
+Array rounding_lengths(const Moments::Totals& totals, const Array& norms) {
+  const Array half = totals.epsilon.head(norms.size()) / 2;
+  return half * norms +
+         half * totals.mean.high.head(norms.size()).array().abs() * std::sqrt(totals.weight);
+}
+
 }  // namespace pcakit

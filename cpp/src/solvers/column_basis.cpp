@@ -5,10 +5,13 @@
 
 #include "algebra/cholesky.hpp"
 #include "algebra/products.hpp"
+#include "passes/survey.hpp"
 #include "solvers/factor.hpp"
 
 namespace pcakit {
 namespace {
+
+constexpr double kArithmeticNoise = 16 * kEpsilon;
 
 /// How many entries of a column there are, up to the last that is not zero.
 Index depth_of(const Dense& m, Index col) {
@@ -60,8 +63,7 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
     norms_ = lengths(taller);
     root_ = Dense(taller * reciprocal(norms_).matrix().asDiagonal());
   }
-  // Storing x moved it by up to ε·|x| / 2, however little of x is left after centring.
-  noise_ = totals.epsilon.array() * (1 + level_.abs() * reciprocal(norms_)) / 2 + 16 * kEpsilon;
+  noise_ = rounding_lengths(totals, norms_) * reciprocal(norms_) + kArithmeticNoise;
   for (Index j = 0; j < norms_.size(); ++j) {
     if (noise_[j] < 1 && norms_[j] > 0) continue;
     norms_[j] = 0;
@@ -86,7 +88,10 @@ void ColumnBasis::consider(Index position, const std::vector<Index>& order) {
   const Eigen::VectorXd w = inverse().triangularView<Eigen::Upper>() * root_.col(j).head(r);
   double noise = square(noise_[j]);
   for (Index i = 0; i < r; ++i) noise += square(w[i] * noise_[basis_[i]]);
-  if (below.squaredNorm() <= noise) return add_relation(j, w, std::sqrt(noise));
+  if (below.squaredNorm() <= noise) {
+    // What is left of the column shows how much rounding there really was.
+    return add_relation(j, w, 4 * below.norm() + kArithmeticNoise * std::sqrt(1 + w.squaredNorm()));
+  }
 
   // The root is a staircase already, so this Householder reflection spans few rows.
   if (below.size() > 1) {

@@ -137,7 +137,7 @@ class Lanczos {
   /// cluster of that size waits for a new random start.
   Index before_hidden_copies(const Array& values, Index count) const {
     for (Index first = 0; first + c_.block < count; ++first) {
-      const double tied = values[first] * (1 - 10 * promise_.tolerance());
+      const double tied = values[first] * (1 - 10 * std::max(promise_.tolerance(), 1e-9));
       const Index end = (values.head(count) >= tied).count();
       if (end - first >= c_.block) return end;
     }

@@ -4,6 +4,7 @@
 #include "passes/survey.hpp"
 #include "runtime/machine.hpp"
 #include "solvers/lanczos.hpp"
+#include "solvers/sketch.hpp"
 
 namespace pcakit {
 namespace {
@@ -26,7 +27,7 @@ Precision Routes::precision() const {
   // Small jobs gain less from floats than they would lose whenever the guard objects.
   const bool large = cells(sample_) * double(side() + 32) > 1e6;
   const bool allowed = solver_ != Solver::full && solver_ != Solver::power;
-  return sample_.view().is_float32() && large && allowed ? Precision::single : Precision::full;
+  return promise_.float32 && large && allowed ? Precision::single : Precision::full;
 }
 
 bool Routes::matrix_fits() const { return fits_in_memory(matrix_bytes(side())); }
@@ -53,12 +54,30 @@ double Routes::matrix_route_cost(Index count) const {
   return forming + 300 * n * n + solving;
 }
 
+double Routes::sketch_route_cost(Index count) const {
+  // A narrow scatter matrix is kept for more rows to be added to, so it must be exact.
+  const bool kept = !is_wide() && side() <= kWidestKeptScatter;
+  if (solver_ != Solver::automatic || promise_.float32 || promise_.requested > 0 ||
+      sample_.view().sparse() || kept || exact_precision(sample_) == Precision::single) {
+    return kInfinity;
+  }
+  // The two solves are priced as dense ones, which leaves a margin for the sketch being dropped.
+  const double n = double(side()), first_pass = is_wide() ? 0 : 16;
+  const double per_cell = n / 4 + 2 * double(count + kSpareVectors) + 36 + first_pass;
+  return cells(sample_) * per_cell + 300 * n * n + 2 * eigh_cost(side(), count);
+}
+
+bool Routes::starts_with_sketch(Index count) const {
+  return sketch_route_cost(count) < matrix_route_cost(count);
+}
+
 bool Routes::starts_with_matrix(Index count) const {
   if (solver_ == Solver::covariance_eigh || solver_ == Solver::full) return true;
   if (solver_ == Solver::lanczos) return false;
   // The matrix route's cost is certain, while a flat spectrum slows Lanczos down.
   const double iterating = lanczos_cost(data_operator(count, precision()), count, promise_);
-  return matrix_route_cost(count) < 1.3 * iterating && matrix_fits();
+  return std::min(matrix_route_cost(count), sketch_route_cost(count)) < 1.3 * iterating &&
+         matrix_fits();
 }
 
 bool Routes::iterates_on_matrix(Index count) const {
@@ -101,8 +120,9 @@ SymmetricOperator Routes::data_operator(Index count, Precision precision) const 
   return {size, {}, block, cost, single ? 2.5e-8 : 4 * kEpsilon, !single};
 }
 
-SymmetricOperator Routes::matrix_operator() const {
-  return {side(), {}, 8, 14 * square(double(side())), 4 * kEpsilon, false};
+SymmetricOperator Routes::matrix_operator(const PackedSymmetric* matrix) const {
+  const auto apply = [matrix](const DenseRef& v) { return matrix->times(v); };
+  return {side(), apply, 8, 14 * square(double(side())), 4 * kEpsilon, false};
 }
 
 }  // namespace pcakit

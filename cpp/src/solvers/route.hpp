@@ -2,10 +2,14 @@
 #pragma once
 
 #include "algebra/eigenpairs.hpp"
+#include "algebra/products.hpp"
 #include "passes/operand.hpp"
 #include "pcakit/pca.hpp"
 
 namespace pcakit {
+
+/// Up to this width, a fit keeps the moments that more rows can be added to.
+constexpr Index kWidestKeptScatter = 512;
 
 /// Costs are in multiply-adds of the dense kernel. They depend on the data alone, never on the
 /// threads, so neither does the route.
@@ -26,6 +30,8 @@ class Routes {
 
   /// Whether to start by forming that matrix, when `count` components are wanted.
   bool starts_with_matrix(Index count) const;
+  /// Whether to form that matrix in floats, though doubles are promised, and then correct it.
+  bool starts_with_sketch(Index count) const;
   /// Whether Lanczos on that matrix is likely to beat the dense solver.
   bool iterates_on_matrix(Index count) const;
 
@@ -36,12 +42,14 @@ class Routes {
   /// Whether Lanczos on the data works with B·Bᵀ rather than Bᵀ·B.
   bool iterates_transposed(Index count) const;
 
-  /// The operators, all but their `apply`.
+  /// All but its `apply`.
   SymmetricOperator data_operator(Index count, Precision precision) const;
-  SymmetricOperator matrix_operator() const;
+  /// Without a matrix, it serves only to estimate costs.
+  SymmetricOperator matrix_operator(const PackedSymmetric* matrix = nullptr) const;
 
  private:
   double matrix_route_cost(Index count) const;
+  double sketch_route_cost(Index count) const;
 
   const Sample& sample_;
   const Solver solver_;

@@ -7,6 +7,7 @@
 #include "solvers/lanczos.hpp"
 #include "solvers/orthonormal.hpp"
 #include "solvers/power.hpp"
+#include "solvers/sketch.hpp"
 
 namespace pcakit {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 Survey first_pass(const Sample& sample, const Routes& routes, Index count) {
   const bool with_matrix = routes.starts_with_matrix(count);
   with_matrix ? routes.require_matrix() : routes.require_basis(count);
-  const bool with_scatter = with_matrix && !routes.is_wide();
+  const bool with_scatter = with_matrix && !routes.is_wide() && !routes.starts_with_sketch(count);
   const bool exact = exact_precision(sample) == Precision::single;
   return {sample, exact ? Precision::single : routes.precision(), with_scatter};
 }
@@ -89,7 +90,12 @@ Decomposition Spectrum::leading(Index count) {
     note("none");
     return {{Array(), Dense(sample_.cols(), 0)}, false, diagonal_.sum(), 0, 0};
   }
-  if (!matrix_ && !routes_.starts_with_matrix(count)) result = iterate_on_data(count);
+  if (!matrix_ && !routes_.starts_with_matrix(count)) {
+    result = iterate_on_data(count);
+  } else if (history_.empty() && routes_.starts_with_sketch(count) &&
+             count + kSpareVectors < max_rank_) {
+    result = solve_by_sketch(count);
+  }
   if (!result) {
     if (!matrix_) form_matrix(precision_);
     const bool iterate = request_.solver == Solver::power || routes_.iterates_on_matrix(count);
@@ -141,12 +147,32 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
                        found->residual};
 }
 
+std::optional<Decomposition> Spectrum::solve_by_sketch(Index count) {
+  note("float32_sketch");
+  Team& team = sample_.team();
+  const auto solve = [&](const Dense& matrix, Index pairs) {
+    if (routes_.iterates_on_matrix(pairs)) {
+      const PackedSymmetric packed(matrix, team);
+      auto found = lanczos(routes_.matrix_operator(&packed), pairs, request_.promise,
+                           routes_.matrix_budget(pairs), random_, team);
+      if (found && found->pairs.size() == pairs) return std::move(found->pairs);
+    }
+    return eigh(matrix, pairs, team);
+  };
+  auto found = correct_sketch(*operand(routes_.is_wide()), count, request_.promise, solve);
+  if (!found || !remainder_is_known(diagonal_.sum(), found->pairs.values, 1e-10))
+    return std::nullopt;
+  const double rest = diagonal_.sum() - found->pairs.values.sum();
+  const double rest_squares = found->squares - found->pairs.values.square().sum();
+  return Decomposition{std::move(found->pairs), routes_.is_wide(), rest, rest_squares,
+                       found->residual};
+}
+
 std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
   Team& team = sample_.team();
   const Dense& matrix = matrix_->matrix;
   const PackedSymmetric packed(matrix, team);
-  SymmetricOperator c = routes_.matrix_operator();
-  c.apply = [&](const DenseRef& v) { return packed.times(v); };
+  const SymmetricOperator c = routes_.matrix_operator(&packed);
 
   std::optional<Eigenpairs> pairs;
   double residual = 0;

@@ -57,6 +57,7 @@ class Spectrum {
 
  private:
   std::optional<Decomposition> iterate_on_data(Index count);
+  std::optional<Decomposition> solve_by_sketch(Index count);
   std::optional<Decomposition> iterate_on_matrix(Index count);
   Decomposition solve_densely(Index count);
   void form_matrix(Precision precision);
