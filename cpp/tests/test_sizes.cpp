@@ -1,4 +1,5 @@
 // Sizes on both sides of every vector, tile and block edge, for every instruction set.
+#include "passes/operand.hpp"
 #include "reference.hpp"
 
 namespace pcakit::tests {
@@ -87,6 +88,48 @@ TEST(least_squares_at_awkward_sizes) {
     const Matrix residuals = y - fit_least_squares(x, y).predict(x);
     const Matrix slopes = times(residuals.transpose(), deviations);
     CHECK_AT_MOST(slopes.norm(), 1e-10 * deviations.norm() * y.norm());
+  }
+}
+
+TEST(wide_rows_are_mapped_slab_by_slab) {
+  for (const Index p : {16, 33, 255, 256, 257, 530, 1100}) {
+    for (const Index k : {1, 2, 5}) {
+      set_case(text(p, " columns, ", k, " components"));
+      const Matrix x = factors(21, p);
+      const Pca pca = fit_pca(ByCols<double>(x), keeping(k));
+      const Matrix scores = times(centred(x), pca.components.transpose());
+      CHECK_AT_MOST(difference(pca.transform(x), scores), 1e-13);
+      CHECK_AT_MOST(difference(pca.transform(ByCols<double>(x)), scores), 1e-13);
+      ByRows<float> single(21, k);
+      pca.encoder().apply(ByRows<float>(x.cast<float>()), single);
+      CHECK_AT_MOST(difference(single.cast<double>(), scores), 1e-5);
+
+      const Matrix distances = pca.distances(x);
+      const Matrix rest = centred(x) - times(scores, pca.components);
+      CHECK_AT_MOST(std::abs(distances.col(0).sum() - double(20 * k)), 1e-6);
+      CHECK_AT_MOST(difference(distances.col(1), rest.rowwise().squaredNorm()), 1e-12);
+    }
+  }
+}
+
+TEST(doubles_are_centred_before_they_are_narrowed) {
+  const Options options;
+  Team team(options);
+  for (const Index n : {1, 7, 9, 33, 263}) {
+    for (const Index p : {1, 5, 16, 21, 259}) {
+      set_case(text(n, " x ", p));
+      const Matrix x = factors(n, p), by_rows = x.array() + 0x1p20;
+      const ByCols<double> by_cols = by_rows;
+      for (const DataView& view : {DataView(by_rows), DataView(by_cols)}) {
+        const Sample sample(view, {}, team);
+        const Standardisation shifted{Array::Constant(p, 0x1p20), Array::Zero(p), Array::Ones(p)};
+        const auto scatter = [&](bool transposed) {
+          return make_operand(sample, shifted, transposed)->scatter(Precision::single).matrix;
+        };
+        CHECK_AT_MOST(difference(scatter(false), times(x.transpose(), x)), 1e-5);
+        CHECK_AT_MOST(difference(scatter(true), times(x, x.transpose())), 1e-5);
+      }
+    }
   }
 }
 

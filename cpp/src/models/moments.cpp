@@ -57,7 +57,7 @@ Moments summarise(const Sample& sample) {
   const bool few = sample.rows() <= 2 * sample.cols();
   if (few) {
     require_memory(24 * double(sample.rows()) * double(sample.cols()), "the moments of these rows",
-                   "fit PCA or PCR on all of the rows at once");
+                   "use fewer columns, or give PCA or PCR all of the rows at once");
   }
   Survey survey(sample, exact_precision(sample), !few);
   return {totals_of(sample, survey), root_of(sample, survey), sample.team().report()};
