@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -82,7 +83,10 @@ def import_time() -> str:
     script = (
         "import time, numpy; t = time.perf_counter(); import pcakit; print(time.perf_counter() - t)"
     )
-    best = min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9))
+    with tempfile.TemporaryDirectory() as cache:  # compiled, as an installed package is
+        env = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        run = [sys.executable, "-c", script]
+        best = min(float(subprocess.check_output(run, env=env)) for _ in range(9))
     return f"`import pcakit` takes {1e3 * best:.0f} ms more than `import numpy`."
 
 

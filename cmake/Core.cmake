@@ -27,6 +27,11 @@ function(pcakit_add_core target)
   # Accuracy rests on IEEE arithmetic, and speed on the optimiser, whatever a parent project uses.
   target_compile_options(${target} PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=fast
     $<$<CONFIG:>:-O3 -DNDEBUG> PUBLIC ${ARGN})
+  # The kernel has no register to spare. Tuned for Zen, GCC loads its operands again for each use,
+  # and some tunings split its multiply-adds.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE -mtune=generic --param=avoid-fma-max-bits=0)
+  endif()
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
   # A build from scratch is fastest in one piece, and one that is repeated in many.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_BATCH_SIZE 16)

@@ -114,11 +114,14 @@ class DenseOperand final : public Operand {
 
   template <class T>
   bool multiply_in(const DenseRef& v, const Array& bias, const Output& out) const {
-    // B is read a slab of columns at a time, so that a tile stays in cache however wide B is.
-    const Index p = cols(), k = v.cols(), width = std::min(p, kDepth);
-    const bool thin = 2 * k <= kLanes<T> && p >= 2 * kLanes<T>;
+    // B is read a slab of columns at a time, so that a tile stays in cache however wide B is. If
+    // memory runs down the columns, a tall tile reads longer runs of it.
     const TileReader<T> reader = start_reading<T>();
-    const Index depth = tile_rows(reader, width, k);
+    const Index p = cols(), k = v.cols();
+    const bool tall = reader.is_turned() && k <= 16;
+    const bool thin = 2 * k <= kLanes<T> && p >= 2 * kLanes<T>;
+    const Index width = std::min(p, tall ? 32 : kDepth);
+    const Index depth = tall ? std::clamp<Index>(rows(), 1, kDepth) : tile_rows(reader, width, k);
     const Index steps = thin ? k * ceil_div(depth, kLanes<T>) * ceil_div(width, kLanes<T>)
                              : kernel_steps<T>(depth, k, width);
     const auto slab_at = [&](Index left) { return Range{left, std::min(p, left + width)}; };
