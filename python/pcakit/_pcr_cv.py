@@ -119,10 +119,10 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         make_folds = _folds_from_moments if suits_moments(batch) else _folds_from_rows
         try:
             folds = list(make_folds(batch, splits, options, run))
-        except ValueError as error:
-            raise (
-                error if type(error) is not ValueError else ValueError(f"in a fold: {error}")
-            ) from None
+        except NonFiniteError:
+            raise
+        except ValueError as fault:
+            raise ValueError(f"in a fold: {fault}") from None
 
         rmsep, error = _pooled_errors(folds)
         # Sizes past the rank tie with it, up to rounding.
