@@ -150,6 +150,15 @@ def sealed(body):
     return body + struct.pack("<Q", zlib.crc32(body))
 
 
+@pytest.mark.parametrize("length", [*range(4600, 4800, 23), 18_650, 18_790, 100_001])
+def test_the_checksum_is_zlibs_at_any_length(length):
+    archive = pcakit._core.Archive()
+    archive.put_texts("text", [np.random.default_rng(length).bytes(length).hex()[:length]])
+    archive.put_numbers("numbers", np.random.default_rng(length).standard_normal(12))
+    encoded = archive.encode()
+    assert encoded == sealed(encoded[:-8])
+
+
 def with_huge_matrix(good):
     at = good.index(b"pca.components") + len(b"pca.components") + 8
     return sealed(good[:at] + struct.pack("<QQ", 2**31, 2**31) + good[at + 16 : -8])

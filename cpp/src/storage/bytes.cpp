@@ -2,16 +2,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <memory>
 #include <random>
-#include <utility>
 
 #include "pcakit/archive.hpp"
 #include "runtime/common.hpp"
 #include "runtime/machine.hpp"
+#include "storage/checksum.hpp"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
               "numbers are copied as they lie in memory");
@@ -23,30 +22,6 @@ using Word = std::uint64_t;
 constexpr std::string_view kMagic("\x89PCAKIT\n", 8);
 constexpr Word kVersion = 1, kMatrix = 0, kTexts = 1;
 constexpr std::size_t kHeaderBytes = 24, kChecksumBytes = 8;
-
-/// CRC-32 as zlib computes it, eight bytes at a time.
-Word crc32(std::string_view bytes) {
-  static const auto table = [] {
-    std::array<std::array<std::uint32_t, 256>, 8> t{};
-    for (std::uint32_t byte = 0; byte < 256; ++byte) {
-      std::uint32_t crc = byte;
-      for (auto& slice : t) {
-        for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-        slice[byte] = crc;
-      }
-    }
-    return t;
-  }();
-  std::uint32_t crc = ~0u;
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    Word word;
-    std::memcpy(&word, bytes.data(), 8);
-    word ^= std::exchange(crc, 0);
-    for (int i = 0; i < 8; ++i) crc ^= table[7 - i][word >> 8 * i & 255];
-  }
-  for (const unsigned char byte : bytes) crc = crc >> 8 ^ table[0][(crc ^ byte) & 255];
-  return ~crc;
-}
 
 struct Writer {
   void raw(const void* data, std::size_t size) {
@@ -124,6 +99,11 @@ void require(bool succeeded, const char* action, const std::filesystem::path& pa
 
 std::string encode(const Archive& archive) {
   Writer out{std::string(kMagic)};
+  std::size_t numbers = 0;
+  for (const auto& [name, field] : archive) {
+    if (const Matrix* m = std::get_if<Matrix>(&field)) numbers += m->size();
+  }
+  out.bytes.reserve(9 * numbers + 4096);  // likely enough for the names and texts too
   out.word(kVersion);
   out.word(0);  // the length, once it is known
   for (const auto& [name, field] : archive) {
@@ -187,18 +167,17 @@ Archive read_archive(const std::filesystem::path& path) {
   const File file(std::fopen(path.c_str(), "rb"), std::fclose);
   struct stat status;
   require(file && fstat(fileno(file.get()), &status) == 0, "cannot read", path);
-  std::string bytes;
-  const auto read_up_to = [&](std::size_t size) {
-    const std::size_t have = bytes.size();
-    bytes.resize(size);
-    bytes.resize(have + std::fread(bytes.data() + have, 1, size - have, file.get()));
+  const auto read_into = [&](char* bytes, std::size_t size) {
+    std::rewind(file.get());
+    const std::size_t count = std::fread(bytes, 1, size, file.get());
     require(!std::ferror(file.get()), "cannot read", path);
+    return std::string_view(bytes, count);
   };
-  read_up_to(kHeaderBytes);
-  check_header(bytes, status.st_size);
+  char header[kHeaderBytes];
+  check_header(read_into(header, kHeaderBytes), status.st_size);
   require_memory(3 * double(status.st_size), "loading this file", "free some memory");
-  read_up_to(status.st_size);
-  return decode(bytes);
+  const std::unique_ptr<char[]> bytes(new char[status.st_size]);
+  return decode(read_into(bytes.get(), status.st_size));
 }
 
 }  // namespace pcakit

@@ -14,7 +14,9 @@ class Saver {
  public:
   Saver(Archive& archive, std::string prefix) : archive_(archive), prefix_(std::move(prefix)) {}
 
-  void operator()(const char* name, const Matrix& m, Extent&, Extent&) { field(name) = m; }
+  void operator()(const char* name, const Eigen::Ref<const Matrix>& m, Extent&, Extent&) {
+    field(name) = Matrix(m);
+  }
   void operator()(const char* name, const Vector& v, Extent&) {
     field(name) = Matrix(v.transpose());
   }
@@ -51,7 +53,8 @@ class Loader {
     if (rows.size < 0) rows.size = m.rows();
     if (cols.size < 0) cols.size = m.cols();
     if (m.rows() != rows.size || m.cols() != cols.size) fail(name, "has the wrong shape");
-    if (m.size() > 0 && m.hasNaN()) fail(name, "holds NaN");
+    // The sum vectorises, and is NaN if any term is.
+    if (std::isnan(m.sum()) && m.hasNaN()) fail(name, "holds NaN");
   }
   void operator()(const char* name, Vector& v, Extent& size) const {
     Matrix m;
@@ -172,10 +175,13 @@ void put(Archive& archive, const LinearModel& model) {
 }
 
 void put(Archive& archive, const Moments& moments) {
-  Moments small = moments;
-  small.compress();
-  const Matrix root = small.root();
-  moments_fields(Saver(archive, "moments."), small.totals(), root, small.report());
+  if (moments.root().rows() > moments.cols()) {
+    Moments small = moments;
+    small.compress();
+    return put(archive, small);
+  }
+  const auto root = moments.root();
+  moments_fields(Saver(archive, "moments."), moments.totals(), root, moments.report());
 }
 
 Pca get_pca(const Archive& archive) {
@@ -197,7 +203,7 @@ Moments get_moments(const Archive& archive) {
   moments_fields(Loader(archive, "moments.", "moments"), totals, root, report);
   const bool weighed = totals.count > 0 ? totals.weight > 0 && root.cols() > 0 : totals.weight == 0;
   if (!weighed || !std::isfinite(totals.weight) || !totals.mean.high.allFinite() ||
-      !totals.mean.low.allFinite() || (root.size() > 0 && !root.allFinite())) {
+      !totals.mean.low.allFinite() || (0 * root).sum() != 0) {
     throw FormatError("the file is corrupt: its moments are impossible");
   }
   return {std::move(totals), root, std::move(report)};
