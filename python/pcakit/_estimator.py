@@ -124,7 +124,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
     def _typed(self, values: Array) -> Array:
         """Results are float32 for float32 data, and read-only since the model does not use them."""
         values = values.astype(np.float32) if self._fitted.layout.float32 else values.view()
-        values.flags.writeable = False
+        values.setflags(write=False)
         return values
 
     def _read_rows(self, X: Data) -> Table:
@@ -148,6 +148,8 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         if type(X) is np.ndarray and X.ndim == 2:
             try:
                 return affine.apply(X, run_for(self.n_jobs, self.missing), False)
+            except NonFiniteError as error:
+                raise as_table(X).explain(error) from None
             except (TypeError, ValueError):
                 pass
         return None

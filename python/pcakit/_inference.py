@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,7 +57,8 @@ def summarise(
         raise ValueError(f"cov_type={cov_type!r} needs the data: pass X and y to summary")
 
     covariance_root = root * sigma if spread is None else root @ spread
-    covariance_root[[1 + j for j in design.dependent]] = np.nan
+    if dependent := design.dependent:
+        covariance_root[[1 + j for j in dependent]] = np.nan
     if design.ties_intercept:
         covariance_root[0] = np.nan
     params = np.concatenate([model.intercept[[target]], model.coefficients[target]])
@@ -80,7 +82,7 @@ def summarise(
         title=type(estimator).__name__,
         target=layout.targets.labels[target] if layout.targets.labels else "y",
         params=pd.Series(
-            params[kept], index=pd.Index(["const", *labels][kept], tupleize_cols=False)
+            params[kept], index=pd.Index(["const", *labels][kept], tupleize_cols=False), copy=False
         ),
         covariance_root=covariance_root[kept],
         cov_type=cov_type,
@@ -91,7 +93,7 @@ def summarise(
         log_weight=model.log_weight,
         rsquared=1 - unexplained,
         fvalue=fvalue,
-        condition_number=_condition(design),
+        scaled_inverse_root=None if dependent else inverse * design.norms[:, None],
         notes=_notes(model, total, df_resid, has_constant, labels),
         **tests,
     )
@@ -152,15 +154,8 @@ def _wald(estimator: Regressor[Any], target: int, spread: Array) -> float:
     return float(standard @ standard)
 
 
-def _condition(design: _core.Design) -> float:
-    if design.dependent or design.rank == 0:
-        return np.inf if design.dependent else np.nan
-    singular = np.linalg.svd(design.inverse_root * design.norms[:, None], compute_uv=False)
-    return float(singular[0] / singular[-1])
-
-
 def _notes(
-    model: _core.LinearModel, total: float, df_resid: int, has_constant: bool, labels: list[Any]
+    model: _core.LinearModel, total: float, df_resid: int, has_constant: bool, labels: Sequence[Any]
 ) -> list[str]:
     notes = []
     if total == 0:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 #: Positions from 0 or labels such as "PC1": one, or several.
 Components = int | str | Iterable[int | str]
 
+_LOADINGS = ("weight", "correlation", "cos2", "contribution")
+
 
 class PcaResults(Incremental[_core.Pca]):
     @cached
@@ -65,7 +67,7 @@ class PcaResults(Incremental[_core.Pca]):
 
         model = self._model
         columns = {
-            "std": model.singular_values / np.sqrt(model.samples - 1),
+            "std": self._spread(),
             "variance": model.explained_variance,
             "ratio": model.explained_variance_ratio,
             "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
@@ -98,28 +100,36 @@ class PcaResults(Incremental[_core.Pca]):
         """
         import pandas as pd
 
-        choice("kind", kind, dict.fromkeys(["weight", "correlation", "cos2", "contribution"]))
-        model = self._model
-        values, spread = model.components.T, model.singular_values / np.sqrt(model.samples - 1)
+        choice("kind", kind, dict.fromkeys(_LOADINGS))
+        axes, spread = self._model.components.T, self._spread()
         if choice("rotation", rotation, {None: False, "varimax": True}):
             unit = spread.max(initial=0) or 1.0
-            stretched = varimax(values * (spread / unit))
+            stretched = varimax(axes * (spread / unit))
             lengths = np.linalg.norm(stretched, axis=0)
-            values, spread = stretched / np.where(lengths > 0, lengths, 1), lengths * unit
-        if kind in ("correlation", "cos2"):
-            deviation = np.where(model.deviation > 0, model.deviation / model.scale, np.nan)
-            values = np.clip(values * spread / deviation[:, None], -1, 1)
-        values = {"cos2": values**2, "contribution": 100 * values**2}.get(kind, values)
+            axes, spread = stretched / np.where(lengths > 0, lengths, 1), lengths * unit
         index = self._fitted.layout.columns.to_index()
+        values = self._loadings(kind, axes, spread)
         return pd.DataFrame(values, index=index, columns=self._labels(), copy=True)
+
+    def _spread(self) -> Array:
+        return np.asarray(self._model.singular_values / np.sqrt(self._model.samples - 1))
+
+    def _loadings(self, kind: str, axes: Array, spread: Array) -> Array:
+        """For the columns of `axes`, whose scores have these standard deviations."""
+        if kind in ("weight", "contribution"):
+            return axes if kind == "weight" else 100 * axes**2
+        model = self._model
+        deviation = np.where(model.deviation > 0, model.deviation / model.scale, np.nan)
+        correlations: Array = np.clip(axes * spread / deviation[:, None], -1, 1)
+        return correlations if kind == "correlation" else correlations**2
 
     def top_variables(self, component: int | str = 0, n: int = 10) -> pd.DataFrame:
         """The `n` variables that drive a component, with every kind of loading, largest first."""
         import pandas as pd
 
         (position,) = self._positions(component)
-        kinds = ("weight", "correlation", "cos2", "contribution")
-        columns = {kind: self.loadings(kind).iloc[:, position].to_numpy() for kind in kinds}
+        axis, spread = self._model.components[position, :, None], self._spread()[position]
+        columns = {kind: self._loadings(kind, axis, spread)[:, 0] for kind in _LOADINGS}
         table = pd.DataFrame(columns, index=self._fitted.layout.columns.to_index())
         return table.sort_values("contribution", ascending=False, kind="stable").head(n)
 

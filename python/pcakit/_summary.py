@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import html
 from collections.abc import Hashable
 
@@ -47,7 +48,7 @@ class Summary:
     log_weight: float
     rsquared: float
     fvalue: float
-    condition_number: float
+    scaled_inverse_root: Array | None  # None if columns are dependent
     notes: list[str]
     durbin_watson: float | None = None
     jarque_bera: float | None = None
@@ -58,13 +59,25 @@ class Summary:
     kurtosis: float | None = None
     components: Summary | None = None
 
+    @functools.cached_property
+    def _errors(self) -> Array:
+        return lengths(self.covariance_root)
+
+    @property
+    def _ratios(self) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.params.to_numpy() / self._errors
+
+    def _labelled(self, values: Array) -> pd.Series[float]:
+        return pd.Series(values, index=self.params.index, copy=False)
+
     @property
     def bse(self) -> pd.Series[float]:
-        return pd.Series(lengths(self.covariance_root), index=self.params.index)
+        return self._labelled(self._errors.copy())
 
     @property
     def tvalues(self) -> pd.Series[float]:
-        return self.params / self.bse
+        return self._labelled(self._ratios)
 
     @property
     def _degrees(self) -> float:
@@ -72,14 +85,11 @@ class Summary:
 
     @property
     def pvalues(self) -> pd.Series[float]:
-        tail = special.stdtr(self._degrees, -np.abs(self.tvalues.to_numpy()))
-        return pd.Series(2 * tail, index=self.params.index)
+        return self._labelled(2 * special.stdtr(self._degrees, -np.abs(self._ratios)))
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """The lower (column 0) and upper (column 1) limits at level 1 - alpha."""
-        margin = (
-            -special.stdtrit(self._degrees, probability("alpha", alpha) / 2) * self.bse.to_numpy()
-        )
+        margin = -special.stdtrit(self._degrees, probability("alpha", alpha) / 2) * self._errors
         limits = self.params.to_numpy()[:, None] + np.outer(margin, [-1, 1])
         return pd.DataFrame(limits, index=self.params.index)
 
@@ -87,6 +97,15 @@ class Summary:
         """The covariance matrix of the estimates."""
         root, labels = self.covariance_root, self.params.index
         return pd.DataFrame(root @ root.T, index=labels, columns=labels)
+
+    @functools.cached_property
+    def condition_number(self) -> float:
+        if self.scaled_inverse_root is None:
+            return np.inf
+        if self.scaled_inverse_root.size == 0:
+            return np.nan
+        singular = np.linalg.svd(self.scaled_inverse_root, compute_uv=False)
+        return float(singular[0] / singular[-1])
 
     @property
     def ssr(self) -> float:

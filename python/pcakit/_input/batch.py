@@ -77,6 +77,8 @@ class Batch(NamedTuple):
 
 def column_keys(value: Any) -> list[Hashable] | None:
     """The labels that `y` or the weights name, if they name columns rather than hold numbers."""
+    if type(value) is np.ndarray:
+        return None
     if isinstance(value, str) or is_integer(value):
         return [value]
     if isinstance(value, (list, tuple)) and value and all(isinstance(v, str) for v in value):
@@ -93,7 +95,8 @@ def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
     if supervised and y is None:
         raise ValueError("a regression requires y to be passed, but the target y is None")
 
-    whole, taken = x, set[int]()
+    whole = x
+    taken: set[int] = set()
 
     def beside_x(value: Data, name: str) -> Table:
         if (keys := column_keys(value)) is None:
@@ -110,15 +113,16 @@ def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
     w = None if weights is None else beside_x(weights, "sample_weight")
     if w is not None and w.columns.width != 1:
         raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
+    set_aside: tuple[Hashable, ...] = ()
     if taken:
         x = x.take_columns([j for j in range(x.columns.width) if j not in taken])
+        set_aside = tuple(whole.columns.take(sorted(taken)).labels or ())
     if x.columns.width == 0:
         raise ValueError(
             f"X has no columns: 0 feature(s) (shape=({x.rows}, 0)) while a minimum of 1 is "
             "required."
         )
 
-    set_aside = tuple(whole.columns.take(sorted(taken)).labels or ())
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
     layout = Layout(x.columns, x.float32, target.columns if target else None, flat, set_aside)
     return Batch(x, target, w.to_doubles().ravel() if w else None, layout)

@@ -118,7 +118,7 @@ def reject_misread(table: Table) -> None:
         )
 
 
-def _labels_are_a_row(table: Table, labels: list[Hashable]) -> bool:
+def _labels_are_a_row(table: Table, labels: Sequence[Hashable]) -> bool:
     if not all(isinstance(label, str) and _NUMBER.fullmatch(label) for label in labels):
         return False
     row = np.array(labels, dtype=float)

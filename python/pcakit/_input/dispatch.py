@@ -40,8 +40,10 @@ def batches_of(X: Data) -> Iterator[Any] | None:
 
 def as_table(X: Data, name: str = "X") -> Table:
     """X, which must have two dimensions; or y or the weights, which may have one."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
-        return Table([X], Columns(X.shape[1]))
+    if type(X) is np.ndarray and X.dtype.kind in "biuf":
+        array = X[:, None] if X.ndim == 1 and name != "X" else X
+        if array.ndim == 2:
+            return Table([array], Columns(array.shape[1]))
     if isinstance(X, (str, bytes, os.PathLike)):
         raise TypeError(
             f"{name} is a path or text; read the file with pandas, Arrow or DuckDB first"

@@ -22,8 +22,7 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     if isinstance(X, pd.Series):
         columns, series = Columns(1, None if X.name is None else [X.name]), [X]
     else:
-        labels: list[Any] = X.columns.tolist()
-        columns = Columns(len(labels), labels, tuple(X.columns.names))
+        columns = _labels_of(X.columns)
         if (whole := _as_one_part(X)) is not None:
             return Table([whole], columns, X.index)
         series = [column for _, column in X.items()]
@@ -37,6 +36,12 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     if rejected:
         raise not_numeric(rejected, name)
     return Table(parts, columns, X.index, len(X))
+
+
+def _labels_of(index: pd.Index[Any]) -> Columns:
+    numbered = isinstance(index, pd.RangeIndex)
+    labels = range(index.start, index.stop, index.step) if numbered else index.tolist()  # type: ignore[attr-defined]
+    return Columns(len(labels), labels, tuple(index.names))
 
 
 def _as_one_part(frame: pd.DataFrame) -> Part | None:

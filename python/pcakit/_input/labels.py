@@ -22,12 +22,12 @@ class Columns(NamedTuple):
     """How many columns there are, and their labels if they have any."""
 
     width: int
-    labels: list[Hashable] | None = None
+    labels: Sequence[Hashable] | None = None
     level_names: Sequence[Hashable] = (None,)
 
-    def keys(self) -> list[Hashable]:
+    def keys(self) -> Sequence[Hashable]:
         """The labels, or else the positions."""
-        return list(range(self.width)) if self.labels is None else self.labels
+        return range(self.width) if self.labels is None else self.labels
 
     def to_index(self) -> pd.Index[Any]:
         import pandas as pd
@@ -73,7 +73,7 @@ class SavedLabel(str):
 
 
 def _explain_difference(
-    known: list[Hashable], given: list[Hashable], owner: str, name: str
+    known: Sequence[Hashable], given: Sequence[Hashable], owner: str, name: str
 ) -> None:
     as_text = any(isinstance(label, SavedLabel) for label in known)
 
