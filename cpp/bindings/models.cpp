@@ -60,6 +60,7 @@ void bind_moments(py::module_& module) {
       .def_property_readonly("root_rows", [](const Moments& m) { return m.root().rows(); })
       .def_property_readonly("root", [](const Moments& m) { return copy_of(m.root()); });
 
+  module.attr("WIDEST_MOMENTS") = kWidestKeptScatter;
   module.def("dispersion", [](py::handle data, py::handle weights, bool correlate, py::handle run) {
     const Options options = options_of(run);
     if (py::isinstance<Moments>(data)) {

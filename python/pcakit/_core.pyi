@@ -10,6 +10,7 @@ from ._options import Run
 _Doubles: TypeAlias = NDArray[np.float64]
 _View: TypeAlias = NDArray[Any] | Data
 
+WIDEST_MOMENTS: int
 compiler: str
 eigen_version: tuple[int, int, int]
 

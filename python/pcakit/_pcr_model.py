@@ -14,9 +14,6 @@ from ._pca_options import PcaOptions
 from ._regressor import lengths
 from ._types import Array
 
-#: Up to this width, the moments of [X | y] cost no more than iterating on the data would.
-WIDEST_MOMENTS = 512
-
 
 class Regression(NamedTuple):
     """The least-squares fits of y on the first 1, 2, … k scores.
@@ -123,4 +120,4 @@ class PcrModel(NamedTuple):
 
 
 def suits_moments(batch: Batch) -> bool:
-    return batch.x.columns.width <= WIDEST_MOMENTS
+    return batch.x.columns.width <= _core.WIDEST_MOMENTS

@@ -7,6 +7,9 @@
 
 namespace pcakit {
 
+/// Up to this many columns, a fit keeps the moments that more rows can be added to.
+constexpr Index kWidestKeptScatter = 512;
+
 /// The count, mean and centred scatter of the rows seen so far.
 ///
 /// The scatter is held as a root K, a matrix of at most a few p rows with KᵀK = scatter, so the

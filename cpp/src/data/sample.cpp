@@ -26,7 +26,8 @@ Sample::Sample(DataView view, const Sample& whole, bool needs_centring)
       sorted_(whole.sorted_),
       copies_{whole.copies_[0], whole.copies_[1]} {}
 
-Sample::Sample(DataView view, Weights weights, Team& team) : Sample(std::move(view), team) {
+Sample::Sample(DataView view, Weights weights, Missing missing, Team& team)
+    : Sample(std::move(view), team) {
   if (cols() == 0) {
     throw InvalidInput(text("X has no columns: 0 feature(s) (shape=(", rows(),
                             ", 0)) while a minimum of 1 is required."));
@@ -38,7 +39,7 @@ Sample::Sample(DataView view, Weights weights, Team& team) : Sample(std::move(vi
   if (view_.sparse()) sorted_ = check_indices(*view_.sparse(), team);
 
   weights_ = weights.data;
-  if (team.options().missing == Missing::drop) {
+  if (missing == Missing::drop) {
     own_weights_.assign(rows(), 1.0);
     if (weights_) std::copy_n(weights_, rows(), own_weights_.begin());
     mark_missing(*this, own_weights_.data());

@@ -10,7 +10,13 @@ namespace pcakit {
 class Sample {
  public:
   /// Checks the weights and the sparse indices. Under Missing::drop, rows with NaN get weight 0.
-  Sample(DataView view, Weights weights, Team& team);
+  Sample(DataView view, Weights weights, Team& team)
+      : Sample(std::move(view), weights, team.options().missing, team) {}
+
+  /// For applying a model: rows with NaN are multiplied like any others, and come out as NaN.
+  static Sample of_every_row(DataView view, Team& team) {
+    return {std::move(view), {}, Missing::raise, team};
+  }
 
   /// Rows that are to be used as they stand, and were never data: a root, a factor or a basis.
   static Sample derived(DataView view, Team& team);
@@ -49,10 +55,14 @@ class Sample {
       const DenseBlock& block = strip.blocks[b];
       const char* first = static_cast<const char*>(block.data) + (row - tops[b]) * block.row_stride;
       visit_dtype(block.dtype, [&](auto number) {
-        for (Index j = 0; j < strip.cols; ++j) {
-          visit(strip.first_col + j,
-                read_number<decltype(number)>(first + j * block.col_stride, block.byte_swapped));
-        }
+        const auto walk = [&, left = strip.first_col, cols = strip.cols](Index step, bool swapped) {
+          for (Index j = 0; j < cols; ++j) {
+            visit(left + j, read_number<decltype(number)>(first + j * step, swapped));
+          }
+        };
+        // With constants, the usual case vectorises.
+        const bool plain = block.col_stride == sizeof number && !block.byte_swapped;
+        plain ? walk(sizeof number, false) : walk(block.col_stride, block.byte_swapped);
       });
     }
   }
@@ -65,6 +75,7 @@ class Sample {
 
  private:
   Sample(DataView view, Team& team);
+  Sample(DataView view, Weights weights, Missing missing, Team& team);
 
   DataView view_;
   Team* team_;

@@ -1,6 +1,7 @@
 #include "data/tile_reader.hpp"
 
 #include "data/number.hpp"
+#include "kernels/product.hpp"
 
 namespace pcakit {
 
@@ -257,8 +258,7 @@ void TileReader<T>::weigh(Range rows, Range cols, Panels<T>& tile) const {
 template <class T>
 void TileReader<T>::queue(Range rows, Range cols, Lookahead& lookahead) const {
   lookahead.clear();
-  constexpr Index kLikelyCached = 1 << 18;  // cells
-  if (rows.size() <= 0 || view_.rows() < kLikelyCached / view_.cols()) return;
+  if (rows.size() <= 0 || !likely_out_of_cache(view_.rows(), view_.cols())) return;
   for_each_piece(rows, cols, [&](const Piece& piece) {
     if (piece.step <= 0 || piece.step > kCacheLine) return;
     const Index bytes = piece.run.size() * piece.step;
@@ -267,6 +267,14 @@ void TileReader<T>::queue(Range rows, Range cols, Lookahead& lookahead) const {
       lookahead.add(piece.first + line * piece.line_step, bytes);
     }
   });
+}
+
+template <class T>
+Index TileReader<T>::rows_in_cache(Index width, Index k) const {
+  const Index fitting = (16 << 10) / (std::max(width, k) * Index(sizeof(T)));
+  const Index least =
+      turned_ ? 64 : std::clamp<Index>(2 * std::min(k, width), width > kDepth ? 32 : 16, 64);
+  return round_up(std::clamp(fitting, least, kDepth), 16);
 }
 
 template class TileReader<float>;

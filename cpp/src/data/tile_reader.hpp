@@ -25,6 +25,10 @@ class TileReader {
   /// Whether memory runs down the tile, so that a tile of few rows reads short runs of it.
   bool is_turned() const { return turned_; }
 
+  /// As many rows of `width` columns as stay in cache, but enough to repay loading a V of k
+  /// columns.
+  Index rows_in_cache(Index width, Index k) const;
+
  private:
   struct Piece;
 

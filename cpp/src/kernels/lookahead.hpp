@@ -8,45 +8,71 @@
 
 namespace pcakit {
 
-/// A queue of cache lines, which the kernel fetches a few at a time from its inner loop.
+/// Whether data of this shape is too large to be in cache already.
+inline bool likely_out_of_cache(Index rows, Index cols) { return rows >= (Index(1) << 18) / cols; }
+
+/// A queue of runs of memory, which a kernel fetches at an even pace from its inner loop.
 class Lookahead {
+  struct Run {
+    std::uintptr_t begin, end;
+  };
+  /// Ends every queue: a run that is never left, and has no pace.
+  static constexpr std::uintptr_t kEndless = ~std::uintptr_t(0);
+
  public:
   /// The kernel's copy, small enough to live in registers.
-  struct Cursor {
+  class Cursor {
+   public:
+    /// Fetches up to `Count` cache lines.
+    template <int Count = 1>
     PCAKIT_INLINE void step() {
-      for (int i = 0; i < rate && next != end; ++i) {
-        __builtin_prefetch(reinterpret_cast<const void*>(*next++), 0, 2);
+#pragma GCC unroll 16
+      for (int i = 0; i < Count; ++i, at_ += pace_) {
+        __builtin_prefetch(reinterpret_cast<const void*>(at_), 0, 2);
       }
+      if (__builtin_expect(at_ < run_->end, 1)) return;
+      at_ = (++run_)->begin;
+      if (run_->end == kEndless) pace_ = 0;
     }
-    const std::uintptr_t *next = nullptr, *end = nullptr;
-    int rate = 0;
+
+   private:
+    friend Lookahead;
+    // Fetching an address that is not mapped is slow, so an idle cursor rests on one that is.
+    static constexpr Run kIdle{0, kEndless};
+    const Run* run_ = &kIdle;
+    std::uintptr_t at_ = reinterpret_cast<std::uintptr_t>(&kIdle), pace_ = 0;
   };
 
   void clear() {
-    size_ = 0;
+    runs_.clear();
+    bytes_ = 0;
     cursor = {};
   }
 
-  void add(const char* first, Index bytes) {
+  void add(const void* first, Index bytes) {
     const auto address = reinterpret_cast<std::uintptr_t>(first);
-    const std::size_t count = (address % kCacheLine + bytes + kCacheLine - 1) / kCacheLine;
-    if (lines_.size() < size_ + count) lines_.resize(2 * (size_ + count));
-    std::uintptr_t* lines = lines_.data() + size_;
-    for (std::size_t i = 0; i < count; ++i) lines[i] = address + i * kCacheLine;
-    size_ += count;
+    if (runs_.empty() || runs_.back().end != address) {
+      runs_.push_back({address / kCacheLine * kCacheLine, address});
+    }
+    runs_.back().end += bytes;
+    bytes_ += bytes;
   }
 
-  /// Spreads the queue over this many steps of the kernel.
-  void start(Index steps) {
-    cursor = {lines_.data(), lines_.data() + size_,
-              int(ceil_div(Index(size_), std::max<Index>(steps, 1)))};
+  /// Spreads the queue over this many fetches.
+  void start(Index fetches) {
+    if (runs_.empty()) return;
+    const Index bytes = bytes_ + Index(runs_.size()) * kCacheLine;
+    runs_.push_back({cursor.at_, kEndless});
+    cursor.run_ = runs_.data();
+    cursor.at_ = runs_.front().begin;
+    cursor.pace_ = std::min<Index>(ceil_div(bytes, std::max<Index>(fetches, 1)), kCacheLine);
   }
 
   Cursor cursor;
 
  private:
-  std::vector<std::uintptr_t> lines_;
-  std::size_t size_ = 0;
+  std::vector<Run> runs_;
+  Index bytes_ = 0;
 };
 
 }  // namespace pcakit

@@ -44,17 +44,18 @@ class Panels {
 
   template <class Derived>
   explicit Panels(const Eigen::MatrixBase<Derived>& matrix) : Panels(matrix.rows(), matrix.cols()) {
-    for (Index left = 0; left < cols_; left += kWidth) {
-      const Index lanes = std::min(kWidth, cols_ - left);
-      Stored* row = at(0, left);
-      for (Index i = 0; i < rows_; ++i, row += kWidth) {
-        if (lanes == kWidth) {
-          for (Index j = 0; j < kWidth; ++j) row[j] = Stored(matrix.coeff(i, left + j));
-        } else {
-          for (Index j = 0; j < lanes; ++j) row[j] = Stored(matrix.coeff(i, left + j));
-        }
-      }
+    copy(matrix);
+  }
+
+  /// Takes the shape and the numbers of `matrix`, which is no larger than what was allocated.
+  template <class Derived>
+  void assign(const Eigen::MatrixBase<Derived>& matrix) {
+    set_cols(matrix.cols());
+    for (Index col = 0; col < cols_; col += kWidth) {
+      std::fill(at(matrix.rows(), col), at(round_up(matrix.rows(), kPadding), col), Stored(0));
     }
+    rows_ = matrix.rows();
+    copy(matrix);
   }
 
   Index rows() const { return rows_; }
@@ -91,6 +92,37 @@ class Panels {
   }
 
  private:
+  template <class Derived>
+  void copy(const Eigen::MatrixBase<Derived>& matrix) {
+    for (Index left = 0; left < cols_; left += kWidth) {
+      const Index lanes = std::min(kWidth, cols_ - left);
+      Index i = 0;
+      if constexpr (std::is_same_v<T, Stored> && !Derived::IsRowMajor &&
+                    Derived::InnerStrideAtCompileTime == 1 &&
+                    Derived::Flags & Eigen::DirectAccessBit) {
+        for (; i + kWidth <= rows_; i += kWidth) {
+          Vec<T> square[kWidth] = {};
+#pragma GCC unroll 16
+          for (Index j = 0; j < kWidth; ++j) {
+            if (j >= lanes) continue;
+            const auto* column = matrix.derived().data() + (left + j) * matrix.outerStride();
+            square[j] = load_as<T, typename Derived::Scalar>(column + i);
+          }
+          transpose<T>(square);
+#pragma GCC unroll 16
+          for (Index j = 0; j < kWidth; ++j) store(at(i + j, left), square[j]);
+        }
+      }
+      for (Stored* row = at(i, left); i < rows_; ++i, row += kWidth) {
+        if (lanes == kWidth) {
+          for (Index j = 0; j < kWidth; ++j) row[j] = Stored(matrix.coeff(i, left + j));
+        } else {
+          for (Index j = 0; j < lanes; ++j) row[j] = Stored(matrix.coeff(i, left + j));
+        }
+      }
+    }
+  }
+
   Index offset(Index row, Index col) const {
     return Index(std::size_t(col) / kWidth) * stride_ + row * kWidth + (col & (kWidth - 1));
   }

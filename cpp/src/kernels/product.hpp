@@ -6,6 +6,12 @@
 
 namespace pcakit {
 
+/// The cache lines that a tile asks for in each step of kLanes<T> rows: what memory can deliver.
+template <class T>
+constexpr int fetches_for(int vectors) {
+  return std::max(1, kLanes<T> * kTileRows * vectors / 12);
+}
+
 /// Adds the products over `depth` to the tile of c at (row, col): kTileRows rows by Vectors vectors
 /// of AᵀB if Transposed, else of AB. Numbers of A are broadcast, and rows of B are vectors.
 template <bool Transposed, int Vectors, class T, class Sum>
@@ -32,7 +38,7 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
     }
   };
   for (Index steps = ceil_div(depth.size(), W); steps > 0; --steps) {
-    cursor.step();
+    cursor.step<fetches_for<T>(Vectors)>();
     // A full tile leaves no register spare, and unrolling it makes compilers load operands twice.
     if constexpr (Vectors == kTileVectors) {
 #pragma GCC unroll 1
@@ -75,10 +81,6 @@ PCAKIT_INLINE void widest_tile(const Panels<T>& a, const Panels<T>& b, Range dep
   if (vectors == 2) return register_tile<Transposed, 2>(a, b, depth, row, cols.begin, c, lookahead);
   register_tile<Transposed, 1>(a, b, depth, row, cols.begin, c, lookahead);
 }
-
-/// Columns of the widest register tile.
-template <class T>
-constexpr Index kTileCols = kTileVectors * kLanes<T>;
 
 /// The longest run of products that is summed in T. It keeps a tile's columns of B in the L1 cache,
 /// bounds the rounding of floats, and keeps sums of products of bytes exact in them.
@@ -145,10 +147,13 @@ void add_dots(const Panels<T>& a, const Panels<T>& b, Panels<T>& c, Lookahead::C
   lookahead = cursor;
 }
 
-/// The kernel's steps in a product of this shape, for pacing a Lookahead.
+/// The kernel's fetches in a product of this shape, for pacing a Lookahead.
 template <class T>
-Index kernel_steps(Index rows, Index cols, Index depth) {
-  return ceil_div(rows, kTileRows) * ceil_div(cols, kTileCols<T>) * ceil_div(depth, kLanes<T>);
+Index kernel_fetches(Index rows, Index cols, Index depth) {
+  const Index vectors = ceil_div(cols, kLanes<T>);
+  const Index across = vectors / kTileVectors * fetches_for<T>(kTileVectors) +
+                       (vectors % kTileVectors ? fetches_for<T>(int(vectors % kTileVectors)) : 0);
+  return ceil_div(rows, kTileRows) * across * ceil_div(depth, kLanes<T>);
 }
 
 }  // namespace pcakit

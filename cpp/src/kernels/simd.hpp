@@ -1,6 +1,7 @@
 // Vectors of the target's width, from the compiler's vector extensions.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -26,6 +27,10 @@ constexpr int kCacheLine = 64;
 
 template <class T>
 constexpr int kLanes = kVectorBytes / sizeof(T);
+
+/// Columns of the widest register tile.
+template <class T>
+constexpr std::ptrdiff_t kTileCols = kTileVectors * kLanes<T>;
 
 template <class T, int Lanes>
 struct VectorOf {
@@ -105,6 +110,20 @@ PCAKIT_INLINE void transpose(Vec<T> (&square)[kLanes<T>]) {
       swap_runs<Run>(square[i], square[i | Run], std::make_integer_sequence<int, kLanes<T>>());
     }
     transpose<T, 2 * Run>(square);
+  }
+}
+
+/// Sums the lanes of each of Count vectors. Sum s ends up in lane s % W of vector s / W.
+template <class T, int Count, int Run = 1>
+PCAKIT_INLINE void add_across_lanes(Vec<T>* v) {
+  if constexpr (Run < kLanes<T>) {
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; i += 2) {
+      Vec<T> a = v[i], b = v[std::min(i + 1, Count - 1)];
+      swap_runs<Run>(a, b, std::make_integer_sequence<int, kLanes<T>>());
+      v[i / 2] = a + b;
+    }
+    add_across_lanes<T, (Count + 1) / 2, 2 * Run>(v);
   }
 }
 

@@ -87,11 +87,8 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
     return AffineMap{{origin, origin}, Matrix::Zero(k, 1), bias}.apply(zeros, out, options);
   }
 
-  // Rows with NaN are multiplied like any others, and come out as NaN.
-  Options reading = options;
-  reading.missing = Missing::raise;
-  Team team(reading);
-  const Sample sample(x, {}, team);
+  Team team(options);
+  const Sample sample = Sample::of_every_row(x, team);
   Standardisation centred{centre.high, centre.low, Array::Ones(p)};
   if (x.sparse()) {
     // Subtracting a centre after multiplying keeps a column sparse, but loses its digits if the

@@ -30,10 +30,8 @@ Matrix Pca::distances(const DataView& x, const Options& options, bool original_u
   const Index k = components.rows(), p = components.cols();
   if (x.sparse() || x.cols() != p)
     throw InvalidInput(text("X must be dense, with ", p, " columns"));
-  Options reading = options;
-  reading.missing = Missing::raise;
-  Team team(reading);
-  const Sample sample(x, {}, team);
+  Team team(options);
+  const Sample sample = Sample::of_every_row(x, team);
   const TileReader<double> reader(x, {mean.high, mean.low, scale.cwiseInverse()}, false);
   const Panels<double> axes(components.transpose()), back(-components);
   const Panels<double> score_units(reciprocal(score_deviation).matrix().transpose());
@@ -50,7 +48,7 @@ Matrix Pca::distances(const DataView& x, const Options& options, bool original_u
         for (Index top = begin; top < end; top += kRows) {
           reader.read({top, std::min(end, top + kRows)}, {0, p}, data);
           reader.queue({top + kRows, std::min(end, top + 2 * kRows)}, {0, p}, lookahead);
-          lookahead.start(2 * kernel_steps<double>(kRows, k, p));
+          lookahead.start(2 * kernel_fetches<double>(kRows, k, p));
           // Q comes from the residuals themselves: ‖x‖² − ‖t‖² would cancel.
           scores.set_zero();
           add_product<false>(data, axes, {0, data.rows()}, scores, lookahead.cursor);

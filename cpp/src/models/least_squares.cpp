@@ -3,7 +3,7 @@
 #include "models/refinement.hpp"
 #include "models/summarise.hpp"
 #include "models/wide_least_squares.hpp"
-#include "solvers/route.hpp"
+#include "passes/survey.hpp"
 
 namespace pcakit {
 namespace {
@@ -104,7 +104,7 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
     const Sample targets(y, joint, false), columns(x, joint, options.intercept);
     const Dense centred =
         make_operand(targets, {model.centre_value, low, Array::Ones(y.cols())})->to_dense();
-    fit_wide(columns, centred, rounding_lengths(totals, survey.norms().head(x.cols())), model);
+    fit_wide(columns, centred, rounding_lengths(totals, survey.norms.head(x.cols())), model);
     if (moments) moments->reset();
   } else {
     Moments summary = summarise(joint);

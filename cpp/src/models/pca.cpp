@@ -24,7 +24,8 @@ class PcaFit {
         spectrum_(sample, {expected_count(limit_), options.scale, options.solver,
                            Promise::of(float32_, options.tolerance), options.seed}),
         totals_(totals ? *totals : totals_of(sample, spectrum_.survey())),
-        rounding_(input_rounding()) {}
+        rounding_(input_rounding()),
+        rounding_squares_(rounding_.square().sum()) {}
 
   Pca model() {
     const Index k = choose_count();
@@ -38,11 +39,11 @@ class PcaFit {
     const double trace = spectrum_.diagonal().sum();
     Pca pca;
     pca.mean = totals_.mean;
-    pca.deviation = spectrum_.survey().norms() / std::sqrt(degrees);
+    pca.deviation = spectrum_.survey().norms / std::sqrt(degrees);
     pca.scale = Vector::Ones(cols_);
     if (options_.scale) pca.scale = (pca.deviation.array() > 0).select(pca.deviation, 1.0);
-    const Dense axes = signed_axes(k);
-    pca.components = axes.transpose();
+    const Dense axes = complete_axes(k);
+    pca.components = signed_rows(axes);
     pca.singular_values = values.sqrt() * unit;
     pca.score_deviation = pca.singular_values / std::sqrt(degrees);
     pca.explained_variance = values / degrees * unit * unit;
@@ -160,8 +161,8 @@ class PcaFit {
     }
   }
 
-  /// The axes, completed to k past the rank, each with its largest entry positive.
-  Dense signed_axes(Index k) const {
+  /// The axes, completed to k past the rank.
+  Dense complete_axes(Index k) const {
     Dense axes = spectrum_.axes(decomposition_, k);
     Index have = axes.cols();
     axes.conservativeResize(cols_, k);
@@ -173,19 +174,32 @@ class PcaFit {
       axes.middleCols(have, width) = random.matrix(cols_, width);
       extend_basis(axes.leftCols(have + width), have, random, team_);
     }
-    // Entries that are equally large but for rounding go to the lowest index.
-    for (auto axis : axes.colwise()) {
-      const double large = axis.cwiseAbs().maxCoeff() * (1 - (float32_ ? 1e-4 : 1e-7));
-      Index j = 0;
-      while (std::abs(axis[j]) < large) ++j;
-      if (axis[j] < 0) axis = Eigen::VectorXd::Zero(cols_) - axis;  // and no −0
-    }
     return axes;
+  }
+
+  /// The axes as rows, each with its largest entry positive. Of entries that are equally large but
+  /// for rounding, the first counts.
+  Matrix signed_rows(const Dense& axes) const {
+    Matrix rows(axes.cols(), cols_);
+    const double tie = 1 - (float32_ ? 1e-4 : 1e-7);
+    team_.for_each(Chunks(axes.cols(), double(16 * cols_)), [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        const auto axis = axes.col(i).array();
+        const double highest = axis.maxCoeff(), lowest = axis.minCoeff();
+        const double large = std::max(highest, -lowest) * tie;
+        const auto is_large = [=](double x) { return std::abs(x) >= large; };
+        const bool both = is_large(highest) && is_large(lowest);
+        const double leader =
+            both ? *std::find_if(axis.begin(), axis.end(), is_large) : highest + lowest;
+        rows.row(i) = axis * std::copysign(1.0, leader) + 0.0;  // and no −0
+      }
+    });
+    return rows;
   }
 
   /// The length of the error with which each column was stored, as the solvers see it.
   Array input_rounding() const {
-    const Array norms = spectrum_.survey().norms();
+    const Array& norms = spectrum_.survey().norms;
     return (norms > 0).select(rounding_lengths(totals_, norms) * spectrum_.scale(), 0.0);
   }
 
@@ -196,7 +210,7 @@ class PcaFit {
     return std::sqrt(value) <= errors.matrix().norm() + (aligned * axis.array().abs()).sum();
   }
 
-  bool may_be_null(double value) const { return value <= 4 * rounding_.square().sum(); }
+  bool may_be_null(double value) const { return value <= 4 * rounding_squares_; }
 
   void describe_remainder(Pca& pca, Index k, double unit) const {
     const Array& all = decomposition_.pairs.values;
@@ -221,6 +235,7 @@ class PcaFit {
   Spectrum spectrum_;
   const Moments::Totals totals_;
   const Array rounding_;
+  const double rounding_squares_;
   Decomposition decomposition_;
 };
 

@@ -62,7 +62,7 @@ void solve_wide(const Sample& x, const Dense& y, const Array& rounding, LinearMo
   model.coefficients =
       (beta * (length * gram.spectrum.scale()[0]).matrix().asDiagonal()).transpose();
   model.residual_norms = residual.colwise().norm().transpose().array() * length;
-  model.design = {rank, std::vector<Index>(x.cols()), gram.spectrum.survey().norms(),
+  model.design = {rank, std::vector<Index>(x.cols()), gram.spectrum.survey().norms,
                   Matrix(x.cols(), 0), true};
   std::iota(model.design.dependent.begin(), model.design.dependent.end(), 0);
   const auto singular_squares = gram.pairs.values.head(rank);

@@ -8,13 +8,14 @@ namespace {
 /// Up to this width each thread keeps a scatter matrix of its own, in its L2 cache.
 constexpr Index kWidestPrivateScatter = 256;
 
-/// A tile, and the running sums of the columns that have gone through it.
+/// A tile, and the running sums of the columns that have gone through it, if they are wanted.
 template <class T>
 struct SummingTile {
-  SummingTile(Index rows, Index cols) : tile(rows, cols), sums(3, cols) {}
+  SummingTile(Index rows, Index cols, Index summed) : tile(rows, cols), sums(3, summed) {}
 
   void read(const TileReader<T>& reader, Range rows, Range cols, const double* weights) {
     reader.read(rows, cols, tile);
+    if (sums.cols() == 0) return;
     if (!weights) return add_sums([](Index) { return T(1); });
     T roots[kDepth] = {};
     for (Index i = 0; i < rows.size(); ++i) roots[i] = T(std::sqrt(weights[rows.begin + i]));
@@ -61,22 +62,22 @@ void split_rows(const TileReader<T>& reader, Index rows, const double* weights, 
     PanelSums<T> scatter;
     Lookahead lookahead;
   };
-  const Index p = sums.cols();
+  const Index p = std::max(sums.cols(), scatter.cols());
   const bool products = scatter.cols() > 0;
   // A tile that stays in the L1 cache is best. Failing that, a deep one repays the kernel's set-up.
   const Index in_l1 = (16 << 10) / (p * Index(sizeof(T))) / 16 * 16;
   const Index least = !products && !reader.is_turned() ? 16 : in_l1 < 128 ? kDepth : 128;
   const Index depth = std::min(rows, std::clamp(in_l1, least, kDepth));
-  const Index steps = (kernel_steps<T>(p, p, depth) + 1) / 2;
+  const Index fetches = (kernel_fetches<T>(p, p, depth) + 1) / 2;
   team.reduce(
       Chunks(rows, double(p * (scatter.cols() / 2 + 16)), depth),
-      [&] { return Part{{depth, p}, {scatter.rows(), scatter.cols()}, {}}; },
+      [&] { return Part{{depth, p, sums.cols()}, {scatter.rows(), scatter.cols()}, {}}; },
       [&](Part& part, Index begin, Index end) {
         for (Index top = begin; top < end; top += depth) {
           part.input.read(reader, {top, std::min(end, top + depth)}, {0, p}, weights);
           if (!products) continue;
           reader.queue({top + depth, std::min(end, top + 2 * depth)}, {0, p}, part.lookahead);
-          part.lookahead.start(steps);
+          part.lookahead.start(fetches);
           add_scatter(part.input.tile, {0, p}, part.scatter, part.lookahead.cursor);
         }
       },
@@ -93,7 +94,7 @@ void split_slabs(const TileReader<T>& reader, Index rows, const double* weights,
   const Index width = reader.is_turned() ? 64 : 1024, depth = std::min(rows, 8192 / width);
   team.for_each(
       Chunks(sums.table.rows(), double(16 * rows), width),
-      [&] { return SummingTile<T>(depth, width); },
+      [&] { return SummingTile<T>(depth, width, width); },
       [&](SummingTile<T>& input, Index begin, Index end) {
         for (Index left = begin; left < end; left += width) {
           const Range cols{left, std::min(end, left + width)};
@@ -112,11 +113,11 @@ void split_slabs(const TileReader<T>& reader, Index rows, const double* weights,
 template <class T>
 void split_columns(const TileReader<T>& reader, Index rows, const double* weights,
                    PanelSums<T>& sums, PanelSums<T>& scatter, Team& team) {
-  const Index p = sums.cols();
+  const Index p = scatter.cols();
   const Index fitting = (3 << 20) / (kDepth * p * Index(sizeof(T))) / 2 * 2;
   std::vector<SummingTile<T>> inputs;
   while (Index(inputs.size()) < std::min(std::max<Index>(fitting, 2), ceil_div(rows, kDepth))) {
-    inputs.emplace_back(std::min(rows, kDepth), p);
+    inputs.emplace_back(std::min(rows, kDepth), p, sums.cols());
   }
   for (Index top = 0; top < rows; top += Index(inputs.size()) * kDepth) {
     const Index tiles = std::min(Index(inputs.size()), ceil_div(rows - top, kDepth));
@@ -148,7 +149,7 @@ Dense accumulate(const TileReader<T>& reader, Index rows, Index cols, const doub
     return {};
   }
   const Index side = products ? cols : 0;
-  PanelSums<T> column_sums(3, cols), scatter(side, side);
+  PanelSums<T> column_sums(3, sums.table.rows()), scatter(side, side);
   if (rows > 0) {
     const auto pass = side > kWidestPrivateScatter ? split_columns<T> : split_rows<T>;
     pass(reader, rows, weights, column_sums, scatter, team);

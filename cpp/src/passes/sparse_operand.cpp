@@ -275,7 +275,7 @@ class SparseOperand final : public Operand {
               for (Index j = 0; j < k; j += kLanes<T>)
                 store(part.product.at(i, j), load<Vec<T>>(&t[j]));
             }
-            if (!write_rows(part.product, packed_bias, top, out)) finite = false;
+            if (!write_rows(part.product, packed_bias, top, 0, out)) finite = false;
           }
         });
     return finite;

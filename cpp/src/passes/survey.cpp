@@ -11,7 +11,9 @@ namespace {
 /// integers stay integers.
 Array pilot_centre(const Sample& sample) {
   constexpr Index kRows = 9;
-  Eigen::Array<double, Eigen::Dynamic, kRows> rows(sample.cols(), kRows);
+  constexpr Index W = kLanes<double>;
+  Eigen::Array<double, Eigen::Dynamic, kRows> rows(round_up(sample.cols(), W), kRows);
+  rows.bottomRows<W>().setZero();
   for (Index i = 0, row = 0; i < kRows; ++i) {
     row = std::max(row, sample.rows() * (2 * i + 1) / (2 * kRows));
     while (!sample.uses(row % sample.rows())) ++row;
@@ -22,17 +24,22 @@ Array pilot_centre(const Sample& sample) {
   for (Index j = 0; j < sparse_cols; ++j) {
     if ((rows.row(j) == 0).count() > 1) rows.row(j).setZero();
   }
-  // Bubble the larger half out of the way, for all columns at once.
-  for (Index last = kRows - 1; last >= kRows / 2; --last) {
-    for (Index i = 0; i < last; ++i) {
-      double *a = &rows(0, i), *b = &rows(0, i + 1);
-      for (Index j = 0; j < sample.cols(); ++j) {
-        const double low = std::min(a[j], b[j]);
-        b[j] = std::max(a[j], b[j]), a[j] = low;
+  // Bubble the larger half out of the way, for a vector of columns at once.
+  for (Index j = 0; j < sample.cols(); j += W) {
+    Vec<double> x[kRows];
+#pragma GCC unroll 9
+    for (Index i = 0; i < kRows; ++i) x[i] = load<Vec<double>>(&rows(j, i));
+#pragma GCC unroll 9
+    for (Index last = kRows - 1; last >= kRows / 2; --last) {
+#pragma GCC unroll 9
+      for (Index i = 0; i < last; ++i) {
+        const Vec<double> a = x[i], b = x[i + 1];
+        x[i] = b < a ? b : a, x[i + 1] = b < a ? a : b;
       }
     }
+    store(&rows(j, 0), x[kRows / 2]);
   }
-  return rows.col(kRows / 2);
+  return rows.col(0).head(sample.cols());
 }
 
 /// Changes the unit of each column whose squares are out of range. Returns whether any was.
@@ -50,11 +57,11 @@ bool adjust_units(ColumnSums& sums, Precision precision, Array& scale) {
 
 /// Moves each centre that is over 4 standard deviations off the mean. Returns whether any was.
 bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
+  const Array mean = sums.sum() / weight;
   bool adjusted = false;
   for (Index j = 0; j < s.shift.size(); ++j) {
-    const double mean = sums.sum()[j] / weight;
-    if (17 * mean * sums.sum()[j] <= 16 * sums.squares()[j]) continue;
-    const TwoSum centre(s.shift[j], s.offset[j] + mean / s.scale[j]);
+    if (17 * mean[j] * sums.sum()[j] <= 16 * sums.squares()[j]) continue;
+    const TwoSum centre(s.shift[j], s.offset[j] + mean[j] / s.scale[j]);
     s.shift[j] = centre.sum, s.offset[j] = centre.error;
     adjusted = true;
   }
@@ -92,14 +99,19 @@ Survey::Survey(const Sample& sample, Precision wanted, bool with_scatter)
   }
 
   squares = with_scatter ? Array(scatter.matrix.diagonal()) : Array(sums.squares());
-  if (!centre) return;
+  if (centre) move_to_mean(sums.sum(), sample.weight());
+  norms = squares.sqrt() / centred.scale;
+}
+
+void Survey::move_to_mean(const Eigen::Ref<const Array>& sums, double weight) {
   // Σ w·(a − m)(a − m)ᵀ = Σ w·a·aᵀ − W·m·mᵀ, which is safe now that m is small.
-  const Array lever = sums.sum() / std::sqrt(sample.weight());
-  centred.offset += sums.sum() / sample.weight() / centred.scale;
+  const Array lever = sums / std::sqrt(weight);
+  centred.offset += sums / weight / centred.scale;
   squares -= lever.square();
   for (Index j = 0; j < scatter.matrix.cols(); ++j)
     scatter.matrix.col(j).array() -= lever * lever[j];
-  if (with_scatter) scatter.rounding *= 1 + (lever.square() * reciprocal(squares)).maxCoeff();
+  if (scatter.matrix.size() > 0)
+    scatter.rounding *= 1 + (lever.square() * reciprocal(squares)).maxCoeff();
 }
 
 Precision exact_precision(const Sample& sample) {
@@ -132,7 +144,7 @@ Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
 }
 
 Array rounding_lengths(const Moments::Totals& totals, const Array& norms) {
-  const Array half = totals.epsilon.head(norms.size()) / 2;
+  const auto half = 0.5 * totals.epsilon.head(norms.size()).array();
   return half * norms +
          half * totals.mean.high.head(norms.size()).array().abs() * std::sqrt(totals.weight);
 }

@@ -12,9 +12,6 @@ struct Survey {
   /// Throws NonFinite. Falls back from single to full precision if the range of the data needs it.
   Survey(const Sample& sample, Precision precision, bool with_scatter);
 
-  /// The length of each centred column, in the data's units; exactly 0 if min = max.
-  Array norms() const { return squares.sqrt() / centred.scale; }
-
   /// The centred data with column j multiplied by scale[j].
   Standardisation scaled_by(Array scale) const {
     return {centred.shift, centred.offset, std::move(scale)};
@@ -23,7 +20,11 @@ struct Survey {
   Standardisation centred;  ///< To mean 0, in the columns' units.
   Array squares;            ///< Of each column of that matrix.
   Scatter scatter;          ///< Of that matrix; empty unless asked for.
+  Array norms;  ///< The length of each centred column, in the data's units; 0 if min = max.
   Precision precision;
+
+ private:
+  void move_to_mean(const Eigen::Ref<const Array>& sums, double weight);
 };
 
 /// The cheapest precision in which a Survey with the scatter matrix is as good as in double.

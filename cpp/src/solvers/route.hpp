@@ -8,9 +8,6 @@
 
 namespace pcakit {
 
-/// Up to this width, a fit keeps the moments that more rows can be added to.
-constexpr Index kWidestKeptScatter = 512;
-
 /// Costs are in multiply-adds of the dense kernel. They depend on the data alone, never on the
 /// threads, so neither does the route.
 class Routes {

@@ -56,13 +56,14 @@ Spectrum::Spectrum(const Sample& sample, const Request& request)
       survey_(first_pass(sample, routes_, request.count)),
       precision_(survey_.precision == Precision::single ? routes_.precision() : Precision::full),
       random_(request.seed) {
-  const Array norms = survey_.norms();
+  const Array& norms = survey_.norms;
   if (!norms.allFinite()) throw InvalidInput("the values are too large: their spread overflows");
   const double longest = norms.maxCoeff();
   scale_ = Array::Constant(norms.size(), longest > 0 ? unit_for(longest) : 1.0);
   if (request.scale) scale_ = reciprocal(norms);
   if (!scale_.allFinite()) throw InvalidInput("the values are too small to be scaled");
-  const Array rescale = (norms > 0).select(scale_ / survey_.centred.scale, 0.0);
+  Array rescale = scale_ / survey_.centred.scale;
+  rescale = (norms > 0).select(rescale, 0.0);
   diagonal_ = survey_.squares * rescale * rescale;
   max_rank_ = std::min((diagonal_ > 0).count(), sample.count() - sample.needs_centring());
   if (survey_.scatter.matrix.size() > 0) {

@@ -1,0 +1,14 @@
+// B·V for dense data of any type and layout, and a V of any width.
+#pragma once
+
+#include "data/tile_reader.hpp"
+#include "runtime/team.hpp"
+
+namespace pcakit {
+
+/// out = B·V + biasᵀ, where `reader` reads B. Returns whether all of it is finite.
+template <class T>
+bool packed_multiply(const TileReader<T>& reader, const DenseRef& v, const Array& bias,
+                     const Output& out, Team& team);
+
+}  // namespace pcakit
