@@ -6,6 +6,7 @@ import datetime
 import json
 import os
 import sys
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -112,11 +113,14 @@ def header_of(archive: _core.Archive) -> dict[str, Any]:
 
 def write_layout(layout: Layout, archive: _core.Archive) -> dict[str, Any]:
     def describe(columns: Columns) -> list[Any]:
-        labels = None if columns.labels is None else [_encode(label) for label in columns.labels]
+        labels = None if columns.labels is None else _each(_encode, columns.labels)
         return [columns.width, labels, [_encode(name) for name in columns.level_names]]
 
     if layout.columns.labels is not None:
-        texts = [str(label).encode(errors="replace").decode() for label in layout.columns.labels]
+        texts = [
+            text if text.isascii() else text.encode(errors="replace").decode()
+            for text in map(str, layout.columns.labels)
+        ]
         archive.put_texts("columns", texts)
     return {
         "columns": describe(layout.columns),
@@ -131,7 +135,7 @@ def read_layout(archive: _core.Archive, header: dict[str, Any], width: int, targ
     """The layout of a model with this many columns and targets."""
 
     def restore(count: int, labels: list[Any] | None, level_names: list[Any]) -> Columns:
-        decoded = None if labels is None else [_decode(label) for label in labels]
+        decoded = None if labels is None else _each(_decode, labels)
         return Columns(count, decoded, tuple(map(_decode, level_names)))
 
     if "columns" in header:
@@ -151,6 +155,11 @@ def read_layout(archive: _core.Archive, header: dict[str, Any], width: int, targ
         if columns.width != count or len(columns.keys()) != count:
             raise FormatError(f"the file is corrupt: its labels are not those of {count} columns")
     return layout
+
+
+def _each(convert: Callable[[Any], Any], labels: Sequence[Any]) -> list[Any]:
+    """Text and integers, the usual labels, are their own JSON values."""
+    return list(labels if set(map(type, labels)) <= {str, int} else map(convert, labels))
 
 
 def _encode(label: Any) -> Any:
