@@ -122,10 +122,15 @@ def test_parallel_analysis_is_fooled_one_time_in_twenty():
     assert 0.02 < np.mean(np.array(found) > 0) < 0.09
 
 
-def test_the_noise_variance_survives_a_dominant_column():
-    X = factors(2000, 300) * np.r_[1e9, np.ones(299)]
+@pytest.mark.parametrize("solver", ["auto", "lanczos", "covariance_eigh"])
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.csc_array]
+)
+@pytest.mark.parametrize("shape", [(2000, 300), (200, 300)])
+def test_the_noise_variance_survives_a_dominant_column(shape, form, solver):
+    X = factors(*shape) * np.r_[1e9, np.ones(299)]
     expected = PCA().fit(X).explained_variance_[1:].mean()
-    assert_allclose(PCA(1).fit(X).noise_variance_, expected, rtol=1e-8)
+    assert_allclose(PCA(1, svd_solver=solver).fit(form(X)).noise_variance_, expected, rtol=1e-8)
     assert_allclose(PCA(1, svd_solver="lanczos").fit(X).noise_variance_, expected, rtol=0.2)
 
 

@@ -9,13 +9,13 @@ extern "C" std::remove_pointer_t<decltype(pcakit::Lapack::dsyevd)> dsyevd_;
 namespace pcakit::tests {
 namespace {
 
-void check_pairs(const Matrix& a, const Eigenpairs& pairs, Index count) {
+/// `norm` is the largest magnitude of any eigenvalue.
+void check_pairs(const Matrix& a, const Eigenpairs& pairs, Index count, double norm) {
   const Index n = a.rows();
-  CHECK(pairs.values.size() == n && pairs.size() == count);
+  CHECK(pairs.values.size() >= count && pairs.size() == count);
   CHECK(std::is_sorted(pairs.values.begin(), pairs.values.end(), std::greater<>()));
   // What a backward-stable method owes.
-  const double tolerance = 4 * double(n + 4) * kEpsilon, norm = pairs.values.abs().maxCoeff();
-  CHECK_AT_MOST(std::abs(pairs.values.sum() - a.trace()), double(n) * tolerance * norm);
+  const double tolerance = 4 * double(n + 4) * kEpsilon;
   const Matrix rows = pairs.vectors.transpose(), images = times(rows, a);
   CHECK_AT_MOST(orthonormality_error(rows), tolerance);
   for (Index i = 0; i < count; ++i) {
@@ -31,11 +31,19 @@ void check_solvers(const Matrix& a) {
   Team team(options);
   // All of the pairs fix the spectrum, to which the partial solutions are then held.
   const Eigenpairs whole = eigh(a, n, team);
-  check_pairs(a, whole, n);
+  const double tolerance = 4 * double(n + 4) * kEpsilon, norm = whole.values.abs().maxCoeff();
+  check_pairs(a, whole, n, norm);
+  CHECK_AT_MOST(std::abs(whole.values.sum() - a.trace()), double(n) * tolerance * norm);
   const auto check_part = [&](const Eigenpairs& part, Index count) {
-    check_pairs(a, part, count);
-    CHECK_AT_MOST(difference(part.values, whole.values), 4 * double(n + 4) * kEpsilon);
+    check_pairs(a, part, count, norm);
+    CHECK_AT_MOST(difference(part.values, whole.values), tolerance);
   };
+  for (const Index count : {Index(1), std::min<Index>(n, 3), (n + 1) / 2}) {
+    const Eigenpairs few = eigh(a, count, team, Values::wanted);
+    check_pairs(a, few, count, norm);
+    CHECK_AT_MOST((few.values - whole.values.head(few.values.size())).abs().maxCoeff(),
+                  tolerance * norm);
+  }
   for (const Index count : {Index(0), std::min<Index>(n, 5)}) {
     check_part(eigh(a, count, team), count);
   }
@@ -121,6 +129,15 @@ TEST(eigh_of_wilkinson_matrices) {
 TEST(eigh_of_glued_matrices) {
   for (const double glue : {1e-4, 1e-8, 1e-14, 0.0}) {
     check_family([=](Index n) { return glued(n, glue); });
+  }
+}
+
+TEST(a_few_separate_eigenvalues_are_found_without_the_rest) {
+  const Options options;
+  Team team(options);
+  for (const Index count : {1, 7, 16, 17, 45}) {
+    CHECK(eigh(plain_covariance(noise(300, 90)), count, team, Values::wanted).values.size() ==
+          count);
   }
 }
 

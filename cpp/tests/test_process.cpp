@@ -30,7 +30,7 @@ void check_same_bits(const DataView& x, Solver solver) {
 }
 
 TEST(pca_has_the_same_bits_on_any_number_of_threads) {
-  const Matrix tall = factors(9000, 30), square = factors(600, 270), wide = factors(70, 3000);
+  const Matrix tall = factors(9000, 30), square = factors(1500, 270), wide = factors(70, 3000);
   const ByCols<float> floats = square.cast<float>();
   const Eigen::SparseMatrix<double> sparse = mostly_zero(4000, 100).sparseView();
   for (const DataView& x : std::vector<DataView>{tall, square, wide, floats, sparse}) {

@@ -1,5 +1,6 @@
 #include "algebra/eigh.hpp"
 
+#include "algebra/bisection.hpp"
 #include "algebra/divide_and_conquer.hpp"
 #include "algebra/tridiagonal.hpp"
 
@@ -36,7 +37,7 @@ Eigenpairs lapack_eigh(Dense matrix, Index count, const Lapack& lapack) {
   return {values.reverse(), matrix.rightCols(count).rowwise().reverse()};
 }
 
-Eigenpairs eigh(const Dense& matrix, Index count, Team& team) {
+Eigenpairs eigh(const Dense& matrix, Index count, Team& team, Values values) {
   const Index n = matrix.rows();
   if (n == 0) return {};
   if (n >= kSmallestForLapack && n <= kLargestForLapack) {
@@ -44,16 +45,25 @@ Eigenpairs eigh(const Dense& matrix, Index count, Team& team) {
     if (lapack.dsyevd) return lapack_eigh(matrix, count, lapack);
   }
   const double largest = matrix.cwiseAbs().maxCoeff(), scale = largest > 0 ? unit_for(largest) : 1;
-  const Tridiagonal reduced(matrix, scale, team);
-  Eigenpairs pairs = tridiagonal_eigenpairs(reduced.diagonal, reduced.subdiagonal, count, team);
-  reduced.back_transform(pairs.vectors);
-  pairs.values /= scale;
-  return pairs;
+  const Tridiagonal t(matrix, scale, team);
+  std::optional<Eigenpairs> pairs;
+  if (values == Values::wanted && few_of_many(n, count)) {
+    pairs = leading_by_bisection(t.diagonal, t.subdiagonal, count);
+  }
+  if (!pairs) pairs = tridiagonal_eigenpairs(t.diagonal, t.subdiagonal, count, team);
+  t.back_transform(pairs->vectors);
+  pairs->values /= scale;
+  return std::move(*pairs);
+}
+
+bool few_of_many(Index size, Index count) {
+  return size > 16 && count > 0 && count <= std::min<Index>(size / 2, 160);
 }
 
 double eigh_cost(Index size, Index count) {
-  const double n = double(size);
-  return n * n * (1.6 * n + 2.2 * double(count) + 700);
+  const double n = double(size), k = double(count);
+  return n * n * (1.6 * n + 2.2 * k) +
+         (few_of_many(size, count) ? n * (150 * n + 800 * k + 5000) : 700 * n * n);
 }
 
 }  // namespace pcakit

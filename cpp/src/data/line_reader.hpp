@@ -110,7 +110,8 @@ class LineReader {
       emit(j, double(x) * scale[j] * root);
     });
     while (next_shifted < x_.cols) emit_shifted(0.0);
-    sample_.for_each_dense(row, [&](Index j, auto x) { emit(j, centred(j, x) * root); });
+    sample_.for_each_dense(row, {x_.cols, sample_.cols()},
+                           [&](Index j, auto x) { emit(j, centred(j, x) * root); });
   }
 
   template <class Emit>

@@ -75,9 +75,9 @@ const SparseBlock& Sample::sparse(bool by_rows) const {
   return copies_[by_rows]->block();
 }
 
-void Sample::read_row(Index row, double* values) const {
-  const auto keep = [=](Index j, auto x) { values[j] = double(x); };
-  for_each_dense(row, keep);
+void Sample::read_row(Index row, Range cols, double* values) const {
+  const auto keep = [=](Index j, auto x) { values[j - cols.begin] = double(x); };
+  for_each_dense(row, cols, keep);
   if (!view_.sparse()) return;
 
   const SparseBlock& x = sparse(sparse_by_rows());

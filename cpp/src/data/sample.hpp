@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "data/compressed.hpp"
+#include "data/strips.hpp"
 
 namespace pcakit {
 
@@ -46,17 +47,18 @@ class Sample {
   /// The layout that costs the least to have.
   bool sparse_by_rows() const { return view_.sparse()->by_rows == sorted_; }
 
-  /// Calls visit(column, value) for the dense columns of a row.
+  /// Calls visit(column, value) for the dense columns among `cols` of a row.
   template <class Visit>
-  void for_each_dense(Index row, const Visit& visit) const {
-    for (const DataView::Strip& strip : view_.strips()) {
+  void for_each_dense(Index row, Range cols, const Visit& visit) const {
+    for (const DataView::Strip& strip : StripsOver(view_, cols)) {
       const auto& tops = strip.first_rows;
       const auto b = std::upper_bound(tops.begin(), tops.end(), row) - tops.begin() - 1;
       const DenseBlock& block = strip.blocks[b];
       const char* first = static_cast<const char*>(block.data) + (row - tops[b]) * block.row_stride;
       visit_dtype(block.dtype, [&](auto number) {
-        const auto walk = [&, left = strip.first_col, cols = strip.cols](Index step, bool swapped) {
-          for (Index j = 0; j < cols; ++j) {
+        const Index left = strip.first_col, end = std::min(strip.cols, cols.end - left);
+        const auto walk = [&](Index step, bool swapped) {
+          for (Index j = std::max<Index>(cols.begin - left, 0); j < end; ++j) {
             visit(left + j, read_number<decltype(number)>(first + j * step, swapped));
           }
         };
@@ -67,8 +69,8 @@ class Sample {
     }
   }
 
-  /// One row, rounded to doubles.
-  void read_row(Index row, double* values) const;
+  /// These columns of one row, rounded to doubles. They must include any sparse ones.
+  void read_row(Index row, Range cols, double* values) const;
 
   /// The type of each column.
   std::vector<DType> dtypes() const;

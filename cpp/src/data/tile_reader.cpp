@@ -1,6 +1,7 @@
 #include "data/tile_reader.hpp"
 
 #include "data/number.hpp"
+#include "data/strips.hpp"
 #include "kernels/product.hpp"
 
 namespace pcakit {
@@ -62,24 +63,20 @@ template <class T>
 template <class Visit>
 void TileReader<T>::for_each_piece(Range rows, Range cols, const Visit& visit) const {
   if (transposed_) std::swap(rows, cols);
-  const auto& strips = view_.strips();
-  auto strip = std::partition_point(strips.begin(), strips.end(), [&](const DataView::Strip& s) {
-    return s.first_col + s.cols <= cols.begin;
-  });
-  for (; strip != strips.end() && strip->first_col < cols.end; ++strip) {
-    const auto& tops = strip->first_rows;
-    const Index left = std::max(cols.begin, strip->first_col);
+  for (const DataView::Strip& strip : StripsOver(view_, cols)) {
+    const auto& tops = strip.first_rows;
+    const Index left = std::max(cols.begin, strip.first_col);
     const Range across{left - cols.begin,
-                       std::min(cols.end, strip->first_col + strip->cols) - cols.begin};
+                       std::min(cols.end, strip.first_col + strip.cols) - cols.begin};
     std::size_t b = std::upper_bound(tops.begin(), tops.end(), rows.begin) - tops.begin() - 1;
     for (; b < tops.size() && tops[b] < rows.end; ++b) {
-      const DenseBlock& block = strip->blocks[b];
+      const DenseBlock& block = strip.blocks[b];
       if (block.rows == 0) continue;
       const Index top = std::max(rows.begin, tops[b]);
       const Range down{top - rows.begin, std::min(rows.end, tops[b] + block.rows) - rows.begin};
       const char* first = static_cast<const char*>(block.data) +
                           (top - tops[b]) * block.row_stride +
-                          (left - strip->first_col) * block.col_stride;
+                          (left - strip.first_col) * block.col_stride;
       visit(
           along_columns_
               ? Piece{block, across, down, block.col_stride, block.row_stride, first, cols.begin}
@@ -110,8 +107,8 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
   };
 
   Range vectors{run.end, run.end};
-  Index ragged =
-      lines.begin;  // from this line on, what follows the last whole vector is still to do
+  // From this line on, what follows the last whole vector is still to do.
+  Index ragged = lines.begin;
   if constexpr (std::is_arithmetic_v<S> && kFitsIn<S, T>) {
     if (step == sizeof(S) && !swapped && round_up(run.begin, W) < run.end) {
       vectors = {round_up(run.begin, W), run.end / W * W};
@@ -132,18 +129,6 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
           }
         }
       }
-      // Where lines follow each other without a gap, a last vector can run over into the next.
-      const Index r = vectors.end;
-      if (r < run.end && line_step == run.size() * step) {
-        const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
-        const auto c = load<Vec<T>>(offset + r);
-        Vec<T> inside{};
-        for (Index i = 0; r + i < run.end; ++i) inside[i] = 1;
-        for (const Index safe = lines.end - ceil_div(W, run.size()); ragged < safe; ++ragged) {
-          store(target(r, ragged),
-                inside > 0 ? (load_as<T, S>(source(r, ragged)) - a) * b - c : Vec<T>{});
-        }
-      }
     } else {
       for (Index line = lines.begin; line < lines.end; ++line) {
         const T a = shift[line], b = scale[line], c = offset[line];
@@ -152,6 +137,20 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
         for (Index r = 0; r < vectors.size(); r += W, to += run_jump, from += W * sizeof(S)) {
           store(to, (load_as<T, S>(from) - a) * b - c);
         }
+      }
+    }
+    // Where lines follow each other without a gap, a last vector can run over into the next.
+    const Index r = vectors.end;
+    if (r < run.end && line_step == run.size() * step) {
+      Vec<T> inside{};
+      for (Index i = 0; r + i < run.end; ++i) inside[i] = 1;
+      const auto constant = [&](const T* of) {
+        return AlongColumns ? load<Vec<T>>(of + r) : Vec<T>{} + of[ragged];
+      };
+      for (const Index safe = lines.end - ceil_div(W, run.size()); ragged < safe; ++ragged) {
+        const auto x = (load_as<T, S>(source(r, ragged)) - constant(shift)) * constant(scale) -
+                       constant(offset);
+        store(target(r, ragged), inside > 0 ? x : Vec<T>{});
       }
     }
   }
@@ -258,11 +257,14 @@ void TileReader<T>::weigh(Range rows, Range cols, Panels<T>& tile) const {
 template <class T>
 void TileReader<T>::queue(Range rows, Range cols, Lookahead& lookahead) const {
   lookahead.clear();
-  if (rows.size() <= 0 || !likely_out_of_cache(view_.rows(), view_.cols())) return;
+  if (rows.size() <= 0 || cols.size() <= 0 || !likely_out_of_cache(view_.rows(), view_.cols()))
+    return;
   for_each_piece(rows, cols, [&](const Piece& piece) {
     if (piece.step <= 0 || piece.step > kCacheLine) return;
     const Index bytes = piece.run.size() * piece.step;
-    if (piece.line_step == bytes) return lookahead.add(piece.first, bytes * piece.lines.size());
+    if (piece.line_step > 0 && piece.line_step < bytes + kCacheLine) {  // no gap worth skipping
+      return lookahead.add(piece.first, piece.line_step * piece.lines.size());
+    }
     for (Index line = 0; line < piece.lines.size(); ++line) {
       lookahead.add(piece.first + line * piece.line_step, bytes);
     }

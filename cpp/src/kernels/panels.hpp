@@ -6,6 +6,7 @@
 
 #include "kernels/simd.hpp"
 #include "runtime/common.hpp"
+#include "runtime/range.hpp"
 
 namespace pcakit {
 
@@ -76,6 +77,27 @@ class Panels {
   }
   void set_zero() { std::fill_n(data_, size_, Stored(0)); }
 
+  /// Adds sum(i, v) to the tile of Rows rows by Vectors vectors at (row, col).
+  template <int Rows, int Vectors, class Sum>
+  PCAKIT_INLINE void take(Index row, Index col, const Sum& sum) {
+    // Floats go through memory: widening them where they stand makes compilers spill them earlier.
+    constexpr bool kWidens = !std::is_same_v<T, Stored>;
+    alignas(kCacheLine) T tile[Vectors][Rows * kWidth];
+    Stored* const out = at(row, col);
+    const Index stride = stride_;
+#pragma GCC unroll 3
+    for (int v = 0; v < Vectors; ++v) {
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        Stored* const to = out + v * stride + i * kWidth;
+        kWidens ? store(tile[v] + i * kWidth, sum(i, v)) : store(to, load<Vec<T>>(to) + sum(i, v));
+      }
+    }
+    for (int v = 0; kWidens && v < Vectors; ++v) {
+      for (int i = 0; i < Rows * kWidth; i += kWidth) add_lanes(out + v * stride + i, tile[v] + i);
+    }
+  }
+
   /// Adds `part`, of the same shape, and clears it for its next use.
   void absorb(Panels& part) {
     Stored* __restrict to = data_, * __restrict from = part.data_;
@@ -135,11 +157,5 @@ class Panels {
 /// Sums of products of T.
 template <class T>
 using PanelSums = Panels<T, double>;
-
-/// Positions from `begin` up to `end`.
-struct Range {
-  Index begin, end;
-  Index size() const { return end - begin; }
-};
 
 }  // namespace pcakit

@@ -12,11 +12,11 @@ constexpr int fetches_for(int vectors) {
   return std::max(1, kLanes<T> * kTileRows * vectors / 12);
 }
 
-/// Adds the products over `depth` to the tile of c at (row, col): kTileRows rows by Vectors vectors
-/// of AᵀB if Transposed, else of AB. Numbers of A are broadcast, and rows of B are vectors.
-template <bool Transposed, int Vectors, class T, class Sum>
+/// Gives `sink` the products over `depth` for the tile at (row, col): kTileRows rows by Vectors
+/// vectors of AᵀB if Transposed, else of AB. Numbers of A are broadcast, and rows of B are vectors.
+template <bool Transposed, int Vectors, class T, class Sink>
 void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index row, Index col,
-                   Panels<T, Sum>& c, Lookahead::Cursor& lookahead) {
+                   Sink& sink, Lookahead::Cursor& lookahead) {
   constexpr int W = kLanes<T>;
   const Index a_stride = a.stride(), b_stride = b.stride();
   const T* left = Transposed ? a.at(depth.begin, row) : a.at(row, depth.begin);
@@ -26,7 +26,7 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
   // It takes eight independent sums to hide the latency of a multiply-add.
   constexpr int kChains = kTileRows * Vectors < 8 ? 2 : 1;
   Vec<T> chains[kChains][kTileRows][Vectors] = {};
-  const auto add_row = [&](int d) __attribute__((always_inline)) {
+  const auto add_row = [&](int d, int chain) __attribute__((always_inline)) {
     Vec<T> y[Vectors];
 #pragma GCC unroll 3
     for (int v = 0; v < Vectors; ++v) y[v] = load<Vec<T>>(right + v * b_stride + d * W);
@@ -34,52 +34,41 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
     for (int i = 0; i < kTileRows; ++i) {
       const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
 #pragma GCC unroll 3
-      for (int v = 0; v < Vectors; ++v) chains[d % kChains][i][v] += x * y[v];
+      for (int v = 0; v < Vectors; ++v) chains[chain][i][v] += x * y[v];
     }
   };
-  for (Index steps = ceil_div(depth.size(), W); steps > 0; --steps) {
+  for (Index steps = depth.size() / W; steps > 0; --steps) {
     cursor.step<fetches_for<T>(Vectors)>();
     // A full tile leaves no register spare, and unrolling it makes compilers load operands twice.
     if constexpr (Vectors == kTileVectors) {
 #pragma GCC unroll 1
-      for (int d = 0; d < W; ++d) add_row(d);
+      for (int d = 0; d < W; ++d) add_row(d, d % kChains);
     } else {
 #pragma GCC unroll 16
-      for (int d = 0; d < W; ++d) add_row(d);
+      for (int d = 0; d < W; ++d) add_row(d, d % kChains);
     }
     left += Transposed ? W * W : a_stride;
     right += W * W;
   }
+#pragma GCC unroll 1
+  for (int d = 0, rest = int(depth.size() % W); d < rest; ++d) add_row(d, 0);
   lookahead = cursor;
-
-  // Floats go through memory: widening them where they stand makes compilers spill them above.
-  constexpr bool kWidens = !std::is_same_v<T, Sum>;
-  alignas(kCacheLine) T tile[Vectors][kTileRows * W];
-  Sum* const out = c.at(row, col);
-  const Index c_stride = c.stride();
-#pragma GCC unroll 3
-  for (int v = 0; v < Vectors; ++v) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kTileRows; ++i) {
-      Vec<T> sum = chains[0][i][v];
-      if constexpr (kChains == 2) sum += chains[1][i][v];
-      Sum* const to = out + v * c_stride + i * W;
-      kWidens ? store(tile[v] + i * W, sum) : store(to, load<Vec<T>>(to) + sum);
-    }
-  }
-  for (int v = 0; kWidens && v < Vectors; ++v) {
-    for (int i = 0; i < kTileRows * W; i += W) add_lanes(out + v * c_stride + i, tile[v] + i);
-  }
+  sink.template take<kTileRows, Vectors>(
+      row, col, [&](int i, int v) __attribute__((always_inline)) {
+        return kChains == 2 ? chains[0][i][v] + chains[kChains - 1][i][v] : chains[0][i][v];
+      });
 }
 
 /// One register tile, as wide as it can be up to column `end`.
-template <bool Transposed, class T, class Sum>
+template <bool Transposed, class T, class Sink>
 PCAKIT_INLINE void widest_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index row,
-                               Range cols, Panels<T, Sum>& c, Lookahead::Cursor& lookahead) {
+                               Range cols, Sink& sink, Lookahead::Cursor& lookahead) {
   const Index vectors = ceil_div(cols.size(), kLanes<T>);
-  if (vectors >= 3) return register_tile<Transposed, 3>(a, b, depth, row, cols.begin, c, lookahead);
-  if (vectors == 2) return register_tile<Transposed, 2>(a, b, depth, row, cols.begin, c, lookahead);
-  register_tile<Transposed, 1>(a, b, depth, row, cols.begin, c, lookahead);
+  if (vectors >= 3)
+    return register_tile<Transposed, 3>(a, b, depth, row, cols.begin, sink, lookahead);
+  if (vectors == 2)
+    return register_tile<Transposed, 2>(a, b, depth, row, cols.begin, sink, lookahead);
+  register_tile<Transposed, 1>(a, b, depth, row, cols.begin, sink, lookahead);
 }
 
 /// The longest run of products that is summed in T. It keeps a tile's columns of B in the L1 cache,
@@ -105,6 +94,17 @@ void add_product(const Panels<T>& a, const Panels<T>& b, Range rows, Panels<T, S
       for (Index row = rows.begin; row < rows.end; row += kTileRows) {
         widest_tile<Transposed>(a, b, depth, row, cols, c, lookahead);
       }
+    }
+  }
+}
+
+/// Gives `sink` all of AB, row after row. A has at most kDepth columns.
+template <class T, class Sink>
+void write_product(const Panels<T>& a, const Panels<T>& b, Sink& sink,
+                   Lookahead::Cursor& lookahead) {
+  for (Index row = 0; row < a.rows(); row += kTileRows) {
+    for (Range cols{0, 0}; (cols = column_group<T>(cols.end, b.cols())).size() > 0;) {
+      widest_tile<false>(a, b, {0, a.cols()}, row, cols, sink, lookahead);
     }
   }
 }
@@ -153,7 +153,7 @@ Index kernel_fetches(Index rows, Index cols, Index depth) {
   const Index vectors = ceil_div(cols, kLanes<T>);
   const Index across = vectors / kTileVectors * fetches_for<T>(kTileVectors) +
                        (vectors % kTileVectors ? fetches_for<T>(int(vectors % kTileVectors)) : 0);
-  return ceil_div(rows, kTileRows) * across * ceil_div(depth, kLanes<T>);
+  return ceil_div(rows, kTileRows) * across * (depth / kLanes<T>);
 }
 
 }  // namespace pcakit

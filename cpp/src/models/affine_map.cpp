@@ -56,10 +56,72 @@ void map_checked_row(const AffineMap& map, const T* x, T* out) {
   throw InvalidInput("the values are too large: the result overflows");
 }
 
-/// Whether floats hold the weights and the centre, with room for the products.
-bool suits_floats(const AffineMap& map) {
-  const double largest = map.weights.cwiseAbs().maxCoeff();
-  return largest > 1e-20 && largest < 1e20 && map.centre.high.cwiseAbs().maxCoeff() < 1e30;
+/// Whether the largest weight is far above the smallest float.
+bool has_sizeable_weight(const AffineMap& map) {
+  const double* weights = map.weights.data();
+  return std::any_of(weights, weights + map.weights.size(),
+                     [](double w) { return std::abs(w) > 1e-20; });
+}
+
+bool may_overflow_floats(const AffineMap& map) {
+  return map.weights.cwiseAbs().maxCoeff() > 1e20 || map.centre.high.cwiseAbs().maxCoeff() > 1e30;
+}
+
+/// Returns whether the result is finite.
+bool map_sample(const AffineMap& map, const Sample& sample, const Output& out) {
+  Standardisation centred{map.centre.high, map.centre.low, Array::Ones(sample.cols())};
+  if (sample.view().sparse()) {
+    // Subtracting a centre after multiplying keeps a column sparse, but loses its digits if the
+    // centre is large. Then the column is seldom zero, and so costs little to centre beforehand.
+    const Array filled = filled_share(sample.sparse(true));
+    for (Index j = 0; j < filled.size(); ++j) {
+      if (filled[j] < 0.9) centred.offset[j] += std::exchange(centred.shift[j], 0.0);
+    }
+  }
+  const auto operand = make_operand(sample, std::move(centred));
+  const auto multiply = [&](Precision precision) {
+    return operand->multiply(map.weights.transpose(), map.bias, precision, out);
+  };
+  if (out.is_float && sample.view().is_float32() && has_sizeable_weight(map)) {
+    const bool finite = multiply(Precision::single);
+    if (finite || !may_overflow_floats(map)) return finite;
+  }
+  return multiply(Precision::full);
+}
+
+/// The map of `count` rows laid end to end.
+AffineMap repeated(const AffineMap& map, Index count) {
+  const Index k = map.weights.rows(), p = map.weights.cols();
+  AffineMap all{{map.centre.high.replicate(count, 1), map.centre.low.replicate(count, 1)},
+                Matrix::Zero(count * k, count * p),
+                map.bias.replicate(count, 1)};
+  for (Index i = 0; i < count; ++i) all.weights.block(i * k, i * p, k, p) = map.weights;
+  return all;
+}
+
+/// Short rows with few results would leave most lanes idle. If they follow each other in memory,
+/// this maps several as one row. Returns whether it has, and the results are finite.
+bool map_joined_rows(const AffineMap& map, const DataView& x, const Output& out, Team& team) {
+  const Index lanes = out.is_float ? kLanes<float> : kLanes<double>;
+  const Index n = x.rows(), p = x.cols(), k = out.cols, count = lanes / k;
+  if (n < 256 || count < 2 || p > lanes || x.sparse() || x.strips().size() != 1) return false;
+  const DenseBlock& block = x.strips().front().blocks.front();
+  if (block.rows != n || block.row_stride != p * block.col_stride || out.row_stride != k ||
+      (k > 1 && out.col_stride != 1)) {
+    return false;
+  }
+  const AffineMap joined = repeated(map, count);
+  const auto map_from = [&](Index row, Index rows) {
+    DenseBlock part = block;
+    part.data = static_cast<const char*>(block.data) + row * block.row_stride;
+    part.rows = rows, part.cols *= count, part.row_stride *= count;
+    const Output to = out.is_float
+                          ? Output(static_cast<float*>(out.data) + row * k, rows, count * k)
+                          : Output(static_cast<double*>(out.data) + row * k, rows, count * k);
+    return map_sample(joined, Sample::of_every_row(part, team), to);
+  };
+  // The rows that are left over go with some that were mapped already.
+  return map_from(0, n / count) && (n % count == 0 || map_from(n - count, 1));
 }
 
 }  // namespace
@@ -88,22 +150,9 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
   }
 
   Team team(options);
+  if (map_joined_rows(*this, x, out, team)) return;
   const Sample sample = Sample::of_every_row(x, team);
-  Standardisation centred{centre.high, centre.low, Array::Ones(p)};
-  if (x.sparse()) {
-    // Subtracting a centre after multiplying keeps a column sparse, but loses its digits if the
-    // centre is large. Then the column is seldom zero, and so costs little to centre beforehand.
-    const Array filled = filled_share(sample.sparse(true));
-    for (Index j = 0; j < filled.size(); ++j) {
-      if (filled[j] < 0.9) centred.offset[j] += std::exchange(centred.shift[j], 0.0);
-    }
-  }
-  const auto operand = make_operand(sample, std::move(centred));
-  const bool single = out.is_float && x.is_float32() && suits_floats(*this);
-  if (operand->multiply(weights.transpose(), bias, single ? Precision::single : Precision::full,
-                        out))
-    return;
-
+  if (map_sample(*this, sample, out)) return;
   reject_unless_missing(sample, options.missing);
   if (options.missing == Missing::raise)
     throw InvalidInput("the values are too large: the result overflows");
@@ -112,7 +161,7 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
 Matrix AffineMap::operator()(const DataView& x, const Options& options) const {
   require_memory(8 * double(x.rows()) * double(weights.rows()), "the result",
                  "pass fewer rows at a time");
-  Matrix result(x.rows(), weights.rows());
+  auto result = unwritten<Matrix>(x.rows(), weights.rows());
   apply(x, result, options);
   return result;
 }

@@ -180,7 +180,7 @@ class PcaFit {
   /// The axes as rows, each with its largest entry positive. Of entries that are equally large but
   /// for rounding, the first counts.
   Matrix signed_rows(const Dense& axes) const {
-    Matrix rows(axes.cols(), cols_);
+    auto rows = unwritten<Matrix>(axes.cols(), cols_);
     const double tie = 1 - (float32_ ? 1e-4 : 1e-7);
     team_.for_each(Chunks(axes.cols(), double(16 * cols_)), [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {

@@ -1,7 +1,8 @@
 #include "kernels/product.hpp"
 #include "passes/dense_scatter.hpp"
-#include "passes/in_place_multiply.hpp"
+#include "passes/in_place_products.hpp"
 #include "passes/packed_multiply.hpp"
+#include "passes/remainders.hpp"
 
 namespace pcakit {
 namespace {
@@ -30,7 +31,11 @@ class DenseOperand final : public Operand {
   }
 
   NormalProduct normal(const DenseRef& v, Precision precision, bool gram) const override {
-    return visit_precision(precision, [&](auto t) { return normal_in<decltype(t)>(v, gram); });
+    begin_pass();
+    return visit_precision(precision, [&](auto t) {
+      auto product = in_place<decltype(t)>().normal(v, gram);
+      return product ? std::move(*product) : packed_normal<decltype(t)>(v, gram);
+    });
   }
 
   bool multiply(const DenseRef& v, const Array& bias, Precision precision,
@@ -38,46 +43,55 @@ class DenseOperand final : public Operand {
     begin_pass();
     if (rows() == 0 || v.size() == 0) return true;
     return visit_precision(precision, [&](auto t) {
-      using T = decltype(t);
-      const DataView& view = sample_.view();
-      const auto finite =
-          in_place_multiply<T>(view, standardisation_, transposed_, v, bias, out, team());
-      if (finite) return *finite;
-      return packed_multiply(TileReader<T>(view, standardisation_, transposed_), v, bias, out,
-                             team());
+      const auto finite = in_place<decltype(t)>().multiply(v, bias, out);
+      return finite ? *finite : packed_multiply(tile_reader<decltype(t)>(), v, bias, out, team());
     });
+  }
+
+  std::optional<double> squares_outside(const DenseRef& v) const override {
+    begin_pass();
+    const Array ones = Array::Ones(cols());
+    return squared_lengths(tile_reader<double>(), rows(), v, ones.head(v.cols()), ones, team())
+        .col(1)
+        .sum();
   }
 
   Dense to_dense() const override {
     Panels<double> all(rows(), cols());
-    start_reading<double>().read({0, rows()}, {0, cols()}, all);
+    begin_pass();
+    tile_reader<double>().read({0, rows()}, {0, cols()}, all);
     return all.to_dense();
   }
 
  private:
   template <class T>
-  TileReader<T> start_reading() const {
-    begin_pass();
+  TileReader<T> tile_reader() const {
     return {sample_.view(), standardisation_, transposed_};
   }
 
+  template <class T>
+  InPlaceProducts<T> in_place() const {
+    return {sample_.view(), standardisation_, transposed_, team()};
+  }
+
   Dense sum_up(Precision precision, bool products, ColumnSums& sums) const {
+    begin_pass();
     const double* row_weights = transposed_ ? nullptr : standardisation_.weights;
     return visit_precision(precision, [&](auto t) {
-      return accumulate(start_reading<decltype(t)>(), rows(), cols(), row_weights, products, sums,
+      return accumulate(tile_reader<decltype(t)>(), rows(), cols(), row_weights, products, sums,
                         team());
     });
   }
 
   template <class T>
-  NormalProduct normal_in(const DenseRef& v, bool want_gram) const {
+  NormalProduct packed_normal(const DenseRef& v, bool want_gram) const {
     struct Part {
       Panels<T> data, product;  // a tile of B, and that tile times V
       PanelSums<T> image, gram;
       Lookahead lookahead;
     };
     const Index p = cols(), k = v.cols(), side = want_gram ? k : 0;
-    const TileReader<T> reader = start_reading<T>();
+    const TileReader<T> reader = tile_reader<T>();
     const Index depth = std::clamp<Index>(rows(), 1, reader.rows_in_cache(p, k));
     const Panels<T> packed(v);
     PanelSums<T> image(p, k), gram(side, side);
@@ -86,9 +100,10 @@ class DenseOperand final : public Operand {
         [&] { return Part{{depth, p}, {depth, k}, {p, k}, {side, side}, {}}; },
         [&](Part& part, Index begin, Index end) {
           auto& [data, product, part_image, part_gram, lookahead] = part;
-          for (Index top = begin; top < end; top += depth) {
-            reader.read({top, std::min(end, top + depth)}, {0, p}, data);
-            reader.queue({top + depth, std::min(end, top + 2 * depth)}, {0, p}, lookahead);
+          const Tiling tiles{{begin, end}, depth};
+          for (const Range tile : tiles) {
+            reader.read(tile, {0, p}, data);
+            reader.queue(tiles.after(tile), {0, p}, lookahead);
             lookahead.start(2 * kernel_fetches<T>(depth, k, p));
             product.set_zero();
             product.set_rows(data.rows());

@@ -1,189 +1,216 @@
-#include "passes/in_place_multiply.hpp"
+#include "passes/in_place_products.hpp"
 
-#include "data/lines.hpp"
-#include "kernels/line_products.hpp"
-#include "kernels/panels.hpp"
+#include "passes/line_matrix.hpp"
 
 namespace pcakit {
 namespace {
 
-/// The kernels see D, the data less its centre rounded to T. With r what that rounding left,
-/// B = (D − 1·rᵀ)·diag(scale), and r and the scale go to V or to the product, which are small.
+/// B·V + biasᵀ, a tile of rows at a time.
 template <class T>
-class InPlaceMultiply {
+class TileProduct {
  public:
-  InPlaceMultiply(const Lines<T>& lines, const Standardisation& s, bool transposed,
-                  const DenseRef& v, const Array& bias, Index rows)
-      : lines_(lines),
-        scale_(s.scale),
-        n_(rows),
-        p_(v.rows()),
-        k_(v.cols()),
-        transposed_(transposed),
-        along_(lines.are_rows() != transposed),
-        centre_((s.shift + s.offset).template cast<T>()),
-        remainder_(((s.shift - centre_.template cast<double>()) + s.offset) * s.scale),
-        bias_(bias) {
-    if (transposed) {
+  using Scratch = typename LineMatrix<T>::Scratch;
+
+  TileProduct(const LineMatrix<T>& b, Index rows, const DenseRef& v, const Array& bias)
+      : b_(b), k_(v.cols()), bias_(bias) {
+    if (b.transposed()) {
       v_sums_ = v.colwise().sum().transpose();
     } else {
-      bias_ -= v.transpose().lazyProduct(remainder_.matrix()).array();
+      bias_ -= v.transpose().lazyProduct(b.remainder().matrix()).array();
     }
-    const bool scaled = !transposed && (scale_ != 1).any();
-    if (scaled) own_v_ = (scale_.matrix().asDiagonal() * v).template cast<T>();
+    const bool scaled = !b.transposed() && (b.scale() != 1).any();
+    if (scaled) own_v_ = (b.scale().matrix().asDiagonal() * v).template cast<T>();
     if constexpr (std::is_same_v<T, double>) {
       v_ = {v.data(), v.outerStride()};
     } else if (!scaled) {
       own_v_ = v.cast<T>();
     }
-    if (own_v_.size() > 0) v_ = {own_v_.data(), p_};
+    if (own_v_.size() > 0) v_ = {own_v_.data(), v.rows()};
 
-    // One group of columns takes the data as fast as memory gives it, so its tiles are long
-    // streams. Several groups read each slab again from the L1 cache, and fetch the next meanwhile.
+    // One group of columns takes the data as fast as memory gives it, in long streams. Several
+    // groups read each slab again from the L1 cache, and fetch the next meanwhile.
     const bool streams = k_ <= kWidestGroup;
-    const Index run = (streams ? 24 << 10 : 6 << 10) / kBytes;
-    const Index lines_wanted = round_up((streams ? 384 << 10 : 48 << 10) / (p_ * kBytes) + 1, 24);
-    depth_ = std::min({n_, run, along_ ? lines_wanted : run});
-    slab_ = along_ ? (streams ? 4096 : 4096 / kBytes) : streams ? 8 : 12;
-    looks_ahead_ = !streams && likely_out_of_cache(n_, p_);
+    slab_ = b.rows_are_lines() ? 4096 / Index(streams ? 1 : sizeof(T)) : streams ? 8 : 12;
+    looks_ahead_ = !streams && likely_out_of_cache(rows, v.rows());
   }
 
-  bool run(const Output& out, Team& team) const {
-    const Index stride = round_up(depth_ + held_for(1), kLanes<T>) + kLanes<T>;
-    const double row_cost = double((p_ * (k_ + 4) + 16 * k_) * kBytes) / 8;
-    std::atomic<bool> finite{true};
-    team.for_each(
-        Chunks(n_, row_cost, along_ ? 12 : 1024),
-        [&] { return Tile{AlignedBuffer<T>(k_ * stride), {}, {}}; },
-        [&](Tile& tile, Index begin, Index end) {
-          const Columns<T> product{tile.storage.get() + kLanes<T>, stride};
-          const auto rows_at = [&](Index top) { return Range{top, std::min(end, top + depth_)}; };
-          for (Index top = begin; top < end; top += depth_) {
-            add_tile(rows_at(top), rows_at(top + depth_), product, tile);
-            for (Index j = 0; j < k_; ++j) {
-              if (!write_column(product[j], rows_at(top), j, out)) finite = false;
-            }
-          }
-        });
-    return finite;
+  /// Adds the share of D[rows, cols] to `product`. The rows to come are `next`.
+  void add(Range rows, Range next, Range cols, Thin<T>& product, Scratch& scratch) const {
+    const Tiling slabs{cols, slab_};
+    if (looks_ahead_ && b_.rows_are_lines()) b_.queue(next, cols, k_, scratch.lookahead);
+    for (const Range slab : slabs) {
+      if (looks_ahead_ && !b_.rows_are_lines()) {
+        const bool last = slab.end == cols.end;
+        b_.queue(last ? next : rows, last ? slabs[0] : slabs.after(slab), k_, scratch.lookahead);
+      }
+      b_.add_product(rows, slab, false, v_.from(slab.begin, 0), k_, product.columns(), scratch);
+    }
+  }
+
+  /// Turns these rows of D·V into those of the result.
+  void finish(Range rows, Thin<T>& product) const {
+    const auto part = [&](const Array& a) { return a.segment(rows.begin, rows.size()); };
+    for (Index j = 0; j < k_; ++j) {
+      auto column = product.top(rows.size()).col(j);
+      if (b_.transposed()) {
+        const auto scaled = column.template cast<double>() * part(b_.scale());
+        column = (scaled - v_sums_[j] * part(b_.remainder()) + bias_[j]).template cast<T>();
+      } else {
+        column += T(bias_[j]);
+      }
+    }
   }
 
  private:
-  static constexpr Index kBytes = sizeof(T);
-  using Numbers = Eigen::Array<T, Eigen::Dynamic, 1>;
-
-  struct Tile {
-    AlignedBuffer<T> storage;  // of the product, with the room that kernels need around each column
-    std::vector<const T*> starts;
-    Lookahead lookahead;
-  };
-
-  Range slab_at(Index left) const { return {left, std::min(p_, left + slab_)}; }
-
-  void queue(Range rows, Range cols, Lookahead& lookahead) const {
-    const Index steps = ceil_div(k_, kWidestGroup) * depth_ * cols.size() / kTileCols<T>;
-    const auto [lines, span] = along_ ? std::pair(rows, cols) : std::pair(cols, rows);
-    lookahead.clear();
-    for (Index line = lines.begin; line < lines.end && span.size() > 0; ++line) {
-      lookahead.add(lines_[line] + span.begin, span.size() * kBytes);
-    }
-    lookahead.start(steps);
-  }
-
-  /// product += D[rows, :]·V
-  void add_tile(Range rows, Range next, Columns<T> product, Tile& tile) const {
-    if (looks_ahead_ && along_) queue(next, {0, p_}, tile.lookahead);
-    for (Index left = 0; left < p_; left += slab_) {
-      if (looks_ahead_ && !along_) {
-        const bool last = left + slab_ >= p_;
-        queue(last ? next : rows, slab_at(last ? 0 : left + slab_), tile.lookahead);
-      }
-      const Range lines = along_ ? rows : slab_at(left), span = along_ ? slab_at(left) : rows;
-      tile.starts.resize(lines.size());
-      for (Index i = 0; i < lines.size(); ++i)
-        tile.starts[i] = lines_[lines.begin + i] + span.begin;
-      const auto add = [&](const auto& band) {
-        for_each_group(k_, [&](Index j, auto count) {
-          constexpr int kCount = decltype(count)::value;
-          along_
-              ? add_along<kCount>(band, v_.from(left, j), product.from(0, j), tile.lookahead.cursor)
-              : add_across<kCount>(band, v_.from(left, j), product.from(0, j),
-                                   tile.lookahead.cursor);
-        });
-      };
-      const T* const* starts = tile.starts.data();
-      lines_.are_rows()
-          ? add(Band<T, false>{starts, lines.size(), span.size(), &centre_[span.begin]})
-          : add(Band<T, true>{starts, lines.size(), span.size(), &centre_[lines.begin]});
-    }
-  }
-
-  /// Turns column j of D·V into that of the result, and clears it. Returns whether it is finite.
-  bool write_column(T* product, Range rows, Index j, const Output& out) const {
-    Eigen::Map<Numbers> column(product, rows.size());
-    if (transposed_) {
-      const auto part = [&](const Array& a) { return a.segment(rows.begin, rows.size()); };
-      column = (column.template cast<double>() * part(scale_) - v_sums_[j] * part(remainder_))
-                   .template cast<T>();
-    }
-    const auto write = [&](auto* first) {
-      auto* __restrict to = first + rows.begin * out.row_stride + j * out.col_stride;
-      const T bias = T(bias_[j]);
-      std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t> not_finite = 0;
-      for (Index i = 0, stride = out.row_stride; i < rows.size(); ++i) {
-        const T x = std::exchange(product[i], T(0)) + bias;
-        to[i * stride] = x;
-        not_finite |= x - x != 0;
-      }
-      return !not_finite;
-    };
-    const bool finite =
-        out.is_float ? write(static_cast<float*>(out.data)) : write(static_cast<double*>(out.data));
-    std::fill_n(product + rows.size(), held_for(1), T(0));
-    return finite;
-  }
-
-  const Lines<T>& lines_;
-  const Array& scale_;
-  const Index n_, p_, k_;
-  const bool transposed_, along_;  // along_: the rows of B are the lines
-  const Numbers centre_;
-  const Array remainder_;  // r∘scale
+  const LineMatrix<T>& b_;
+  const Index k_;
   Array bias_, v_sums_;
   Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> own_v_;
   Columns<const T> v_{};
-  Index depth_, slab_;
+  Index slab_;
   bool looks_ahead_;
 };
 
-/// Whether products with data that is not yet scaled stay far inside the range of T.
+/// Moves `product` to these rows of `out`, and leaves zeros. Returns whether it was finite.
 template <class T>
-bool is_moderate(const Array& scale) {
-  const double limit = std::ldexp(1.0, std::numeric_limits<T>::max_exponent / 3);
-  return scale.maxCoeff() < limit &&
-         (scale.minCoeff() > 1 / limit || (scale == 0 || scale > 1 / limit).all());
+bool write_columns(Thin<T>& product, Range rows, const Output& out) {
+  std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t> not_finite = 0;
+  const auto write = [&](auto* first) {
+    for (Index j = 0; j < out.cols; ++j) {
+      T* from = product.columns()[j];
+      auto* __restrict to = first + rows.begin * out.row_stride + j * out.col_stride;
+      for (Index i = 0, stride = out.row_stride; i < rows.size(); ++i) {
+        const T x = std::exchange(from[i], T(0));
+        to[i * stride] = x;
+        not_finite |= x - x != 0;
+      }
+      std::fill_n(from + rows.size(), held_for(1), T(0));
+    }
+  };
+  out.is_float ? write(static_cast<float*>(out.data)) : write(static_cast<double*>(out.data));
+  return !not_finite;
+}
+
+/// The rows of a tile: whole lines that fill about `tile_bytes`, or else runs of `run_bytes`.
+template <class T>
+Index tile_rows(const LineMatrix<T>& b, Index rows, Index cols, Index tile_bytes, Index run_bytes) {
+  const Index run = run_bytes / Index(sizeof(T));
+  const Index lines = round_up(tile_bytes / (cols * Index(sizeof(T))) + 1, 12);
+  return std::min({rows, run, b.rows_are_lines() ? lines : run});
 }
 
 }  // namespace
 
 template <class T>
-std::optional<bool> in_place_multiply(const DataView& view, const Standardisation& s,
-                                      bool transposed, const DenseRef& v, const Array& bias,
-                                      const Output& out, Team& team) {
+std::optional<bool> InPlaceProducts<T>::multiply(const DenseRef& v, const Array& bias,
+                                                 const Output& out) const {
+  struct Part {
+    Thin<T> product;
+    typename LineMatrix<T>::Scratch scratch{};
+  };
   // Each result costs more here than in a packed tile, which short lines and sums do not repay.
+  const Index n = out.rows, p = v.rows(), k = v.cols();
   const Index length = view.is_row_major() ? view.cols() : view.rows();
-  const Index widest = std::min<Index>({24, 3 + length / (2 * kLanes<T>), 4 + v.rows() / 5});
-  if (s.weights || v.cols() > widest) return std::nullopt;
-  const auto lines = Lines<T>::of(view);
-  if (!lines || !is_moderate<T>(s.scale)) return std::nullopt;
-  return InPlaceMultiply<T>(*lines, s, transposed, v, bias, out.rows).run(out, team);
+  if (k > std::min<Index>({24, 3 + length / (2 * kLanes<T>), 4 + p / 5})) return {};
+  const auto b = LineMatrix<T>::of(view, standardisation, transposed);
+  if (!b) return {};
+
+  const TileProduct<T> product(*b, n, v, bias);
+  const Index depth = k <= kWidestGroup ? tile_rows(*b, n, p, 384 << 10, 24 << 10)
+                                        : tile_rows(*b, n, p, 96 << 10, 6 << 10);
+  const auto make_part = [&] { return Part{{depth, k}}; };
+  const double cell_cost = double((k + 4) * Index(sizeof(T))) / 8;
+  if (!b->rows_are_lines() && n == depth && p > n) {  // short lines: threads share the sums
+    Thin<T> total(n, k);
+    team.reduce(
+        Chunks(p, cell_cost * double(n), 24), make_part,
+        [&](Part& part, Index begin, Index end) {
+          product.add({0, n}, {n, n}, {begin, end}, part.product, part.scratch);
+        },
+        [&](Part& part) { total.top(n) += part.product.top(n), part.product.set_zero(); });
+    product.finish({0, n}, total);
+    return write_columns(total, {0, n}, out);
+  }
+  std::atomic<bool> finite{true};
+  team.for_each(Chunks(n, cell_cost * double(p + 4), b->rows_are_lines() ? 12 : 1024), make_part,
+                [&](Part& part, Index begin, Index end) {
+                  const Tiling tiles{{begin, end}, depth};
+                  for (const Range rows : tiles) {
+                    product.add(rows, tiles.after(rows), {0, p}, part.product, part.scratch);
+                    product.finish(rows, part.product);
+                    if (!write_columns(part.product, rows, out)) finite = false;
+                  }
+                });
+  return finite;
 }
 
-template std::optional<bool> in_place_multiply<float>(const DataView&, const Standardisation&, bool,
-                                                      const DenseRef&, const Array&, const Output&,
-                                                      Team&);
-template std::optional<bool> in_place_multiply<double>(const DataView&, const Standardisation&,
-                                                       bool, const DenseRef&, const Array&,
-                                                       const Output&, Team&);
+// With P = B·V, Bᵀ·P is diag(scale)·Dᵀ·P − remainder·(1ᵀ·P) or, if B is the transpose,
+// D·diag(scale)·P − 1·(remainderᵀ·P).
+template <class T>
+std::optional<NormalProduct> InPlaceProducts<T>::normal(const DenseRef& v, bool gram) const {
+  struct Part {
+    Thin<T> product, image;
+    Dense gram;
+    Array sums;
+    typename LineMatrix<T>::Scratch scratch{};
+  };
+  const Index n = transposed ? view.cols() : view.rows(), p = v.rows(), k = v.cols();
+  if (k > kWidestGroup) return {};
+  const auto b = LineMatrix<T>::of(view, standardisation, transposed);
+  if (!b) return {};
+
+  const TileProduct<T> product(*b, n, v, Array::Zero(k));
+  // A tile is read twice, so it must stay in cache.
+  const Index run_bytes = round_up(std::clamp<Index>((4 << 20) / p, 512, 8192), 512);
+  const Index depth = tile_rows(*b, n, p, 64 << 10, run_bytes), side = gram ? k : 0;
+  const bool looks_ahead = b->rows_are_lines() && likely_out_of_cache(n, p);
+  const auto add_tile = [&](Part& part, Range rows, Range next) {
+    part.product.set_zero();
+    product.add(rows, next, {0, p}, part.product, part.scratch);
+    product.finish(rows, part.product);
+    auto tile = part.product.top(rows.size());
+    const auto wide = tile.template cast<double>().matrix();
+    if (gram) part.gram += wide.transpose().lazyProduct(wide);
+    if (transposed) {
+      const auto remainder = b->remainder().segment(rows.begin, rows.size()).matrix();
+      part.sums += wide.transpose().lazyProduct(remainder).array();
+      tile.colwise() *= b->scale().segment(rows.begin, rows.size()).template cast<T>();
+    } else {
+      part.sums += wide.colwise().sum().transpose().array();
+    }
+    if (looks_ahead) b->queue(next, {0, p}, k, part.scratch.lookahead);
+    for (const Range some : Tiling{rows, b->rows_are_lines() ? 24 : depth}) {
+      b->add_product(some, {0, p}, true, part.product.factors().from(some.begin - rows.begin, 0), k,
+                     part.image.columns(), part.scratch);
+    }
+  };
+
+  // The image is summed in T within a chunk, and floats allow only so many tiles.
+  Chunks chunks(n, double(p * (2 * k + 8) * Index(sizeof(T))) / 8, depth);
+  chunks.size = std::clamp(chunks.size, round_up(96, depth),
+                           round_up(std::is_same_v<T, float> ? 2048 : n, depth));
+  NormalProduct total{Dense::Zero(p, k), Dense::Zero(side, side)};
+  Array sums = Array::Zero(k);
+  team.reduce(
+      chunks, [&] { return Part{{depth, k}, {p, k}, Dense::Zero(side, side), Array::Zero(k)}; },
+      [&](Part& part, Index begin, Index end) {
+        const Tiling tiles{{begin, end}, depth};
+        for (const Range rows : tiles) add_tile(part, rows, tiles.after(rows));
+      },
+      [&](Part& part) {
+        drain(part.image.top(p).matrix(), total.image);
+        drain(part.gram, total.gram), drain(part.sums, sums);
+      });
+  if (transposed) {
+    total.image.rowwise() -= sums.matrix().transpose();
+  } else {
+    total.image.array().colwise() *= b->scale();
+    total.image -= b->remainder().matrix().lazyProduct(sums.matrix().transpose());
+  }
+  return total;
+}
+
+template struct InPlaceProducts<float>;
+template struct InPlaceProducts<double>;
 
 }  // namespace pcakit

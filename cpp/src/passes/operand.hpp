@@ -5,6 +5,7 @@
 
 #include "data/sample.hpp"
 #include "data/standardisation.hpp"
+#include "runtime/machine.hpp"
 
 namespace pcakit {
 
@@ -52,12 +53,16 @@ class Operand {
   virtual bool multiply(const DenseRef& v, const Array& bias, Precision precision,
                         const Output& out) const = 0;
 
+  /// ‖B − B·V·Vᵀ‖² for an orthonormal V, without cancellation. Nothing if B is so sparse that it
+  /// would take far longer than a pass.
+  virtual std::optional<double> squares_outside(const DenseRef& v) const = 0;
+
   /// B itself.
   virtual Dense to_dense() const = 0;
 
   /// B·V
   Dense times(const DenseRef& v, Precision precision = Precision::full) const {
-    Dense product(rows(), v.cols());
+    auto product = unwritten<Dense>(rows(), v.cols());
     multiply(v, Array::Zero(v.cols()), precision, product);
     return product;
   }
@@ -105,6 +110,13 @@ class MatrixOperand {
 template <class Visit>
 decltype(auto) visit_precision(Precision precision, const Visit& visit) {
   return precision == Precision::single ? visit(float{}) : visit(double{});
+}
+
+/// Adds one thread's sums to the total, and clears them for their next use.
+template <class Part, class Total>
+void drain(Part&& part, Total& total) {
+  total += part.template cast<double>();
+  part.setZero();
 }
 
 inline void mirror_lower_triangle(Dense& m) {

@@ -7,48 +7,32 @@ namespace pcakit {
 namespace {
 
 /// B is read a slab of columns at a time and V a block, so that tiles stay in cache however wide
-/// either is. A task is some rows of the result in one block of its columns.
+/// either is.
 template <class T>
 class PackedMultiply {
  public:
-  PackedMultiply(const TileReader<T>& reader, const DenseRef& v, Index rows)
-      : reader_(reader), v_(v), n_(rows), p_(v.rows()), k_(v.cols()) {
+  PackedMultiply(const TileReader<T>& reader, const DenseRef& v, const Array& bias,
+                 const Output& out)
+      : reader_(reader), v_(v), bias_(bias), out_(out), n_(out.rows), p_(v.rows()), k_(v.cols()) {
     as_dots_ = 2 * k_ <= kLanes<T> && p_ >= 2 * kLanes<T>;
     // If memory runs down the columns, a tall tile reads longer runs of it.
-    const bool tall = reader.is_turned() && k_ <= 16;
+    const bool tall = reader.is_turned() && k_ <= 16 && n_ >= kManyRows;
     slab_ = std::min(p_, tall ? 32 : kDepth);
     const Index widest = (p_ <= 64 ? 4096 : p_ <= kDepth ? 2048 : 8192) / Index(sizeof(T));
     block_ = std::min(k_, round_up(ceil_div(k_, ceil_div(k_, widest)), kTileCols<T>));
-    // For few rows, a packed copy of all of V would cost more in fresh memory than it saves.
-    if (n_ >= kManyRows) {
-      for (Index col = 0; col < k_; col += block_) {
-        for (Index row = 0; row < p_; row += slab_) pack(row, col, shared_.emplace_back(blank()));
-      }
-    }
-    const bool repacks = shared_.empty() && p_ > slab_;
-    depth_ = std::min(n_, tall || repacks ? kDepth : reader.rows_in_cache(slab_, block_));
+    depth_ = std::min(n_, tall ? kDepth : reader.rows_in_cache(slab_, block_));
   }
 
-  bool run(const Array& bias, const Output& out, Team& team) const {
-    const double row_cost = double((p_ * block_ + 16 * (p_ + block_)) * Index(sizeof(T))) / 8;
-    Chunks rows(n_, row_cost, shared_.empty() ? kTileRows : depth_);
-    if (shared_.empty()) rows.size = std::max(rows.size, round_up(ceil_div(n_, 2), kTileRows));
-    std::atomic<bool> finite{true};
-    // Tasks that run together write to different rows, and so fault in different pages.
-    team.for_each(
-        Chunks(rows.count() * ceil_div(k_, block_), row_cost * double(std::min(n_, rows.size))),
-        [&] { return Tiles{{depth_, slab_}, {depth_, block_}, {1, block_}, blank()}; },
-        [&](Tiles& tiles, Index begin, Index end) {
-          for (Index task = begin; task < end; ++task) {
-            const Index chunk = task % rows.count(), col = task / rows.count() * block_;
-            tiles.bias.assign(bias.segment(col, block_at(col).size()).matrix().transpose());
-            for (Index top = rows.begin(chunk); top < rows.end(chunk); top += depth_) {
-              multiply_tile(top, rows.end(chunk), col, tiles);
-              if (!write_rows(tiles.product, tiles.bias, top, col, out)) finite = false;
-            }
-          }
-        });
-    return finite;
+  bool run(Team& team) {
+    // For few rows, a packed copy of all of V would cost more in fresh memory than it saves.
+    if (n_ >= kManyRows) {
+      for (const Range cols : Tiling{{0, k_}, block_}) {
+        for (const Range slab : Tiling{{0, p_}, slab_})
+          pack(slab, cols, shared_.emplace_back(blank()));
+      }
+    }
+    shared_.empty() && p_ > slab_ ? split_sums(team) : split_result(team);
+    return finite_;
   }
 
  private:
@@ -56,52 +40,124 @@ class PackedMultiply {
 
   struct Tiles {
     Panels<T> data, product, bias, factor;
-    std::pair<Index, Index> factor_corner{-1, -1};
     Lookahead lookahead{};
   };
 
-  Range slab_at(Index left) const { return {left, std::min(p_, left + slab_)}; }
-  Range block_at(Index col) const { return {col, std::min(k_, col + block_)}; }
   Panels<T> blank() const { return as_dots_ ? Panels<T>(block_, slab_) : Panels<T>(slab_, block_); }
 
-  void pack(Index row, Index col, Panels<T>& factor) const {
-    const auto part = v_.block(row, col, slab_at(row).size(), block_at(col).size());
+  Tiles make_tiles() const {
+    return {{depth_, slab_},
+            {writes_directly() ? 0 : depth_, block_},
+            {1, block_},
+            shared_.empty() ? blank() : Panels<T>(0, 0)};
+  }
+
+  /// Whether each register tile holds finished sums, and can be stored as it is.
+  bool writes_directly() const {
+    return p_ == slab_ && !as_dots_ && out_.col_stride == 1 &&
+           out_.is_float == std::is_same_v<T, float>;
+  }
+
+  void pack(Range slab, Range cols, Panels<T>& factor) const {
+    const auto part = v_.block(slab.begin, cols.begin, slab.size(), cols.size());
     as_dots_ ? factor.assign(part.transpose()) : factor.assign(part);
   }
 
-  const Panels<T>& factor_at(Index row, Index col, Tiles& tiles) const {
-    if (!shared_.empty()) return shared_[col / block_ * ceil_div(p_, slab_) + row / slab_];
-    const std::pair corner(row, col);
-    if (std::exchange(tiles.factor_corner, corner) != corner) pack(row, col, tiles.factor);
-    return tiles.factor;
+  void pack_bias(Range cols, Panels<T>& bias) const {
+    bias.assign(bias_.segment(cols.begin, cols.size()).matrix().transpose());
   }
 
-  void multiply_tile(Index top, Index end, Index col, Tiles& tiles) const {
-    const auto rows_at = [&](Index first) { return Range{first, std::min(end, first + depth_)}; };
-    const Index fetches = as_dots_ ? k_ * ceil_div(depth_, kLanes<T>) * ceil_div(slab_, kLanes<T>)
-                                   : kernel_fetches<T>(depth_, block_, slab_);
-    Lookahead& lookahead = tiles.lookahead;
-    tiles.product.set_rows(rows_at(top).size());
-    tiles.product.set_cols(block_at(col).size());
-    for (Index left = 0; left < p_; left += slab_) {
-      reader_.read(rows_at(top), slab_at(left), tiles.data);
-      const bool last = left + slab_ >= p_;
-      reader_.queue(rows_at(last ? top + depth_ : top), slab_at(last ? 0 : left + slab_),
-                    lookahead);
-      lookahead.start(fetches);
-      const Panels<T>& factor = factor_at(left, col, tiles);
-      as_dots_ ? add_dots(tiles.data, factor, tiles.product, lookahead.cursor)
-               : add_product<false>(tiles.data, factor, {0, tiles.data.rows()}, tiles.product,
-                                    lookahead.cursor);
+  /// Reads B[rows, slab], and has the next part fetched during its product.
+  void read(Range rows, Range slab, Range next_rows, Range next_slab, Tiles& tiles) const {
+    reader_.read(rows, slab, tiles.data);
+    reader_.queue(next_rows, next_slab, tiles.lookahead);
+    tiles.lookahead.start(as_dots_ ? k_ * ceil_div(depth_, kLanes<T>) * ceil_div(slab_, kLanes<T>)
+                                   : kernel_fetches<T>(depth_, block_, slab_));
+  }
+
+  void accumulate(const Panels<T>& factor, Tiles& tiles) const {
+    auto& cursor = tiles.lookahead.cursor;
+    as_dots_
+        ? add_dots(tiles.data, factor, tiles.product, cursor)
+        : add_product<false>(tiles.data, factor, {0, tiles.data.rows()}, tiles.product, cursor);
+  }
+
+  /// A task is some rows of the result in one block of its columns. Tasks that run together have
+  /// different rows, and so fault in different pages.
+  void split_result(Team& team) {
+    const double row_cost = double((p_ * block_ + 16 * (p_ + block_)) * Index(sizeof(T))) / 8;
+    Chunks chunks(n_, row_cost, shared_.empty() ? kTileRows : depth_);
+    if (shared_.empty())
+      chunks.size = std::max<Index>({chunks.size, 64, round_up(ceil_div(n_, 2), kTileRows)});
+    const Tiling blocks{{0, k_}, block_};
+    team.for_each(
+        Chunks(chunks.count() * blocks.count(), row_cost * double(std::min(n_, chunks.size))),
+        [&] { return make_tiles(); },
+        [&](Tiles& tiles, Index begin, Index end) {
+          for (Index task = begin; task < end; ++task) {
+            const Index chunk = task % chunks.count();
+            fill({chunks.begin(chunk), chunks.end(chunk)}, blocks[task / chunks.count()], tiles);
+          }
+        });
+  }
+
+  void fill(Range all_rows, Range cols, Tiles& tiles) {
+    const Tiling slabs{{0, p_}, slab_}, tiling{all_rows, depth_};
+    const Panels<T>* factors =
+        shared_.empty() ? &tiles.factor : &shared_[cols.begin / block_ * slabs.count()];
+    if (shared_.empty()) pack({0, p_}, cols, tiles.factor);
+    pack_bias(cols, tiles.bias);
+    for (const Range rows : tiling) {
+      if (writes_directly()) {
+        read(rows, {0, p_}, tiling.after(rows), {0, p_}, tiles);
+        RowWriter<T> writer(tiles.bias, rows, cols, out_);
+        write_product(tiles.data, *factors, writer, tiles.lookahead.cursor);
+        if (!writer.all_finite()) finite_ = false;
+        continue;
+      }
+      tiles.product.set_rows(rows.size()), tiles.product.set_cols(cols.size());
+      for (const Range slab : slabs) {
+        const bool last = slab.end == p_;
+        read(rows, slab, last ? tiling.after(rows) : rows, last ? slabs[0] : slabs.after(slab),
+             tiles);
+        accumulate(factors[slab.begin / slab_], tiles);
+      }
+      if (!write_rows(tiles.product, tiles.bias, rows.begin, cols.begin, out_)) finite_ = false;
+    }
+  }
+
+  /// Few rows and long sums: threads take slabs, so that each part of V is packed once.
+  void split_sums(Team& team) {
+    depth_ = n_;
+    Panels<T> total(n_, block_), bias(1, block_);
+    for (const Range cols : Tiling{{0, k_}, block_}) {
+      total.set_cols(cols.size());
+      const double column_cost = double((n_ * block_ + 16 * (n_ + block_)) * Index(sizeof(T))) / 8;
+      team.reduce(
+          Chunks(p_, column_cost, slab_), [&] { return make_tiles(); },
+          [&](Tiles& tiles, Index begin, Index end) {
+            const Tiling slabs{{begin, end}, slab_};
+            for (const Range slab : slabs) {
+              read({0, n_}, slab, {0, n_}, slabs.after(slab), tiles);
+              pack(slab, cols, tiles.factor);
+              accumulate(tiles.factor, tiles);
+            }
+          },
+          [&](Tiles& tiles) { total.absorb(tiles.product); });
+      pack_bias(cols, bias);
+      if (!write_rows(total, bias, 0, cols.begin, out_)) finite_ = false;
     }
   }
 
   const TileReader<T>& reader_;
   const DenseRef& v_;
+  const Array& bias_;
+  const Output& out_;
   const Index n_, p_, k_;
   Index slab_, block_, depth_;
   bool as_dots_;
   std::vector<Panels<T>> shared_;  // all of V, by block and then by slab
+  std::atomic<bool> finite_{true};
 };
 
 }  // namespace
@@ -109,7 +165,7 @@ class PackedMultiply {
 template <class T>
 bool packed_multiply(const TileReader<T>& reader, const DenseRef& v, const Array& bias,
                      const Output& out, Team& team) {
-  return PackedMultiply<T>(reader, v, out.rows).run(bias, out, team);
+  return PackedMultiply<T>(reader, v, bias, out).run(team);
 }
 
 template bool packed_multiply(const TileReader<float>&, const DenseRef&, const Array&,

@@ -161,6 +161,33 @@ class SparseOperand final : public Operand {
                            [&](auto t) { return multiply_in<decltype(t)>(v, bias, out); });
   }
 
+  // Each line's remainder is dense, and the rank-one term rides along as one more axis.
+  std::optional<double> squares_outside(const DenseRef& v) const override {
+    constexpr double kAffordable = 1e10, kPasses = 10;
+    const double line_cost = double(cols() * (v.cols() + 8));
+    const double pass_cost = kEntryCost * double(sample_.view().sparse()->stored * v.cols());
+    if (line_cost * double(rows()) > kAffordable + kPasses * pass_cost) return std::nullopt;
+    Dense axes(cols(), v.cols() + 1), scores(rows(), v.cols() + 1);
+    scores.leftCols(v.cols()) = times(v);
+    const auto reader = start_reading<double>();
+    axes << v, reader.inner;
+    scores.col(v.cols()) = reader.outer;
+    Array squares(rows());
+    team().for_each(
+        Chunks(rows(), line_cost, 16), [&] { return Line<double>(cols()); },
+        [&](Line<double>& line, Index begin, Index end) {
+          for (const Range some : Tiling{{begin, end}, 16}) {
+            Dense rest = axes * scores.middleRows(some.begin, some.size()).transpose();
+            for (Index i = 0; i < some.size(); ++i) {
+              reader.read(some.begin + i, line);
+              for (Index e = 0; e < line.size; ++e) rest(line.index[e], i) -= line.value[e];
+            }
+            squares.segment(some.begin, some.size()) = rest.colwise().squaredNorm();
+          }
+        });
+    return squares.sum();
+  }
+
   Dense to_dense() const override {
     const auto reader = start_reading<double>();
     Dense all = -reader.outer.matrix() * reader.inner.matrix().transpose();
@@ -182,12 +209,6 @@ class SparseOperand final : public Operand {
   LineReader<T> start_reading() const {
     begin_pass();
     return {sample_, standardisation_, !transposed_};
-  }
-
-  template <class Part, class Total>
-  static void drain(Part&& part, Total& total) {
-    total += part.template cast<double>();
-    part.setZero();
   }
 
   /// Chunks as short as repays merging `numbers` sums after each, since short sums round less.

@@ -6,40 +6,54 @@
 namespace pcakit {
 namespace {
 
+constexpr Index kPilotRows = 9;
+using PilotRows = Eigen::Array<double, Eigen::Dynamic, kPilotRows>;
+
+/// The medians of a vector of columns from j on: the larger half is bubbled out of the way.
+Vec<double> medians(const PilotRows& rows, Index j) {
+  Vec<double> x[kPilotRows];
+#pragma GCC unroll 9
+  for (Index i = 0; i < kPilotRows; ++i) x[i] = load<Vec<double>>(&rows(j, i));
+#pragma GCC unroll 9
+  for (Index last = kPilotRows - 1; last >= kPilotRows / 2; --last) {
+#pragma GCC unroll 9
+    for (Index i = 0; i < last; ++i) {
+      const Vec<double> a = x[i], b = x[i + 1];
+      x[i] = b < a ? b : a, x[i + 1] = a < b ? b : a;
+    }
+  }
+  return x[kPilotRows / 2];
+}
+
 /// Each column's median over a few spread-out rows. It is close to the mean unless the data is
 /// contrived, and it is one of the stored values: constant columns become exactly zero, and
 /// integers stay integers.
-Array pilot_centre(const Sample& sample) {
-  constexpr Index kRows = 9;
+void set_pilot_centre(const Sample& sample, Array& centre) {
   constexpr Index W = kLanes<double>;
-  Eigen::Array<double, Eigen::Dynamic, kRows> rows(round_up(sample.cols(), W), kRows);
-  rows.bottomRows<W>().setZero();
-  for (Index i = 0, row = 0; i < kRows; ++i) {
-    row = std::max(row, sample.rows() * (2 * i + 1) / (2 * kRows));
+  Index chosen[kPilotRows];
+  for (Index i = 0, row = 0; i < kPilotRows; ++i) {
+    row = std::max(row, sample.rows() * (2 * i + 1) / (2 * kPilotRows));
     while (!sample.uses(row % sample.rows())) ++row;
-    sample.read_row(row % sample.rows(), &rows(0, i));
+    chosen[i] = row % sample.rows();
   }
-  // A sparse column needs a shift only if it is seldom zero: else its mean is within a few σ of 0.
-  const Index sparse_cols = sample.view().sparse() ? sample.view().sparse()->cols : 0;
-  for (Index j = 0; j < sparse_cols; ++j) {
-    if ((rows.row(j) == 0).count() > 1) rows.row(j).setZero();
-  }
-  // Bubble the larger half out of the way, for a vector of columns at once.
-  for (Index j = 0; j < sample.cols(); j += W) {
-    Vec<double> x[kRows];
-#pragma GCC unroll 9
-    for (Index i = 0; i < kRows; ++i) x[i] = load<Vec<double>>(&rows(j, i));
-#pragma GCC unroll 9
-    for (Index last = kRows - 1; last >= kRows / 2; --last) {
-#pragma GCC unroll 9
-      for (Index i = 0; i < last; ++i) {
-        const Vec<double> a = x[i], b = x[i + 1];
-        x[i] = b < a ? b : a, x[i + 1] = b < a ? a : b;
-      }
-    }
-    store(&rows(j, 0), x[kRows / 2]);
-  }
-  return rows.col(0).head(sample.cols());
+  const Index p = sample.cols(),
+              sparse_cols = sample.view().sparse() ? sample.view().sparse()->cols : 0;
+  const Index slab = sparse_cols > 0 ? p : std::min<Index>(p, 256);
+  sample.team().for_each(
+      Chunks(p, 100, slab),
+      [&] { return PilotRows(PilotRows::Zero(round_up(slab, W), kPilotRows)); },
+      [&](PilotRows& rows, Index begin, Index end) {
+        for (const Range cols : Tiling{{begin, end}, slab}) {
+          for (Index i = 0; i < kPilotRows; ++i) sample.read_row(chosen[i], cols, &rows(0, i));
+          // A sparse column needs a shift only if it is seldom zero: else its mean is within a few
+          // σ of 0.
+          for (Index j = 0; j < sparse_cols; ++j) {
+            if ((rows.row(j) == 0).count() > 1) rows.row(j).setZero();
+          }
+          for (Index j = 0; j < cols.size(); j += W) store(&rows(j, 0), medians(rows, j));
+          centre.segment(cols.begin, cols.size()) = rows.col(0).head(cols.size());
+        }
+      });
 }
 
 /// Changes the unit of each column whose squares are out of range. Returns whether any was.
@@ -77,7 +91,7 @@ Survey::Survey(const Sample& sample, Precision wanted, bool with_scatter)
                    "use fewer columns, or ask PCA or PCR for a few components");
   }
   const bool centre = sample.needs_centring() && sample.count() > 0;
-  if (centre) centred.shift = pilot_centre(sample);
+  if (centre) set_pilot_centre(sample, centred.shift);
   const bool by_columns = sample.view().sparse() && sample.view().strips().empty() &&
                           !with_scatter && !sample.sparse_by_rows();
 

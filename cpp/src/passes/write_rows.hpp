@@ -1,4 +1,4 @@
-// From panels to the caller's buffer.
+// From panels or registers to the caller's buffer.
 #pragma once
 
 #include "kernels/panels.hpp"
@@ -6,74 +6,110 @@
 
 namespace pcakit {
 
-/// Writes `tile` plus the one row `bias` into `out` at (first_row, first_col), and clears the tile.
-/// Returns whether every number is finite.
-template <class Out, class T>
-bool write_rows_as(Panels<T>& tile, const Panels<T>& bias, Index first_row, Index first_col,
-                   const Output& out) {
-  constexpr Index W = kLanes<T>;
-  const Index rows = tile.rows(), row_stride = out.row_stride, col_stride = out.col_stride;
-  Vec<T> poison{};  // 0·x is NaN unless x is finite
-  const auto take = [&](T* from, Vec<T> added) {
-    const Vec<T> x = load<Vec<T>>(from) + added;
-    store(from, Vec<T>{});
-    return x;
-  };
-  const auto target = [&](Index row, Index col) {
-    return static_cast<Out*>(out.data) + (first_row + row) * row_stride +
-           (first_col + col) * col_stride;
-  };
-  // If memory runs down the columns, whole squares are turned and written as vectors.
-  const Index turned = row_stride == 1 ? rows / W * W : 0;
-  for (Index col = 0; turned > 0 && col < tile.cols(); col += W) {
-    const Index lanes = std::min(W, tile.cols() - col);
-    const auto added = load<Vec<T>>(bias.at(0, col));
-    for (Index top = 0; top < turned; top += W) {
-      Vec<T> square[W], zeros{};
-#pragma GCC unroll 16
-      for (Index i = 0; i < W; ++i)
-        square[i] = take(tile.at(top + i, col), added), zeros += square[i] * 0;
-      poison += zeros;
-      transpose<T>(square);
-#pragma GCC unroll 16
-      for (Index j = 0; j < W; ++j) {
-        if (j < lanes) store(target(top, col + j), __builtin_convertvector(square[j], Vec<Out, W>));
-      }
-    }
-  }
-  for (Index top = turned; top < rows; top += 8) {
-    const Index bottom = std::min(rows, top + 8);
-    for (Index col = 0; col < tile.cols(); col += W) {
-      const Index lanes = std::min(W, tile.cols() - col);
-      const auto added = load<Vec<T>>(bias.at(0, col));
-      T* from = tile.at(top, col);
-      Out* to = target(top, col);
-      Vec<T> zeros{};
-      for (Index row = top; row < bottom; ++row, from += W, to += row_stride) {
-        const Vec<T> x = take(from, added);
-        zeros += x * 0;
-        if (std::is_same_v<Out, T> && lanes == W && col_stride == 1) {
-          store(to, x);
-        } else {
-#pragma GCC unroll 16
-          for (Index i = 0; i < W; ++i) {
-            if (i < lanes) to[i * col_stride] = Out(x[i]);
-          }
-        }
-      }
-      poison += zeros;
-    }
-  }
-  bool finite = true;
-  for (Index i = 0; i < W; ++i) finite &= poison[i] == 0;
-  return finite;
-}
+/// Writes sums, plus the one row `bias`, to a part of `out`. Positions count from that part.
+template <class T, class Out = T>
+class RowWriter {
+ public:
+  static constexpr Index W = kLanes<T>;
 
+  RowWriter(const Panels<T>& bias, Range rows, Range cols, const Output& out)
+      : bias_(bias),
+        rows_(rows.size()),
+        cols_(cols.size()),
+        row_stride_(out.row_stride),
+        col_stride_(out.col_stride),
+        first_(static_cast<Out*>(out.data) + rows.begin * row_stride_ + cols.begin * col_stride_) {}
+
+  /// Takes sum(i, v) for the Rows × Vectors tile at (row, col), and drops what lies outside.
+  template <int Rows, int Vectors, class Sum>
+  PCAKIT_INLINE void take(Index row, Index col, const Sum& sum) {
+    const Index rows = rows_ - row, row_stride = row_stride_, col_stride = col_stride_;
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      const Index lanes = cols_ - col - v * W;
+      const auto added = load<Vec<T>>(bias_.at(0, col + v * W));
+      Out* const to = first_ + row * row_stride + (col + v * W) * col_stride;
+      Vec<T> x[Rows], zeros{};
+#pragma GCC unroll 16
+      for (int i = 0; i < Rows; ++i) x[i] = sum(i, v) + added, zeros += x[i] * 0;
+      poison_ += zeros;
+      if (rows >= Rows && lanes >= W && col_stride == 1) {
+#pragma GCC unroll 16
+        for (int i = 0; i < Rows; ++i) store(to + i * row_stride, converted(x[i]));
+      } else {
+        alignas(kCacheLine) T numbers[Rows * W];
+#pragma GCC unroll 16
+        for (int i = 0; i < Rows; ++i) store(numbers + i * W, x[i]);
+        write_edge<Rows>(numbers, rows, lanes, to);
+      }
+    }
+  }
+
+  bool all_finite() const {
+    bool finite = true;
+    for (Index i = 0; i < W; ++i) finite &= poison_[i] == 0;
+    return finite;
+  }
+
+ private:
+  static PCAKIT_INLINE auto converted(Vec<T> x) { return __builtin_convertvector(x, Vec<Out, W>); }
+
+  template <int Rows>
+  void write_edge(const T* numbers, Index rows, Index lanes, Out* to) const {
+    const Index row_stride = row_stride_, col_stride = col_stride_;
+    if constexpr (Rows == W) {
+      if (rows >= W && row_stride == 1) {  // memory runs down the columns
+        Vec<T> square[W];
+#pragma GCC unroll 16
+        for (Index i = 0; i < W; ++i) square[i] = load<Vec<T>>(numbers + i * W);
+        transpose<T>(square);
+#pragma GCC unroll 16
+        for (Index j = 0; j < W; ++j) {
+          if (j < lanes) store(to + j * col_stride, converted(square[j]));
+        }
+        return;
+      }
+    }
+    for (Index j = 0; j < std::min(lanes, W); ++j) {
+#pragma GCC unroll 16
+      for (int i = 0; i < Rows; ++i) {
+        if (i < rows) to[i * row_stride + j * col_stride] = Out(numbers[i * W + j]);
+      }
+    }
+  }
+
+  const Panels<T>& bias_;
+  const Index rows_, cols_, row_stride_, col_stride_;
+  Out* const first_;
+  Vec<T> poison_{};  // 0·x is NaN unless x is finite
+};
+
+/// Moves `tile` plus the one row `bias` into `out` at (first_row, first_col), and leaves zeros.
+/// Returns whether every number is finite.
 template <class T>
 bool write_rows(Panels<T>& tile, const Panels<T>& bias, Index first_row, Index first_col,
                 const Output& out) {
-  return out.is_float ? write_rows_as<float>(tile, bias, first_row, first_col, out)
-                      : write_rows_as<double>(tile, bias, first_row, first_col, out);
+  constexpr Index W = kLanes<T>;
+  const auto write = [&](auto number) {
+    RowWriter<T, decltype(number)> writer(bias, {first_row, first_row + tile.rows()},
+                                          {first_col, first_col + tile.cols()}, out);
+    const auto square = [&](Index row, Index col) {
+      writer.template take<W, 1>(row, col, [from = tile.at(row, col)](int i, int) {
+        const auto sum = load<Vec<T>>(from + i * kLanes<T>);
+        store(from + i * kLanes<T>, Vec<T>{});
+        return sum;
+      });
+    };
+    // In the order of the buffer's memory.
+    const bool down = out.row_stride == 1;
+    for (Index outer = 0; outer < (down ? tile.cols() : tile.rows()); outer += W) {
+      for (Index inner = 0; inner < (down ? tile.rows() : tile.cols()); inner += W) {
+        square(down ? inner : outer, down ? outer : inner);
+      }
+    }
+    return writer.all_finite();
+  };
+  return out.is_float ? write(float{}) : write(double{});
 }
 
 }  // namespace pcakit

@@ -1,6 +1,7 @@
 #include "runtime/machine.hpp"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -71,6 +72,16 @@ const char* instruction_set() {
   return "neon";
 #else
   return "baseline";
+#endif
+}
+
+void advise_large_pages([[maybe_unused]] void* first, [[maybe_unused]] Index bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr Index kLargePage = 2 << 20;
+  if (bytes < 2 * kLargePage) return;
+  const Index skipped = -reinterpret_cast<std::uintptr_t>(first) % kLargePage;
+  madvise(static_cast<char*>(first) + skipped, (bytes - skipped) / kLargePage * kLargePage,
+          MADV_HUGEPAGE);
 #endif
 }
 

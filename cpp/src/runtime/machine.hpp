@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "pcakit/types.hpp"
+
 namespace pcakit {
 
 /// Whether `bytes` more fit within physical memory and the limits on this process.
@@ -10,5 +12,16 @@ bool fits_in_memory(double bytes);
 
 /// Throws TooLarge, naming `what` and giving `advice`, unless `bytes` fit.
 void require_memory(double bytes, const char* what, const char* advice);
+
+/// Asks for large pages for this memory, if there is enough of it. They fault in much faster.
+void advise_large_pages(void* first, Index bytes);
+
+/// A matrix that is about to be written whole.
+template <class AnyMatrix>
+AnyMatrix unwritten(Index rows, Index cols) {
+  AnyMatrix matrix(rows, cols);
+  advise_large_pages(matrix.data(), matrix.size() * Index(sizeof(double)));
+  return matrix;
+}
 
 }  // namespace pcakit

@@ -39,6 +39,19 @@ Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& ran
   return {sum, (measured.image - product(pairs.vectors, coupling, team)).squaredNorm() / kProbes};
 }
 
+double measure_remainder(const Operand& b, const Eigenpairs& pairs, Random& random) {
+  Team& team = b.team();
+  const Dense& v = pairs.vectors;
+  const std::optional<double> outside = b.squares_outside(v);
+  if (!outside) return probe_remainder(b, pairs, random).sum;
+  // A vector with residual r leaves out ‖r‖² / λ of its own eigenvalue.
+  Dense residuals = b.normal(v, Precision::full, false).image;
+  residuals -= product(v, inner_product(v, residuals, team), team);
+  const double leaked =
+      (residuals.colwise().squaredNorm().transpose().array() / pairs.values).sum();
+  return *outside - leaked > Promise::kZero * pairs.values[0] ? *outside - leaked : 0;
+}
+
 void resolve_small_eigenvalues(const Operand& b, Eigenpairs& pairs, Index trusted, Index count,
                                const Promise& promise) {
   Team& team = b.team();

@@ -27,4 +27,7 @@ struct Remainder {
 /// trace.
 Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
 
+/// That sum from the data's own remainders; by probes only if the data is too sparse for that.
+double measure_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
+
 }  // namespace pcakit

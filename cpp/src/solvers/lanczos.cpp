@@ -7,8 +7,12 @@
 namespace pcakit {
 namespace {
 
+/// Ritz pairs beyond those wanted, which describe the rest of the spectrum.
+constexpr Index kSpare = 8;
+
 double orthogonalisation_cost(Index size, Index basis, Index block) {
-  return 6 * double(size) * double(basis + 3 * block) * double(block);
+  constexpr double kSetUp = 2e5;  // of a step's many small products
+  return 6 * double(size) * double(basis + 3 * block) * double(block) + kSetUp;
 }
 
 /// An orthonormal basis Q of a block Krylov space, with C·Q = Q·H + next·edge·Eᵀ, where E selects
@@ -55,7 +59,7 @@ class KrylovSpace {
   /// The best approximations to the `count` largest eigenpairs, in the coordinates of Q.
   Eigenpairs ritz_pairs(Index count) const {
     return eigh(h_.topLeftCorner(size_, size_).selfadjointView<Eigen::Lower>(),
-                std::min(count, size_), team_);
+                std::min(count, size_), team_, Values::wanted);
   }
 
   /// ‖C·v − θ·v‖ for each pair.
@@ -149,7 +153,7 @@ class Lanczos {
     const Index limit = lanczos_basis(missing(), c_.block);
     KrylovSpace space(locked_.vectors, limit, c_.block, random_, team_);
     const double usual = lanczos_cost(c_, missing(), promise_);
-    double unchecked = 0, spent = 0;
+    double unchecked = 0, spent = 0, checked_progress = 0;
     for (Index step = 0; spent < budget_; ++step) {
       Dense image = apply_deflated(space.next());
       if (step == 0) probe_ = Dense(image);
@@ -157,26 +161,28 @@ class Lanczos {
       const double cost = c_.cost + orthogonalisation_cost(c_.size, space.size(), c_.block);
       spent += cost, unchecked += cost;
 
-      const Index keep =
-          space.is_full() ? missing() + (limit - missing()) / 3 : missing() + c_.block;
+      const Index keep = space.is_full() ? missing() + (limit - missing()) / 3 : missing() + kSpare;
       const double check_cost = eigh_cost(space.size(), keep);
       const bool worth_checking = step >= 2 && space.size() > keep && unchecked > 2 * check_cost;
       if (!worth_checking && !space.is_full() && !space.spans_everything()) continue;
-      spent += check_cost, unchecked = 0;
+      spent += check_cost;
+      const double recent = std::exchange(unchecked, 0) + check_cost;
       const Eigenpairs ritz = space.ritz_pairs(keep);
-      const double converged = lock_if_converged(space, ritz);
-      if (converged == 1) {
+      const double progress = lock_if_converged(space, ritz);
+      if (progress == 1) {
         budget_ -= spent;
         return true;
       }
-      // Pairs converge at a steady pace once they start to, so the rest can be foreseen.
-      if (spent > usual / 2 && spent * (1 / std::max(converged, 0.2) - 1) > budget_) break;
+      // Digits come at a steady pace, but for the first and for a pause now and then.
+      const double recent_pace = (progress - std::exchange(checked_progress, progress)) / recent;
+      const double pace = std::max({recent_pace, progress / spent / 3, 0.1 / spent});
+      if (spent > usual / 3 && (1 - progress) / pace > budget_) break;
       if (space.is_full()) space.restart(ritz);
     }
     return false;
   }
 
-  /// Returns the share of the pairs that has converged.
+  /// Returns the share of the digits that the pairs have gained so far.
   double lock_if_converged(const KrylovSpace& space, const Eigenpairs& ritz) {
     const double top = std::max(ritz.values[0], 0.0);
     const double largest = locked_.size() > 0 ? locked_.values[0] : top;
@@ -188,23 +194,28 @@ class Lanczos {
     // An error in one vector shows in the residuals of all later ones. So all of them meet the
     // last one's tolerance, and go as far as rounding allows if another round is to come.
     const double target = count == missing() ? promise_.tolerance() * ritz.values[count - 1] : 0;
-    const Array residuals = space.residuals(ritz).head(count);
-    const Index converged =
-        (residuals <= std::max({target, expected, Promise::kZero / 8 * largest})).count();
-    if (converged < count) return double(converged) / double(count);
+    const Array all_residuals = space.residuals(ritz), residuals = all_residuals.head(count);
+    const double enough = std::max({target, expected, Promise::kZero / 8 * largest});
+    if (!(residuals <= enough).all()) {
+      const Array start = ritz.values.head(count).max(2 * enough);
+      const Array share = (start / residuals.max(enough)).log() / (start / enough).log();
+      return std::min(share.max(0.0).mean(), 0.99);
+    }
 
     result_.too_coarse = clear < missing() && !c_.factored;
     done_ = result_.too_coarse || top <= Promise::kZero * largest;
     result_.residual = std::max({result_.residual, residuals.maxCoeff(), noise});
     if (done_) return 1;
-    const Dense vectors =
-        space.vectors(ritz.vectors.leftCols(std::min(ritz.size(), count + c_.block)));
+    // Further pairs count once each if they have nearly converged, and Hutchinson's estimate covers
+    // the rest. A Ritz vector that stands for many eigenvalues would take too much of the probe.
+    Index known = count;
+    while (known < ritz.size() && all_residuals[known] < ritz.values[known] / 30) ++known;
+    const Dense vectors = space.vectors(ritz.vectors.leftCols(known));
     locked_.values.conservativeResize(locked_.size() + count);
     locked_.values.tail(count) = ritz.values.head(count);
     locked_.vectors.conservativeResize(Eigen::NoChange, locked_.values.size());
     locked_.vectors.rightCols(count) = vectors.leftCols(count);
 
-    // The next few Ritz values, and Hutchinson's estimate of what lies beyond their vectors.
     probe_ -= product(vectors, inner_product(vectors, probe_, team_), team_);
     result_.rest_squares = ritz.values.segment(count, vectors.cols() - count).square().sum() +
                            probe_.squaredNorm() * double(c_.size) / double(probe_.cols());

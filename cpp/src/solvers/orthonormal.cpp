@@ -30,7 +30,7 @@ void extend_basis(Eigen::Ref<Dense> basis, Index first, Random& random, Team& te
   throw NotConverged("could not extend an orthonormal basis");
 }
 
-void orthonormalise(Dense& vectors, Team& team) {
+void orthonormalise(Dense& vectors, Team& team, double tolerance) {
   // Cholesky QR: VᵀV = L·Lᵀ, so V·L⁻ᵀ is orthonormal, to within ε·cond(V)². Repeat if that is
   // large.
   for (int sweep = 0; vectors.cols() > 0 && sweep < 4; ++sweep) {
@@ -39,7 +39,7 @@ void orthonormalise(Dense& vectors, Team& team) {
     const Array shrink = gram.diagonal().array().rsqrt();
     scale_both_sides(gram, shrink);
     const double skew = (gram - Dense::Identity(gram.rows(), gram.cols())).cwiseAbs().maxCoeff();
-    if (skew < 1e-13) {
+    if (skew < tolerance) {
       vectors *= shrink.matrix().asDiagonal();
       return;
     }

@@ -10,7 +10,8 @@ namespace pcakit {
 /// that are orthogonal to those before. A column that adds nothing is replaced by a random one.
 void extend_basis(Eigen::Ref<Dense> basis, Index first, Random& random, Team& team);
 
-/// Gram-Schmidt from left to right, for any number of independent columns.
-void orthonormalise(Dense& vectors, Team& team);
+/// Gram-Schmidt from left to right, for any number of independent columns. Columns whose
+/// cosines are all under `tolerance` are only normalised.
+void orthonormalise(Dense& vectors, Team& team, double tolerance = 1e-13);
 
 }  // namespace pcakit

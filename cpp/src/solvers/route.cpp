@@ -1,6 +1,7 @@
 #include "solvers/route.hpp"
 
 #include "algebra/eigh.hpp"
+#include "data/lines.hpp"
 #include "passes/survey.hpp"
 #include "runtime/machine.hpp"
 #include "solvers/lanczos.hpp"
@@ -17,6 +18,10 @@ double cells(const Sample& sample) {
 double matrix_bytes(Index side) { return 40 * square(double(side)); }
 
 double lane_share(Precision precision) { return precision == Precision::single ? 0.5 : 1; }
+
+/// A narrow block takes a few more steps, but cheaper ones. It is never narrower than the pairs
+/// wanted, so that it cannot overlook one of a tight cluster.
+Index block_for(Index count, Index widest) { return count <= 4 ? 4 : count <= 8 ? 8 : widest; }
 
 }  // namespace
 
@@ -46,11 +51,13 @@ void Routes::require_basis(Index count) const {
 double Routes::matrix_route_cost(Index count) const {
   const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
   const double share = std::min(lane_share(precision()), lane_share(exact_precision(sample_)));
+  // Pairs of sparse entries land all over the matrix, which costs more once it outgrows the caches.
+  const double pair_cost = std::clamp(n / 12, 16.0, 100.0);
   const double forming = sample_.view().sparse()
-                             ? 8 * square(cells(sample_)) / lines + 64 * cells(sample_)
+                             ? pair_cost * square(cells(sample_)) / lines / 2 + 64 * cells(sample_)
                              : cells(sample_) * (n / 2 + 12) * share;
   const double solving =
-      std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(), count, promise_));
+      std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(count), count, promise_));
   return forming + 300 * n * n + solving;
 }
 
@@ -82,7 +89,7 @@ bool Routes::starts_with_matrix(Index count) const {
 
 bool Routes::iterates_on_matrix(Index count) const {
   return solver_ == Solver::automatic &&
-         1.3 * lanczos_cost(matrix_operator(), count, promise_) < eigh_cost(side(), count);
+         1.3 * lanczos_cost(matrix_operator(count), count, promise_) < eigh_cost(side(), count);
 }
 
 double Routes::data_budget(Index count) const {
@@ -93,7 +100,7 @@ double Routes::data_budget(Index count) const {
 }
 
 double Routes::matrix_budget(Index count) const {
-  const double usual = lanczos_cost(matrix_operator(), count, promise_);
+  const double usual = lanczos_cost(matrix_operator(count), count, promise_);
   return std::max(eigh_cost(side(), count), solver_ == Solver::power ? 20 * usual : 0);
 }
 
@@ -111,18 +118,23 @@ bool Routes::iterates_transposed(Index count) const {
 
 SymmetricOperator Routes::data_operator(Index count, Precision precision) const {
   const bool single = precision == Precision::single;
-  const Index block = single ? 16 : 8;  // a cache line
+  const Index block = block_for(count, single ? 16 : 8);  // at most a cache line
   const Index size = iterates_transposed(count) ? sample_.rows() : sample_.cols();
   const double lines = double(sample_.rows() + sample_.cols());
-  const double cost = sample_.view().sparse()
-                          ? 64 * cells(sample_) + 400 * lines
-                          : cells(sample_) * double(2 * block + 12) * lane_share(precision);
+  const bool in_place = block == 4 && !sample_.weights() && visit_precision(precision, [&](auto t) {
+                          return Lines<decltype(t)>::of(sample_.view()).has_value();
+                        });
+  const double cost =
+      sample_.view().sparse()
+          ? 64 * cells(sample_) + 400 * lines
+          : cells(sample_) * double(2 * block + (in_place ? 6 : 12)) * lane_share(precision);
   return {size, {}, block, cost, single ? 2.5e-8 : 4 * kEpsilon, !single};
 }
 
-SymmetricOperator Routes::matrix_operator(const PackedSymmetric* matrix) const {
+SymmetricOperator Routes::matrix_operator(Index count, const PackedSymmetric* matrix) const {
+  const Index block = block_for(count, 8);
   const auto apply = [matrix](const DenseRef& v) { return matrix->times(v); };
-  return {side(), apply, 8, 14 * square(double(side())), 4 * kEpsilon, false};
+  return {side(), apply, block, double(block + 6) * square(double(side())), 4 * kEpsilon, false};
 }
 
 }  // namespace pcakit

@@ -21,14 +21,15 @@ Survey first_pass(const Sample& sample, const Routes& routes, Index count) {
 }
 
 /// The eigenpairs of a scatter matrix, without the rows and columns that are zero.
-Eigenpairs eigh_of_nonzero(const Dense& matrix, Index count, Team& team) {
+Eigenpairs eigh_of_nonzero(const Dense& matrix, Index count, Team& team,
+                           Values values = Values::all) {
   std::vector<Index> active;
   for (Index j = 0; j < matrix.cols(); ++j) {
     if (matrix(j, j) > 0) active.push_back(j);
   }
   const Index size = Index(active.size());
-  if (size == matrix.cols()) return eigh(matrix, std::min(count, size), team);
-  Eigenpairs pairs = eigh(matrix(active, active), std::min(count, size), team);
+  if (size == matrix.cols()) return eigh(matrix, std::min(count, size), team, values);
+  Eigenpairs pairs = eigh(matrix(active, active), std::min(count, size), team, values);
   Dense vectors = Dense::Zero(matrix.rows(), pairs.size());
   for (Index j = 0; j < pairs.size(); ++j) vectors.col(j)(active) = pairs.vectors.col(j);
   return {std::move(pairs.values), std::move(vectors)};
@@ -101,6 +102,7 @@ Decomposition Spectrum::leading(Index count) {
     if (!matrix_) form_matrix(precision_);
     const bool iterate = request_.solver == Solver::power || routes_.iterates_on_matrix(count);
     if (iterate && !dense_) result = iterate_on_matrix(count);
+    if (!result && !std::exchange(asked_before_, true) && !dense_) result = solve_leading(count);
     if (!result) result = solve_densely(count);
   }
   drop_zeros(result->pairs, max_rank_);
@@ -142,7 +144,7 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
     const double rounding = routes_.precision() == Precision::single ? 1e-7 : c.rounding;
     rest = remainder_is_known(diagonal_.sum(), pairs.values, rounding)
                ? diagonal_.sum() - pairs.values.sum()
-               : probe_remainder(*b, pairs, random_).sum;
+               : measure_remainder(*b, pairs, random_);
   }
   return Decomposition{std::move(found->pairs), transposed, rest, found->rest_squares,
                        found->residual};
@@ -154,11 +156,11 @@ std::optional<Decomposition> Spectrum::solve_by_sketch(Index count) {
   const auto solve = [&](const Dense& matrix, Index pairs) {
     if (routes_.iterates_on_matrix(pairs)) {
       const PackedSymmetric packed(matrix, team);
-      auto found = lanczos(routes_.matrix_operator(&packed), pairs, request_.promise,
+      auto found = lanczos(routes_.matrix_operator(pairs, &packed), pairs, request_.promise,
                            routes_.matrix_budget(pairs), random_, team);
       if (found && found->pairs.size() == pairs) return std::move(found->pairs);
     }
-    return eigh(matrix, pairs, team);
+    return eigh(matrix, pairs, team, Values::wanted);
   };
   auto found = correct_sketch(*operand(routes_.is_wide()), count, request_.promise, solve);
   if (!found || !remainder_is_known(diagonal_.sum(), found->pairs.values, 1e-10))
@@ -173,7 +175,7 @@ std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
   Team& team = sample_.team();
   const Dense& matrix = matrix_->matrix;
   const PackedSymmetric packed(matrix, team);
-  const SymmetricOperator c = routes_.matrix_operator(&packed);
+  const SymmetricOperator c = routes_.matrix_operator(count, &packed);
 
   std::optional<Eigenpairs> pairs;
   double residual = 0;
@@ -187,18 +189,37 @@ std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
     if (!found || found->pairs.size() < count) return std::nullopt;
     pairs = std::move(found->pairs), residual = found->residual;
   }
+  auto result = checked(std::move(*pairs), residual);
+  if (result || precision_ == Precision::full) return result;
+  form_matrix(Precision::full);
+  return iterate_on_matrix(count);
+}
 
-  const Array errors = rounding_errors(*matrix_, *pairs) + 1e-14 * pairs->values[0];
-  const bool whole = count == max_rank_;
-  if (trusted_count(pairs->values, errors, pairs->values[0], request_.promise) < count ||
-      !(whole || remainder_is_known(matrix.trace(), pairs->values, matrix_->rounding))) {
-    if (precision_ == Precision::full) return std::nullopt;
-    form_matrix(Precision::full);
-    return iterate_on_matrix(count);
+std::optional<Decomposition> Spectrum::solve_leading(Index count) {
+  if (request_.solver == Solver::full || !few_of_many(max_rank_, count)) return std::nullopt;
+  note("covariance_eigh");
+  Eigenpairs pairs = eigh_of_nonzero(matrix_->matrix, count, sample_.team(), Values::wanted);
+  if (pairs.values.size() > count) {  // all were found after all
+    dense_ = std::move(pairs);
+    return std::nullopt;
   }
-  const double rest = whole ? 0 : matrix.trace() - pairs->values.sum();
-  const double rest_squares = matrix.squaredNorm() - pairs->values.square().sum();
-  return Decomposition{std::move(*pairs), routes_.is_wide(), rest, rest_squares,
+  auto result = checked(std::move(pairs), 0);
+  // The dense solver promises Σ λ² of the rest too, which may have cancelled here.
+  const bool known = result && result->rest_squares > 1e-10 * square(result->pairs.values[0]);
+  return known ? result : std::nullopt;
+}
+
+std::optional<Decomposition> Spectrum::checked(Eigenpairs pairs, double residual) const {
+  const Dense& matrix = matrix_->matrix;
+  const Array errors = rounding_errors(*matrix_, pairs) + 1e-14 * pairs.values[0];
+  const bool whole = pairs.size() == max_rank_;
+  if (trusted_count(pairs.values, errors, pairs.values[0], request_.promise) < pairs.size() ||
+      !(whole || remainder_is_known(matrix.trace(), pairs.values, matrix_->rounding))) {
+    return std::nullopt;
+  }
+  const double rest = whole ? 0 : matrix.trace() - pairs.values.sum();
+  const double rest_squares = matrix.squaredNorm() - pairs.values.square().sum();
+  return Decomposition{std::move(pairs), routes_.is_wide(), rest, rest_squares,
                        std::max(residual, errors.maxCoeff())};
 }
 
@@ -263,7 +284,7 @@ Dense Spectrum::axes(const Decomposition& decomposition, Index count) const {
   const Precision precision = least < 1e-4 * values[0] ? Precision::full : precision_;
   Dense axes = operand(true)->times(vectors * values.rsqrt().matrix().asDiagonal(), precision);
   const double harmless = request_.promise.float32 ? 2e-6 : 2e-13;
-  if (decomposition.residual > harmless * least) orthonormalise(axes, sample_.team());
+  if (decomposition.residual > harmless * least) orthonormalise(axes, sample_.team(), harmless);
   return axes;
 }
 

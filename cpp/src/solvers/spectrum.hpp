@@ -59,6 +59,9 @@ class Spectrum {
   std::optional<Decomposition> iterate_on_data(Index count);
   std::optional<Decomposition> solve_by_sketch(Index count);
   std::optional<Decomposition> iterate_on_matrix(Index count);
+  std::optional<Decomposition> solve_leading(Index count);
+  /// Some leading pairs of the matrix, if they and what they leave of it keep the promise.
+  std::optional<Decomposition> checked(Eigenpairs pairs, double residual) const;
   Decomposition solve_densely(Index count);
   void form_matrix(Precision precision);
   void note(const char* solver);
@@ -72,6 +75,7 @@ class Spectrum {
   Precision precision_;
   Random random_;
   std::string history_;
+  bool asked_before_ = false;  // if so, more requests may follow, and all values are worth having
   std::optional<Scatter> matrix_;
   std::optional<Eigenpairs> dense_;  // of matrix_
 };

@@ -1,0 +1,105 @@
+// The standardised data B as a matrix of lines that stay where they lie.
+#pragma once
+
+#include "data/lines.hpp"
+#include "data/standardisation.hpp"
+#include "kernels/line_products.hpp"
+#include "kernels/panels.hpp"
+
+namespace pcakit {
+
+/// A column-major matrix of zeros, with the room around each column that the kernels reach into.
+template <class T>
+class Thin {
+ public:
+  Thin(Index rows, Index cols)
+      : cols_(cols),
+        stride_(round_up(rows + held_for(1), kLanes<T>) + kLanes<T>),
+        data_(cols * stride_) {}
+
+  Columns<T> columns() { return {data_.get() + kLanes<T>, stride_}; }
+  Columns<const T> factors() { return {columns().first, stride_}; }
+  auto top(Index rows) {
+    using Numbers = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic>;
+    return Eigen::Map<Numbers, 0, Eigen::OuterStride<>>(columns().first, rows, cols_, {stride_});
+  }
+  void set_zero() { std::fill_n(data_.get(), cols_ * stride_, T(0)); }
+
+ private:
+  Index cols_, stride_;
+  AlignedBuffer<T> data_;
+};
+
+/// The kernels see D, the data less its centre rounded to T. The standardised data is then
+/// D·diag(scale) − 1·remainderᵀ, and B is that or its transpose. The scale and the remainder are
+/// applied to V or to the product, which are small.
+template <class T>
+class LineMatrix {
+ public:
+  /// What one thread needs to multiply.
+  struct Scratch {
+    std::vector<const T*> starts;
+    Lookahead lookahead;
+  };
+
+  static std::optional<LineMatrix> of(const DataView& view, const Standardisation& s,
+                                      bool transposed) {
+    // Products with data that is not yet scaled must stay far inside the range of T.
+    const double limit = std::ldexp(1.0, std::numeric_limits<T>::max_exponent / 3);
+    auto lines = Lines<T>::of(view);
+    if (!lines || s.weights || s.scale.maxCoeff() > limit) return {};
+    if (s.scale.minCoeff() < 1 / limit && (s.scale > 0 && s.scale < 1 / limit).any()) return {};
+    return LineMatrix(std::move(*lines), s, transposed);
+  }
+
+  bool rows_are_lines() const { return lines_.are_rows() != transposed_; }
+  bool transposed() const { return transposed_; }
+  const Array& scale() const { return scale_; }
+  const Array& remainder() const { return remainder_; }
+
+  /// c += D[rows, cols]·w, or its transpose times w. The rows of w and c count from that part.
+  void add_product(Range rows, Range cols, bool transpose, Columns<const T> w, Index k,
+                   Columns<T> c, Scratch& scratch) const {
+    const Range lines = rows_are_lines() ? rows : cols, span = rows_are_lines() ? cols : rows;
+    auto& starts = scratch.starts;
+    starts.resize(lines.size());
+    for (Index i = 0; i < lines.size(); ++i) starts[i] = lines_[lines.begin + i] + span.begin;
+    const auto add = [&](const auto& band) {
+      for_each_group(k, [&](Index j, auto count) {
+        constexpr int kCount = decltype(count)::value;
+        rows_are_lines() != transpose
+            ? add_along<kCount>(band, w.from(0, j), c.from(0, j), scratch.lookahead.cursor)
+            : add_across<kCount>(band, w.from(0, j), c.from(0, j), scratch.lookahead.cursor);
+      });
+    };
+    lines_.are_rows()
+        ? add(Band<T, false>{starts.data(), lines.size(), span.size(), &centre_[span.begin]})
+        : add(Band<T, true>{starts.data(), lines.size(), span.size(), &centre_[lines.begin]});
+  }
+
+  /// Has D[rows, cols] fetched during a product of that size with k columns.
+  void queue(Range rows, Range cols, Index k, Lookahead& lookahead) const {
+    const Range lines = rows_are_lines() ? rows : cols, span = rows_are_lines() ? cols : rows;
+    lookahead.clear();
+    for (Index line = lines.begin; line < lines.end && span.size() > 0; ++line) {
+      lookahead.add(lines_[line] + span.begin, span.size() * Index(sizeof(T)));
+    }
+    lookahead.start(ceil_div(k, kWidestGroup) * rows.size() * cols.size() / kTileCols<T>);
+  }
+
+ private:
+  LineMatrix(Lines<T> lines, const Standardisation& s, bool transposed)
+      : lines_(std::move(lines)),
+        transposed_(transposed),
+        scale_(s.scale),
+        centre_((s.shift + s.offset).template cast<T>()),
+        remainder_(((s.shift - centre_.template cast<double>()) + s.offset) * s.scale) {}
+
+  Lines<T> lines_;
+  bool transposed_;
+  const Array& scale_;
+  Eigen::Array<T, Eigen::Dynamic, 1> centre_;
+  Array remainder_;
+};
+
+}  // namespace pcakit
