@@ -74,13 +74,15 @@ def scatter_work(X: Any) -> tuple[float, float]:
 
 
 def pca_work(X: Any, k: int, scale: bool) -> tuple[float, float]:
-    """Of the route that pcakit takes. A float32 multiply-add counts as half."""
+    """Of the route that pcakit takes. A multiply-add counts in proportion to its bits."""
     report, (products, size) = pcakit.PCA(k, scale=scale).fit(X).report_, scatter_work(X)
     cells = X.nnz if sparse.issparse(X) else X.shape[0] * X.shape[1]
     if report.solver == "float32_sketch":
         products = products / 2 + 3 * k * cells
     elif report.solver == "lanczos" and report.passes > 4:  # blocks of 64 bytes, in and out
         products = 16 * (report.passes - 1) * cells
+    elif report.solver == "int16_sketch" or size == cells:
+        products /= 4
     elif size <= 4 * cells:
         products /= 2
     return products, report.passes * size

@@ -73,6 +73,43 @@ TEST(wide_results_are_right_across_blocks) {
     check_layouts<double>(n, p, k), check_layouts<float>(n, p, k);
 }
 
+TEST(bytes_multiply_exactly_at_their_extremes) {
+  const Index shapes[][2] = {{1, 33}, {511, 32}, {1027, 45}, {1537, 259}};
+  for (const auto& [n, p] : shapes) {
+    set_case(text(n, " × ", p));
+    const ByRows<std::uint8_t> bytes =
+        (255 * (noise(n, p).array() > -1).cast<int>()).cast<std::uint8_t>();
+    Standardisation s = Standardisation::identity(p);
+    s.shift.head(p / 2) = 255;
+    const Matrix b = bytes.cast<double>().rowwise() - s.shift.matrix().transpose();
+    const Options options;
+    Team team(options);
+    const Sample sample(bytes, {}, team);
+    const Scatter scatter =
+        make_operand(sample, s)->scatter(Precision::single, nullptr, Products::of_bytes);
+    CHECK(Matrix(scatter.matrix) == times(b.transpose(), b));
+  }
+}
+
+TEST(coarse_products_err_as_their_noise_says) {
+  // Columns of two values, which rounding to the nearest step would bias, and one with a spike.
+  const Index n = 20001, p = 21;
+  ByRows<float> x = (noise(n, p).array() > 0).cast<float>() * 0.37f - 0.11f;
+  x(5, 0) = 1e4;
+  const Options options;
+  Team team(options);
+  const Sample sample(x, {}, team);
+  const Scatter scatter = make_operand(sample, Standardisation::identity(p))
+                              ->scatter(Precision::single, nullptr, Products::coarse);
+  const Dense exact = times(x.cast<double>().transpose(), x.cast<double>());
+  const Dense variance = exact.diagonal() * scatter.noise.matrix().transpose();
+  const Dense deviations =
+      (scatter.matrix - exact).array() / (variance + variance.transpose()).array().sqrt();
+  CHECK_AT_MOST(deviations.cwiseAbs().maxCoeff(), 5);
+  CHECK_AT_MOST(deviations.squaredNorm(), double(p * p));
+  CHECK_AT_MOST(scatter.noise.tail(p - 1).maxCoeff(), 1e-7 * exact(1, 1) / double(n));
+}
+
 TEST(a_missing_value_spoils_its_own_row_alone) {
   Options options;
   options.missing = Missing::drop;

@@ -43,6 +43,11 @@ struct Promise {
     return 0.5 * ((float32 ? 1e-4 : 1e-8) * lambda + 1e-14 * mixed + kZero * largest);
   }
 
+  /// What the residual alone may be, which is more where λ is small.
+  double residual_allowance(double lambda, double largest) const {
+    return 0.5 * (float32 ? 1e-4 * lambda + 1e-6 * largest : 1e-8 * lambda + 1e-13 * largest);
+  }
+
   /// The relative residual at which an iteration stops.
   double tolerance() const { return requested > 0 ? requested : float32 ? kFloatTolerance : 1e-9; }
 

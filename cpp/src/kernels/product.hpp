@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/lookahead.hpp"
+#include "kernels/pairs.hpp"
 #include "kernels/panels.hpp"
 
 namespace pcakit {
@@ -34,7 +35,13 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
     for (int i = 0; i < kTileRows; ++i) {
       const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
 #pragma GCC unroll 3
-      for (int v = 0; v < Vectors; ++v) chains[chain][i][v] += x * y[v];
+      for (int v = 0; v < Vectors; ++v) {
+        if constexpr (std::is_same_v<T, Pair>) {
+          chains[chain][i][v] += dot_pairs(x + Vec<T>{}, y[v]);
+        } else {
+          chains[chain][i][v] += x * y[v];
+        }
+      }
     }
   };
   for (Index steps = depth.size() / W; steps > 0; --steps) {
@@ -110,8 +117,8 @@ void write_product(const Panels<T>& a, const Panels<T>& b, Sink& sink,
 }
 
 /// c[:, columns] += AᵀA[:, columns], on and below the diagonal. A has at most kDepth rows.
-template <class T>
-void add_scatter(const Panels<T>& a, Range columns, PanelSums<T>& c, Lookahead::Cursor& lookahead) {
+template <class T, class Sink>
+void add_scatter(const Panels<T>& a, Range columns, Sink& c, Lookahead::Cursor& lookahead) {
   for (Range cols{0, columns.begin}; (cols = column_group<T>(cols.end, columns.end)).size() > 0;) {
     // The padding holds a last tile only if tiles start at multiples of their height.
     for (Index row = cols.begin / kTileRows * kTileRows; row < a.cols(); row += kTileRows) {

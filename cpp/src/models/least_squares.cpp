@@ -97,7 +97,7 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
   const Sample joint(x.cols() > 0 ? DataView(x).append(y) : x, weights, team);
   LinearModel model;
   if (x.cols() > kWidestKeptScatter && x.rows() < x.cols()) {
-    const Survey survey(joint, Precision::full, false);
+    const Survey survey(joint, Precision::full, Products::none);
     const Moments::Totals totals = totals_of(joint, survey);
     model = start_model(totals, x.cols(), options.intercept);
     const Vector low = double(options.intercept) * totals.mean.low.tail(y.cols());

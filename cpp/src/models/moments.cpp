@@ -23,7 +23,7 @@ Matrix dispersion(const Sample& sample, double weight, Index count, bool correla
     throw InvalidInput(text(
         "a covariance needs at least 2 rows, or weights that sum to more than 1, not ", weight));
   }
-  Survey survey(sample, exact_precision(sample), true);
+  Survey survey(sample, exact_precision(sample), Products::plain);
   Dense& s = survey.scatter.matrix;
   if (correlation) {
     const Array shrink = (survey.squares > 0).select(survey.squares.rsqrt(), kNaN);
@@ -59,7 +59,7 @@ Moments summarise(const Sample& sample) {
     require_memory(24 * double(sample.rows()) * double(sample.cols()), "the moments of these rows",
                    "use fewer columns, or give PCA or PCR all of the rows at once");
   }
-  Survey survey(sample, exact_precision(sample), !few);
+  Survey survey(sample, exact_precision(sample), few ? Products::none : Products::plain);
   return {totals_of(sample, survey), root_of(sample, survey), sample.team().report()};
 }
 
@@ -131,7 +131,7 @@ void Moments::compress(const Options& options) {
   if (root().rows() <= cols()) return;
   Team team(options);
   const Sample stacked = Sample::derived(root(), team);
-  Survey survey(stacked, Precision::full, true);
+  Survey survey(stacked, Precision::full, Products::plain);
   const Matrix factor = root_of(stacked, survey);
   root_.assign(factor.data(), factor.data() + factor.size());
 }

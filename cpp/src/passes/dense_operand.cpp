@@ -14,14 +14,14 @@ class DenseOperand final : public Operand {
 
   ColumnSums column_sums(Precision precision) const override {
     ColumnSums sums(cols());
-    sum_up(precision, false, sums);
+    sum_up(precision, Products::none, sums);
     return sums;
   }
 
-  Scatter scatter(Precision precision, ColumnSums* wanted) const override {
+  Scatter scatter(Precision precision, ColumnSums* wanted, Products products) const override {
     ColumnSums sums(wanted || precision == Precision::single ? cols() : 0);
-    Scatter result{sum_up(precision, true, sums)};
-    if (precision == Precision::single) {
+    Scatter result = sum_up(precision, products, sums);
+    if (precision == Precision::single && result.noise.size() == 0) {
       // The diagonal has the largest partial sums, and we also have it from shorter runs.
       const Array error = result.matrix.diagonal().array() - sums.squares();
       result.rounding += 2 * (error.abs() * reciprocal(sums.squares())).maxCoeff();
@@ -74,7 +74,7 @@ class DenseOperand final : public Operand {
     return {sample_.view(), standardisation_, transposed_, team()};
   }
 
-  Dense sum_up(Precision precision, bool products, ColumnSums& sums) const {
+  Scatter sum_up(Precision precision, Products products, ColumnSums& sums) const {
     begin_pass();
     const double* row_weights = transposed_ ? nullptr : standardisation_.weights;
     return visit_precision(precision, [&](auto t) {

@@ -6,10 +6,10 @@
 
 namespace pcakit {
 
-/// Adds the sums of the `rows` × `cols` matrix B behind `reader` to `sums`. `weights` belong to the
-/// rows of B. Returns Bᵀ·B if `products`, else an empty matrix.
+/// Adds the sums of the `rows` × `cols` matrix B behind `reader` to `sums`, unless that is empty.
+/// `weights` belong to the rows of B. Returns Bᵀ·B, which is empty for Products::none.
 template <class T>
-Dense accumulate(const TileReader<T>& reader, Index rows, Index cols, const double* weights,
-                 bool products, ColumnSums& sums, Team& team);
+Scatter accumulate(const TileReader<T>& reader, Index rows, Index cols, const double* weights,
+                   Products products, ColumnSums& sums, Team& team);
 
 }  // namespace pcakit

@@ -12,6 +12,14 @@ namespace pcakit {
 /// The type that products are formed in. Long sums are always in double.
 enum class Precision { single, full };
 
+/// How a pass in single precision forms the scatter matrix. In full precision it is always plain.
+enum class Products {
+  none,
+  plain,
+  of_bytes,  ///< The entries are differences of bytes, and multiply exactly as small integers.
+  coarse,    ///< The entries are rounded to 16 bits at random. Dense data only.
+};
+
 /// Sums down each column of the standardised data A.
 struct ColumnSums {
   explicit ColumnSums(Index cols) : table(Eigen::ArrayX3d::Zero(cols, 3)) {}
@@ -25,6 +33,9 @@ struct Scatter {
   Dense matrix;
   /// The error of entry (i, j), relative to the lengths of columns i and j.
   double rounding = 8 * kEpsilon;
+  /// Empty, unless this is the scatter of B plus independent noise. Then its variance in each
+  /// column is at most this.
+  Array noise{};
 };
 
 /// Bᵀ·T and, if asked for, Tᵀ·T, where T = B·V.
@@ -45,7 +56,8 @@ class Operand {
   virtual ColumnSums column_sums(Precision precision) const = 0;
 
   /// Bᵀ·B, and the column sums from the same pass if B is not transposed.
-  virtual Scatter scatter(Precision precision, ColumnSums* sums = nullptr) const = 0;
+  virtual Scatter scatter(Precision precision, ColumnSums* sums = nullptr,
+                          Products products = Products::plain) const = 0;
 
   virtual NormalProduct normal(const DenseRef& v, Precision precision, bool gram) const = 0;
 

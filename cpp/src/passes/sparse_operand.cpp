@@ -116,7 +116,7 @@ class SparseOperand final : public Operand {
   }
 
   // BᵀB = MᵀM − g·bᵀ − b·gᵀ, with g = Mᵀa − (aᵀa / 2)·b
-  Scatter scatter(Precision precision, ColumnSums* sums) const override {
+  Scatter scatter(Precision precision, ColumnSums* sums, Products) const override {
     struct Part {
       Line<double> line;
       Dense products;  // the upper triangle of MᵀM, then Mᵀa

@@ -84,8 +84,10 @@ bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
 
 }  // namespace
 
-Survey::Survey(const Sample& sample, Precision wanted, bool with_scatter)
+Survey::Survey(const Sample& sample, Precision wanted, Products products)
     : centred(Standardisation::identity(sample.cols())), precision(wanted) {
+  const bool with_scatter = products != Products::none;
+  if (with_scatter && exact_precision(sample) == Precision::single) products = Products::of_bytes;
   if (with_scatter) {
     require_memory(24 * square(double(sample.cols())), "the p × p matrix of these columns",
                    "use fewer columns, or ask PCA or PCR for a few components");
@@ -100,7 +102,7 @@ Survey::Survey(const Sample& sample, Precision wanted, bool with_scatter)
   for (int attempt = 0;; ++attempt) {
     const auto operand = make_operand(sample, centred, by_columns);
     if (with_scatter) {
-      scatter = operand->scatter(precision, &sums);
+      scatter = operand->scatter(precision, &sums, products);
     } else {
       sums = operand->column_sums(precision);
     }
@@ -112,7 +114,8 @@ Survey::Survey(const Sample& sample, Precision wanted, bool with_scatter)
     precision = Precision::full;
   }
 
-  squares = with_scatter ? Array(scatter.matrix.diagonal()) : Array(sums.squares());
+  squares = with_scatter && scatter.noise.size() == 0 ? Array(scatter.matrix.diagonal())
+                                                      : Array(sums.squares());
   if (centre) move_to_mean(sums.sum(), sample.weight());
   norms = squares.sqrt() / centred.scale;
 }

@@ -10,7 +10,7 @@ namespace pcakit {
 /// a power of two that keeps its squares within range.
 struct Survey {
   /// Throws NonFinite. Falls back from single to full precision if the range of the data needs it.
-  Survey(const Sample& sample, Precision precision, bool with_scatter);
+  Survey(const Sample& sample, Precision precision, Products products);
 
   /// The centred data with column j multiplied by scale[j].
   Standardisation scaled_by(Array scale) const {

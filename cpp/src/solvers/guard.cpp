@@ -26,6 +26,38 @@ Index trusted_count(const Array& values, const Array& errors, double largest,
   return count;
 }
 
+// With noise N in the data A, the matrix is off by E = AᵀN + NᵀA, to first order. Between two
+// eigenvectors, E has variance λᵢ·νⱼ + λⱼ·νᵢ, where ν is the variance of N along each.
+std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigenpairs& pairs,
+                                             Index count, const Promise& promise) {
+  constexpr double kDeviations = 4, kNear = 0.01;
+  const Array &values = pairs.values, &noise = scatter.noise;
+  const Array along = pairs.vectors.cwiseAbs2().transpose() * noise.matrix();
+  const double far_out = square(kDeviations), size = double(noise.size());
+  const double data = scatter.matrix.trace() + far_out * values[0];
+  const double all_noise = noise.sum() + far_out * noise.maxCoeff();
+  double worst = 0;
+  for (Index i = 0; i < count; ++i) {
+    const double lambda = values[i];
+    if (!(lambda > 0)) return std::nullopt;
+    const double residual = std::sqrt(data * along[i] + lambda * all_noise);
+    // The m eigenvalues near λ mix as in a Wigner matrix, whose norm is 2·√m deviations. Each of
+    // the others moves it by that variance over their distance.
+    const auto near = (values - lambda).abs() <= kNear * lambda;
+    const double crowd = near[values.size() - 1] ? size : double(near.count());
+    const double strongest = near.head(along.size()).select(along, 0.0).maxCoeff();
+    const double deviation = std::sqrt(2 * lambda * strongest);
+    const double shift = (2 * std::sqrt(crowd) + std::sqrt(2.0) * kDeviations) * deviation +
+                         (all_noise + size * along[i]) * (1 + 1 / kNear);
+    if (!(shift <= promise.allowance(lambda, values[0]) &&
+          residual <= promise.residual_allowance(lambda, values[0]))) {
+      return std::nullopt;
+    }
+    worst = std::max(worst, residual);
+  }
+  return worst;
+}
+
 Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& random) {
   constexpr Index kProbes = 48;
   Team& team = b.team();

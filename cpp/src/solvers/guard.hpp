@@ -13,6 +13,12 @@ Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs);
 Index trusted_count(const Array& values, const Array& errors, double largest,
                     const Promise& promise);
 
+/// Bounds ‖C·v − λ·v‖ for the first `count` pairs of a scatter matrix of noisy data, or returns
+/// nothing if they may not keep the promise. A few further pairs show how crowded the last ones
+/// are.
+std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigenpairs& pairs,
+                                             Index count, const Promise& promise);
+
 /// Recomputes the pairs after the first `trusted` from B itself, until `count` of them keep the
 /// promise. `pairs` holds every eigenpair of BᵀB that may be non-zero.
 void resolve_small_eigenvalues(const Operand& b, Eigenpairs& pairs, Index trusted, Index count,

@@ -2,6 +2,7 @@
 
 #include "algebra/eigh.hpp"
 #include "data/lines.hpp"
+#include "kernels/pairs.hpp"
 #include "passes/survey.hpp"
 #include "runtime/machine.hpp"
 #include "solvers/lanczos.hpp"
@@ -50,7 +51,9 @@ void Routes::require_basis(Index count) const {
 
 double Routes::matrix_route_cost(Index count) const {
   const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
-  const double share = std::min(lane_share(precision()), lane_share(exact_precision(sample_)));
+  const bool bytes = exact_precision(sample_) == Precision::single && !is_wide();
+  const bool paired = starts_coarse(count) || (bytes && kPairsAreFast);
+  const double share = paired ? 0.3 : bytes ? 0.5 : lane_share(precision());
   // Pairs of sparse entries land all over the matrix, which costs more once it outgrows the caches.
   const double pair_cost = std::clamp(n / 12, 16.0, 100.0);
   const double forming = sample_.view().sparse()
@@ -65,13 +68,23 @@ double Routes::sketch_route_cost(Index count) const {
   // A narrow scatter matrix is kept for more rows to be added to, so it must be exact.
   const bool kept = !is_wide() && side() <= kWidestKeptScatter;
   if (solver_ != Solver::automatic || promise_.float32 || promise_.requested > 0 ||
-      sample_.view().sparse() || kept || exact_precision(sample_) == Precision::single) {
+      sample_.view().sparse() || kept ||
+      (exact_precision(sample_) == Precision::single && !is_wide())) {
     return kInfinity;
   }
   // The two solves are priced as dense ones, which leaves a margin for the sketch being dropped.
   const double n = double(side()), first_pass = is_wide() ? 0 : 16;
   const double per_cell = n / 4 + 2 * double(count + kSpareVectors) + 36 + first_pass;
   return cells(sample_) * per_cell + 300 * n * n + 2 * eigh_cost(side(), count);
+}
+
+bool Routes::starts_coarse(Index count) const {
+  // The noise averages out over the rows: this many suffice even for a flat spectrum. The last
+  // components are likely too small. A narrow scatter matrix is kept, and must serve any request.
+  const bool likely_enough = sample_.count() >= 40 * side() && 4 * count <= side();
+  return kPairsAreFast && solver_ == Solver::automatic && promise_.float32 &&
+         promise_.requested == 0 && !sample_.view().sparse() && !is_wide() &&
+         side() > kWidestKeptScatter && likely_enough;
 }
 
 bool Routes::starts_with_sketch(Index count) const {

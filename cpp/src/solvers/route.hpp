@@ -29,6 +29,8 @@ class Routes {
   bool starts_with_matrix(Index count) const;
   /// Whether to form that matrix in floats, though doubles are promised, and then correct it.
   bool starts_with_sketch(Index count) const;
+  /// Whether to form it from floats rounded to 16 bits, and keep what then meets their promise.
+  bool starts_coarse(Index count) const;
   /// Whether Lanczos on that matrix is likely to beat the dense solver.
   bool iterates_on_matrix(Index count) const;
 

@@ -16,8 +16,10 @@ Survey first_pass(const Sample& sample, const Routes& routes, Index count) {
   const bool with_matrix = routes.starts_with_matrix(count);
   with_matrix ? routes.require_matrix() : routes.require_basis(count);
   const bool with_scatter = with_matrix && !routes.is_wide() && !routes.starts_with_sketch(count);
+  const Products products = routes.starts_coarse(count) ? Products::coarse : Products::plain;
   const bool exact = exact_precision(sample) == Precision::single;
-  return {sample, exact ? Precision::single : routes.precision(), with_scatter};
+  return {sample, exact ? Precision::single : routes.precision(),
+          with_scatter ? products : Products::none};
 }
 
 /// The eigenpairs of a scatter matrix, without the rows and columns that are zero.
@@ -70,6 +72,7 @@ Spectrum::Spectrum(const Sample& sample, const Request& request)
   if (survey_.scatter.matrix.size() > 0) {
     matrix_ = std::move(survey_.scatter);
     scale_both_sides(matrix_->matrix, rescale);
+    if (matrix_->noise.size() > 0) matrix_->noise *= rescale.square();
   }
 }
 
@@ -92,7 +95,10 @@ Decomposition Spectrum::leading(Index count) {
     note("none");
     return {{Array(), Dense(sample_.cols(), 0)}, false, diagonal_.sum(), 0, 0};
   }
-  if (!matrix_ && !routes_.starts_with_matrix(count)) {
+  if (matrix_ && matrix_->noise.size() > 0) {
+    result = solve_coarse(count);
+    if (!result) matrix_.reset();
+  } else if (!matrix_ && !routes_.starts_with_matrix(count)) {
     result = iterate_on_data(count);
   } else if (history_.empty() && routes_.starts_with_sketch(count) &&
              count + kSpareVectors < max_rank_) {
@@ -150,17 +156,39 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
                        found->residual};
 }
 
+Eigenpairs Spectrum::leading_pairs(const Dense& matrix, Index count, Values values) {
+  Team& team = sample_.team();
+  if (routes_.iterates_on_matrix(count)) {
+    // The sketch's own error leaves little of the promise for this.
+    const Promise promise{request_.promise.float32, request_.promise.float32 ? 1e-6 : 0};
+    const PackedSymmetric packed(matrix, team);
+    auto found = lanczos(routes_.matrix_operator(count, &packed), count, promise,
+                         routes_.matrix_budget(count), random_, team);
+    if (found && found->pairs.size() == count) return std::move(found->pairs);
+  }
+  return eigh(matrix, count, team, values);
+}
+
+std::optional<Decomposition> Spectrum::solve_coarse(Index count) {
+  note("int16_sketch");
+  if (count + kSpareVectors >= max_rank_) return std::nullopt;
+  const Dense& matrix = matrix_->matrix;
+  Eigenpairs pairs = leading_pairs(matrix, count + kSpareVectors, Values::all);
+  const std::optional<double> residual =
+      residual_despite_noise(*matrix_, pairs, count, request_.promise);
+  pairs = {pairs.values.head(count), pairs.vectors.leftCols(count)};
+  // The noise adds to the eigenvalues left out.
+  const double added = double(sample_.rows()) * matrix_->noise.sum() / matrix.trace();
+  if (!residual || !remainder_is_known(matrix.trace(), pairs.values, added)) return std::nullopt;
+  const double rest = matrix.trace() - pairs.values.sum();
+  const double rest_squares = matrix.squaredNorm() - pairs.values.square().sum();
+  return Decomposition{std::move(pairs), false, rest, rest_squares, *residual};
+}
+
 std::optional<Decomposition> Spectrum::solve_by_sketch(Index count) {
   note("float32_sketch");
-  Team& team = sample_.team();
   const auto solve = [&](const Dense& matrix, Index pairs) {
-    if (routes_.iterates_on_matrix(pairs)) {
-      const PackedSymmetric packed(matrix, team);
-      auto found = lanczos(routes_.matrix_operator(pairs, &packed), pairs, request_.promise,
-                           routes_.matrix_budget(pairs), random_, team);
-      if (found && found->pairs.size() == pairs) return std::move(found->pairs);
-    }
-    return eigh(matrix, pairs, team, Values::wanted);
+    return leading_pairs(matrix, pairs, Values::wanted);
   };
   auto found = correct_sketch(*operand(routes_.is_wide()), count, request_.promise, solve);
   if (!found || !remainder_is_known(diagonal_.sum(), found->pairs.values, 1e-10))

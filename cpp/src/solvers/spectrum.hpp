@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "algebra/eigh.hpp"
 #include "passes/survey.hpp"
 #include "solvers/route.hpp"
 
@@ -57,6 +58,9 @@ class Spectrum {
 
  private:
   std::optional<Decomposition> iterate_on_data(Index count);
+  /// Of a sketch. `values` applies if it is solved densely.
+  Eigenpairs leading_pairs(const Dense& matrix, Index count, Values values);
+  std::optional<Decomposition> solve_coarse(Index count);
   std::optional<Decomposition> solve_by_sketch(Index count);
   std::optional<Decomposition> iterate_on_matrix(Index count);
   std::optional<Decomposition> solve_leading(Index count);

@@ -1,0 +1,35 @@
+// Products of 16-bit integers, which x86 forms twice as fast as those of floats.
+#pragma once
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#include "kernels/simd.hpp"
+
+namespace pcakit {
+
+/// Two 16-bit integers: one column of two rows.
+using Pair = std::int32_t;
+
+#ifdef __SSE2__
+constexpr bool kPairsAreFast = true;
+#else
+constexpr bool kPairsAreFast = false;
+#endif
+
+/// Lane by lane, the product of the low halves plus that of the high halves.
+PCAKIT_INLINE Vec<Pair> dot_pairs(Vec<Pair> a, Vec<Pair> b) {
+#if defined(__AVX512BW__)
+  return Vec<Pair>(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__) && !defined(PCAKIT_WIDE_TILES)
+  return Vec<Pair>(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#elif defined(__SSE2__) && !defined(__AVX__) && !defined(PCAKIT_WIDE_TILES)
+  return Vec<Pair>(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#else
+  const auto low = [](Vec<Pair> x) { return ((x & 0xffff) ^ 0x8000) - 0x8000; };
+  return low(a) * low(b) + (a >> 16) * (b >> 16);
+#endif
+}
+
+}  // namespace pcakit

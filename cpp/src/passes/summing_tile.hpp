@@ -1,0 +1,66 @@
+// A tile of the first pass.
+#pragma once
+
+#include "data/tile_reader.hpp"
+#include "kernels/product.hpp"
+
+namespace pcakit {
+
+/// A tile, and the running sums of the columns that have gone through it, if they are wanted.
+template <class T>
+class SummingTile {
+ public:
+  using Number = T;
+  static constexpr Index kRowsPerStep = 1, kMostRows = kDepth;
+
+  SummingTile(Index rows, Index cols, Index summed) : tile_(rows, cols), sums_(3, summed) {}
+
+  void read(const TileReader<T>& reader, Range rows, Range cols, const double* weights) {
+    reader.read(rows, cols, tile_);
+    if (sums_.cols() == 0) return;
+    if (!weights) return add_sums([](Index) { return T(1); });
+    T roots[2 * kDepth] = {};
+    for (Index i = 0; i < rows.size(); ++i) roots[i] = T(std::sqrt(weights[rows.begin + i]));
+    add_sums([&](Index row) { return roots[row]; });
+  }
+
+  void add_scatter_to(PanelSums<T>& scatter, Range cols, Lookahead::Cursor& lookahead) const {
+    add_scatter(tile_, cols, scatter, lookahead);
+  }
+
+  const Panels<T>& tile() const { return tile_; }
+  PanelSums<T>& sums() { return sums_; }
+
+ private:
+  // Floats go in short runs, so that these sums can measure the rounding of the kernel's.
+  template <class Root>
+  void add_sums(const Root& root) {
+    constexpr Index W = kLanes<T>, kRun = std::is_same_v<T, float> ? 64 : kDepth;
+    const Index rows = round_up(tile_.rows(), 4);  // padded with zeros
+    for (Index col = 0; col < tile_.cols(); col += W) {
+      const T* panel = tile_.at(0, col);
+      for (Index top = 0; top < rows; top += kRun) {
+        Vec<T> chains[3][4] = {};
+        auto& [sum, squares, spread] = chains;
+        for (Index row = top; row < std::min(rows, top + kRun); row += 4) {
+#pragma GCC unroll 4
+          for (int i = 0; i < 4; ++i) {
+            const auto x = load<Vec<T>>(panel + (row + i) * W);
+            sum[i] += root(row + i) * x, squares[i] += x * x, spread[i] += magnitude(x);
+          }
+        }
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i) {
+          alignas(kCacheLine) T run[W];
+          store(run, (chains[i][0] + chains[i][1]) + (chains[i][2] + chains[i][3]));
+          add_lanes(sums_.at(i, col), run);
+        }
+      }
+    }
+  }
+
+  Panels<T> tile_;
+  PanelSums<T> sums_;
+};
+
+}  // namespace pcakit
