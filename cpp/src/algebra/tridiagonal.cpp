@@ -105,16 +105,16 @@ Tridiagonal::Tridiagonal(const Dense& matrix, double scale, Team& team)
 }
 
 void Tridiagonal::back_transform(Dense& z) const {
-  constexpr Index kBlock = 32;
-  const Index n = z.rows(), blocks = ceil_div(n - 1, kBlock);
+  // A longer run multiplies faster, but takes more setting up.
+  const Index n = z.rows(), run = z.cols() < 600 ? 32 : 64, blocks = ceil_div(n - 1, run);
   if (z.cols() == 0) return;
   const auto block_of = [&](Index b) {
-    const Index first = b * kBlock;
-    return reflectors_.block(first + 1, first, n - first - 1, std::min(kBlock, n - 1 - first));
+    const Index first = b * run;
+    return reflectors_.block(first + 1, first, n - first - 1, std::min(run, n - 1 - first));
   };
   // A run of reflectors is I − V·S·Vᵀ, where S⁻¹ is the upper triangle of VᵀV with a unit diagonal.
   std::vector<Dense> mixers(blocks);
-  team_.for_each(Chunks(blocks, double(n * kBlock * kBlock)), [&](Index begin, Index end) {
+  team_.for_each(Chunks(blocks, double(n * run * run)), [&](Index begin, Index end) {
     for (Index b = begin; b < end; ++b) {
       Dense gram = block_of(b).transpose() * block_of(b);
       gram.diagonal().setOnes();

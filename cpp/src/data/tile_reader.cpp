@@ -11,6 +11,12 @@ namespace {
 template <class S, class T>
 constexpr bool kReads = kFitsIn<S, T> || std::is_same_v<T, double>;
 
+/// Weight 0 gives 0 even for NaN, which is how rows with missing values are dropped.
+template <class T>
+PCAKIT_INLINE void weigh_vector(T* at, Vec<T> root) {
+  store(at, root > 0 ? root * load<Vec<T>>(at) : Vec<T>{});
+}
+
 template <class T>
 void transpose_squares(T* begin, const T* end) {
   constexpr Index W = kLanes<T>;
@@ -34,6 +40,19 @@ struct TileReader<T>::Piece {
   Index step, line_step;
   const char* first;   // the number at (run.begin, lines.begin)
   Index first_column;  // the data column at position 0 of the tile
+};
+
+/// Where lines are stored, as vectors: so far apart are the vectors of a line, groups of kLanes<T>
+/// lines, and the lines within a group.
+template <class T>
+struct TileReader<T>::Target {
+  T* operator()(std::size_t r, std::size_t line) const {
+    constexpr std::size_t W = kLanes<T>;
+    return origin + r / W * vector_jump + line / W * group_jump + line % W * line_jump + r % W;
+  }
+
+  T* origin;
+  Index vector_jump, group_jump, line_jump;
 };
 
 template <class T>
@@ -87,7 +106,7 @@ void TileReader<T>::for_each_piece(Range rows, Range cols, const Visit& visit) c
 
 template <class T>
 template <class S, bool AlongColumns>
-void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
+void TileReader<T>::convert(const Piece& piece, const Target& where) const {
   constexpr Index W = kLanes<T>;
   const Range run = piece.run, lines = piece.lines;
   const Index step = piece.step, line_step = piece.line_step;
@@ -96,12 +115,7 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
   const T* scale = &columns_(piece.first_column, 1);
   const T* offset = &columns_(piece.first_column, 2);
 
-  // Lines are stored as vectors. When turned, W lines fill each square of a panel, lying sideways.
-  const Index run_jump = turned_ ? W * W : stride;
-  const Index line_jump = turned_ ? stride : W * W;
-  const auto target = [=](std::size_t r, std::size_t line) {
-    return origin + r / W * run_jump + line / W * line_jump + line % W * W + r % W;
-  };
+  const Target target = where;  // a copy, which no store can change
   const auto source = [=, first = piece.first](Index r, Index line) {
     return first + (r - run.begin) * step + (line - lines.begin) * line_step;
   };
@@ -120,12 +134,13 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
         T* to = target(vectors.begin, top);
         const char* from = source(vectors.begin, top);
         for (Index r = vectors.begin; r < vectors.end;
-             r += W, to += run_jump, from += W * sizeof(S)) {
+             r += W, to += target.vector_jump, from += W * sizeof(S)) {
           const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
           const auto c = load<Vec<T>>(offset + r);
 #pragma GCC unroll 16
           for (Index i = 0; i < W; ++i) {
-            if (i < count) store(to + i * W, (load_as<T, S>(from + i * line_step) - a) * b - c);
+            if (i < count)
+              store(to + i * target.line_jump, (load_as<T, S>(from + i * line_step) - a) * b - c);
           }
         }
       }
@@ -134,7 +149,8 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
         const T a = shift[line], b = scale[line], c = offset[line];
         T* to = target(vectors.begin, line);
         const char* from = source(vectors.begin, line);
-        for (Index r = 0; r < vectors.size(); r += W, to += run_jump, from += W * sizeof(S)) {
+        for (Index r = 0; r < vectors.size();
+             r += W, to += target.vector_jump, from += W * sizeof(S)) {
           store(to, (load_as<T, S>(from) - a) * b - c);
         }
       }
@@ -176,6 +192,38 @@ void TileReader<T>::convert(const Piece& piece, T* origin, Index stride) const {
 }
 
 template <class T>
+void TileReader<T>::convert_pieces(Range rows, Range cols, const Target& target) const {
+  for_each_piece(rows, cols, [&](const Piece& piece) {
+    visit_dtype(piece.block.dtype, [&](auto number) {
+      using S = decltype(number);
+      if constexpr (kReads<S, T>) {
+        along_columns_ ? convert<S, true>(piece, target) : convert<S, false>(piece, target);
+      }
+    });
+  });
+}
+
+template <class T>
+void TileReader<T>::read_columns(Range rows, Range cols, Columns<T> tile) const {
+  constexpr Index W = kLanes<T>;
+  for (Index j = 0; rows.size() % W != 0 && j < cols.size(); ++j)
+    store(tile[j] + rows.size() / W * W, Vec<T>{});
+  convert_pieces(rows, cols, {tile.first, W, W * tile.stride, tile.stride});
+  if (!weights_) return;
+  // The weights go with the data's rows, which are the columns if it is transposed.
+  const Range weighed = transposed_ ? cols : rows;
+  Eigen::Array<T, Eigen::Dynamic, 1> roots =
+      Eigen::Array<T, Eigen::Dynamic, 1>::Zero(round_up(weighed.size(), W));
+  roots.head(weighed.size()) =
+      Eigen::Map<const Array>(weights_ + weighed.begin, weighed.size()).sqrt().template cast<T>();
+  for (Index j = 0; j < cols.size(); ++j) {
+    for (Index i = 0; i < rows.size(); i += W) {
+      weigh_vector(tile[j] + i, transposed_ ? Vec<T>{} + roots[j] : load<Vec<T>>(&roots[i]));
+    }
+  }
+}
+
+template <class T>
 void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
   constexpr Index W = kLanes<T>;
   const Index padded = round_up(rows.size(), Panels<T>::kPadding);
@@ -194,15 +242,10 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
       turned_ ? round_up(ceil_div(8192 / Index(sizeof(T)), padded + 1), W) : cols.size();
   for (Index left = 0; left < cols.size(); left += group) {
     const Index right = std::min(cols.size(), left + group);
-    for_each_piece(rows, {cols.begin + left, cols.begin + right}, [&](const Piece& piece) {
-      visit_dtype(piece.block.dtype, [&](auto number) {
-        using S = decltype(number);
-        if constexpr (kReads<S, T>) {
-          along_columns_ ? convert<S, true>(piece, tile.at(0, left), tile.stride())
-                         : convert<S, false>(piece, tile.at(0, left), tile.stride());
-        }
-      });
-    });
+    // When turned, W lines fill each square of a panel, lying sideways.
+    const Index along = turned_ ? W * W : tile.stride(), across = turned_ ? tile.stride() : W * W;
+    convert_pieces(rows, {cols.begin + left, cols.begin + right},
+                   {tile.at(0, left), along, across, W});
     for (Index col = left; turned_ && col < right; col += W) {
       transpose_squares(tile.at(0, col), tile.at(rows.size(), col));
     }
@@ -234,22 +277,19 @@ void TileReader<T>::read_narrowing(Range rows, Range cols, Panels<T>& tile) cons
 
 template <class T>
 void TileReader<T>::weigh(Range rows, Range cols, Panels<T>& tile) const {
-  // Weight 0 gives 0 even for NaN, which is how rows with missing values are dropped.
-  const auto times = [](T* at, Vec<T> root) {
-    store(at, root > 0 ? root * load<Vec<T>>(at) : Vec<T>{});
-  };
   if (transposed_) {
     for (Index col = 0; col < tile.cols(); col += kLanes<T>) {
       Vec<T> root{};
       for (Index i = 0; i < std::min<Index>(kLanes<T>, tile.cols() - col); ++i) {
         root[i] = T(std::sqrt(weights_[cols.begin + col + i]));
       }
-      for (Index row = 0; row < rows.size(); ++row) times(tile.at(row, col), root);
+      for (Index row = 0; row < rows.size(); ++row) weigh_vector(tile.at(row, col), root);
     }
   } else {
     for (Index row = 0; row < rows.size(); ++row) {
       const Vec<T> root = Vec<T>{} + T(std::sqrt(weights_[rows.begin + row]));
-      for (Index col = 0; col < tile.cols(); col += kLanes<T>) times(tile.at(row, col), root);
+      for (Index col = 0; col < tile.cols(); col += kLanes<T>)
+        weigh_vector(tile.at(row, col), root);
     }
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/standardisation.hpp"
+#include "kernels/columns.hpp"
 #include "kernels/lookahead.hpp"
 #include "kernels/panels.hpp"
 #include "pcakit/data.hpp"
@@ -19,6 +20,11 @@ class TileReader {
   /// Fills `tile` with this part of the matrix.
   void read(Range rows, Range cols, Panels<T>& tile) const;
 
+  /// Whether read_columns() may be used.
+  bool keeps_columns() const { return turned_ && !wider_; }
+  /// The same into columns, which are filled up to whole vectors with zeros.
+  void read_columns(Range rows, Range cols, Columns<T> tile) const;
+
   /// Queues the memory that reading this part will touch.
   void queue(Range rows, Range cols, Lookahead& lookahead) const;
 
@@ -31,11 +37,13 @@ class TileReader {
 
  private:
   struct Piece;
+  struct Target;
 
   template <class Visit>
   void for_each_piece(Range rows, Range cols, const Visit& visit) const;
+  void convert_pieces(Range rows, Range cols, const Target& target) const;
   template <class S, bool AlongColumns>
-  void convert(const Piece& piece, T* origin, Index stride) const;
+  void convert(const Piece& piece, const Target& target) const;
   void read_narrowing(Range rows, Range cols, Panels<T>& tile) const;
   void weigh(Range rows, Range cols, Panels<T>& tile) const;
 

@@ -1,6 +1,7 @@
 // Thin products with data that is read where it lies, and centred on its way into the registers.
 #pragma once
 
+#include "kernels/columns.hpp"
 #include "kernels/lookahead.hpp"
 
 namespace pcakit {
@@ -29,16 +30,6 @@ struct Band {
   const T* const* starts;
   Index lines, length;
   const T* centre;
-};
-
-/// The columns of a thin matrix.
-template <class T>
-struct Columns {
-  T* operator[](Index j) const { return first + j * stride; }
-  Columns from(Index row, Index col) const { return {first + row + col * stride, stride}; }
-
-  T* first;
-  Index stride;
 };
 
 /// The most columns in one register tile, and the vectors of data that go with `count` of them.

@@ -1,5 +1,6 @@
 #include "passes/dense_scatter.hpp"
 
+#include "passes/column_tile.hpp"
 #include "passes/paired_tile.hpp"
 
 namespace pcakit {
@@ -9,31 +10,44 @@ namespace {
 constexpr Index kWidestPrivateScatter = 256;
 /// Under this width, converting floats to pairs takes longer than it saves.
 constexpr Index kNarrowestForPairs = 32;
+/// Up to this width, transposing a tile costs more than adding up the lanes of dot products.
+constexpr Index kWidestForColumns = 64;
+
+/// The arguments of accumulate().
+template <class T>
+struct Job {
+  const TileReader<T>& reader;
+  Index rows, cols;
+  const double* weights;
+  Products products;
+  Team& team;
+};
 
 /// One pass over B in tiles of this kind.
 template <class Tile, class T = typename Tile::Number>
 class ScatterPass {
  public:
-  ScatterPass(const TileReader<T>& reader, Index rows, const double* weights, Index summed,
-              Index side, Team& team)
-      : reader_(reader),
-        rows_(rows),
-        weights_(weights),
-        team_(team),
-        sums_(3, summed),
-        scatter_(side, side) {}
+  ScatterPass(const Job<T>& job, ColumnSums& totals)
+      : reader_(job.reader),
+        rows_(job.rows),
+        cols_(job.cols),
+        side_(job.products == Products::none ? 0 : cols_),
+        depth_(std::min(rows_, Tile::rows_for(cols_, job.products))),
+        weights_(job.weights),
+        team_(job.team),
+        totals_(totals),
+        sums_(3, totals.table.rows()),
+        scatter_(side_, side_) {}
 
-  Scatter run(ColumnSums& sums) {
-    if (rows_ > 0)
-      scatter_.cols() > kWidestPrivateScatter || kRounds ? split_columns() : split_rows();
-    sums.table += sums_.to_dense().transpose().array();
+  Scatter run() {
+    if (rows_ > 0) side_ > kWidestPrivateScatter || kRounds ? split_columns() : split_rows();
+    totals_.table += sums_.to_dense().transpose().array();
     result_.matrix = scatter_.to_dense();
     mirror_lower_triangle(result_.matrix);
     return std::move(result_);
   }
 
  private:
-  static constexpr Index kMostRows = Tile::kMostRows;
   static constexpr bool kRounds = std::is_same_v<Tile, PairedTile<false>>;
 
   /// Threads take chunks of rows, each into sums of its own.
@@ -43,19 +57,13 @@ class ScatterPass {
       PanelSums<T> scatter;
       Lookahead lookahead;
     };
-    const Index side = scatter_.cols(), p = std::max(sums_.cols(), side);
-    // A tile that stays in the L1 cache is best. Failing that, a deep one repays the kernel's
-    // set-up.
-    const Index in_l1 = (16 << 10) / (p * Index(sizeof(T))) / 16 * 16;
-    const Index least = side == 0 && !reader_.is_turned() ? 16 : in_l1 < 128 ? kDepth : 128;
-    const Index steps = std::clamp(in_l1, least, kDepth);
-    const Index depth = std::min(rows_, steps * Tile::kRowsPerStep);
-    const Index fetches = (kernel_fetches<T>(p, p, steps) + 1) / 2;
+    const Index p = cols_, side = side_;
+    const Index fetches = Tile::fetches_for(depth_, p);
     team_.reduce(
-        Chunks(rows_, double(p * (side / 2 + 16)), depth),
-        [&] { return Part{{depth, p, sums_.cols()}, {side, side}, {}}; },
+        Chunks(rows_, double(p * (side / 2 + 16)), depth_),
+        [&] { return Part{{depth_, p, sums_.cols()}, {side, side}, {}}; },
         [&](Part& part, Index begin, Index end) {
-          const Tiling tiles{{begin, end}, depth};
+          const Tiling tiles{{begin, end}, depth_};
           for (const Range rows : tiles) {
             part.input.read(reader_, rows, {0, p}, weights_);
             if (side == 0) continue;
@@ -72,16 +80,14 @@ class ScatterPass {
 
   /// Threads read a few tiles together, then each takes some columns of the one scatter matrix.
   void split_columns() {
-    const Index p = scatter_.cols();
-    const Index fitting =
-        (3 << 20) / (kMostRows / Tile::kRowsPerStep * p * Index(sizeof(T))) / 2 * 2;
+    const Index p = cols_;
+    const Index fitting = (3 << 20) / (depth_ * p * Index(sizeof(T))) / 2 * 2;
     std::vector<Tile> inputs;
-    while (Index(inputs.size()) <
-           std::min(std::max<Index>(fitting, 2), ceil_div(rows_, kMostRows))) {
-      inputs.emplace_back(std::min(rows_, kMostRows), p, sums_.cols());
+    while (Index(inputs.size()) < std::min(std::max<Index>(fitting, 2), ceil_div(rows_, depth_))) {
+      inputs.emplace_back(depth_, p, sums_.cols());
     }
-    for (const Range round : Tiling{{0, rows_}, Index(inputs.size()) * kMostRows}) {
-      const Tiling tiles{round, kMostRows};
+    for (const Range round : Tiling{{0, rows_}, Index(inputs.size()) * depth_}) {
+      const Tiling tiles{round, depth_};
       const Team::Stage stage(team_, double(round.begin) / double(rows_));
       team_.for_each(Chunks(tiles.count(), double(16 * kDepth * p)), [&](Index begin, Index end) {
         for (Index t = begin; t < end; ++t) inputs[t].read(reader_, tiles[t], {0, p}, weights_);
@@ -102,9 +108,10 @@ class ScatterPass {
   }
 
   const TileReader<T>& reader_;
-  const Index rows_;
+  const Index rows_, cols_, side_, depth_;
   const double* weights_;
   Team& team_;
+  ColumnSums& totals_;
   PanelSums<T> sums_, scatter_;
   Scatter result_;
 };
@@ -133,20 +140,21 @@ void split_slabs(const TileReader<T>& reader, Index rows, const double* weights,
 template <class T>
 Scatter accumulate(const TileReader<T>& reader, Index rows, Index cols, const double* weights,
                    Products products, ColumnSums& sums, Team& team) {
-  const Index side = products == Products::none ? 0 : cols, summed = sums.table.rows();
-  if (side == 0 && rows > 0 && cols > std::max<Index>(rows, 1024)) {
+  if (products == Products::none && rows > 0 && cols > std::max<Index>(rows, 1024)) {
     split_slabs(reader, rows, weights, sums, team);
     return {};
   }
+  const Job<T> job{reader, rows, cols, weights, products, team};
   if constexpr (std::is_same_v<T, float>) {
-    if (products == Products::coarse) {
-      return ScatterPass<PairedTile<false>>(reader, rows, weights, summed, side, team).run(sums);
-    }
-    if (products == Products::of_bytes && kPairsAreFast && side >= kNarrowestForPairs) {
-      return ScatterPass<PairedTile<true>>(reader, rows, weights, summed, side, team).run(sums);
+    if (products == Products::coarse) return ScatterPass<PairedTile<false>>(job, sums).run();
+    if (products == Products::of_bytes && kPairsAreFast && cols >= kNarrowestForPairs) {
+      return ScatterPass<PairedTile<true>>(job, sums).run();
     }
   }
-  return ScatterPass<SummingTile<T>>(reader, rows, weights, summed, side, team).run(sums);
+  const bool narrow = products == Products::none || cols <= kWidestForColumns;
+  if (narrow && reader.keeps_columns() && rows >= 16 * kLanes<T>)
+    return ScatterPass<ColumnTile<T>>(job, sums).run();
+  return ScatterPass<SummingTile<T>>(job, sums).run();
 }
 
 template Scatter accumulate(const TileReader<float>&, Index, Index, const double*, Products,

@@ -35,7 +35,7 @@ class TileProduct {
   }
 
   /// Adds the share of D[rows, cols] to `product`. The rows to come are `next`.
-  void add(Range rows, Range next, Range cols, Thin<T>& product, Scratch& scratch) const {
+  void add(Range rows, Range next, Range cols, ColumnBuffer<T>& product, Scratch& scratch) const {
     const Tiling slabs{cols, slab_};
     if (looks_ahead_ && b_.rows_are_lines()) b_.queue(next, cols, k_, scratch.lookahead);
     for (const Range slab : slabs) {
@@ -48,7 +48,7 @@ class TileProduct {
   }
 
   /// Turns these rows of D·V into those of the result.
-  void finish(Range rows, Thin<T>& product) const {
+  void finish(Range rows, ColumnBuffer<T>& product) const {
     const auto part = [&](const Array& a) { return a.segment(rows.begin, rows.size()); };
     for (Index j = 0; j < k_; ++j) {
       auto column = product.top(rows.size()).col(j);
@@ -73,7 +73,7 @@ class TileProduct {
 
 /// Moves `product` to these rows of `out`, and leaves zeros. Returns whether it was finite.
 template <class T>
-bool write_columns(Thin<T>& product, Range rows, const Output& out) {
+bool write_columns(ColumnBuffer<T>& product, Range rows, const Output& out) {
   std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t> not_finite = 0;
   const auto write = [&](auto* first) {
     for (Index j = 0; j < out.cols; ++j) {
@@ -84,7 +84,7 @@ bool write_columns(Thin<T>& product, Range rows, const Output& out) {
         to[i * stride] = x;
         not_finite |= x - x != 0;
       }
-      std::fill_n(from + rows.size(), held_for(1), T(0));
+      std::fill_n(from + rows.size(), ColumnBuffer<T>::kOverrun, T(0));
     }
   };
   out.is_float ? write(static_cast<float*>(out.data)) : write(static_cast<double*>(out.data));
@@ -105,7 +105,7 @@ template <class T>
 std::optional<bool> InPlaceProducts<T>::multiply(const DenseRef& v, const Array& bias,
                                                  const Output& out) const {
   struct Part {
-    Thin<T> product;
+    ColumnBuffer<T> product;
     typename LineMatrix<T>::Scratch scratch{};
   };
   // Each result costs more here than in a packed tile, which short lines and sums do not repay.
@@ -121,7 +121,7 @@ std::optional<bool> InPlaceProducts<T>::multiply(const DenseRef& v, const Array&
   const auto make_part = [&] { return Part{{depth, k}}; };
   const double cell_cost = double((k + 4) * Index(sizeof(T))) / 8;
   if (!b->rows_are_lines() && n == depth && p > n) {  // short lines: threads share the sums
-    Thin<T> total(n, k);
+    ColumnBuffer<T> total(n, k);
     team.reduce(
         Chunks(p, cell_cost * double(n), 24), make_part,
         [&](Part& part, Index begin, Index end) {
@@ -149,7 +149,7 @@ std::optional<bool> InPlaceProducts<T>::multiply(const DenseRef& v, const Array&
 template <class T>
 std::optional<NormalProduct> InPlaceProducts<T>::normal(const DenseRef& v, bool gram) const {
   struct Part {
-    Thin<T> product, image;
+    ColumnBuffer<T> product, image;
     Dense gram;
     Array sums;
     typename LineMatrix<T>::Scratch scratch{};

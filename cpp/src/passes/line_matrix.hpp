@@ -4,31 +4,8 @@
 #include "data/lines.hpp"
 #include "data/standardisation.hpp"
 #include "kernels/line_products.hpp"
-#include "kernels/panels.hpp"
 
 namespace pcakit {
-
-/// A column-major matrix of zeros, with the room around each column that the kernels reach into.
-template <class T>
-class Thin {
- public:
-  Thin(Index rows, Index cols)
-      : cols_(cols),
-        stride_(round_up(rows + held_for(1), kLanes<T>) + kLanes<T>),
-        data_(cols * stride_) {}
-
-  Columns<T> columns() { return {data_.get() + kLanes<T>, stride_}; }
-  Columns<const T> factors() { return {columns().first, stride_}; }
-  auto top(Index rows) {
-    using Numbers = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic>;
-    return Eigen::Map<Numbers, 0, Eigen::OuterStride<>>(columns().first, rows, cols_, {stride_});
-  }
-  void set_zero() { std::fill_n(data_.get(), cols_ * stride_, T(0)); }
-
- private:
-  Index cols_, stride_;
-  AlignedBuffer<T> data_;
-};
 
 /// The kernels see D, the data less its centre rounded to T. The standardised data is then
 /// D·diag(scale) − 1·remainderᵀ, and B is that or its transpose. The scale and the remainder are

@@ -36,6 +36,9 @@ struct Scatter {
   /// Empty, unless this is the scatter of B plus independent noise. Then its variance in each
   /// column is at most this.
   Array noise{};
+  /// Empty, or the m whose m·mᵀ was subtracted to move the centre. Equal products round alike, so
+  /// for data of few distinct values its share of the error does not average out.
+  Array lever{};
 };
 
 /// Bᵀ·T and, if asked for, Tᵀ·T, where T = B·V.

@@ -14,15 +14,21 @@ template <bool Exact>
 class PairedTile {
  public:
   using Number = float;
-  static constexpr Index kRowsPerStep = 2;
-  /// The fewer rows, the finer the step.
-  static constexpr Index kMostRows = Exact ? 2 * kDepth : kDepth;
 
   PairedTile(Index rows, Index cols, Index summed)
       : floats_(rows, cols, summed),
         pairs_(ceil_div(rows, 2), cols),
         steps_(Array::Ones(round_up(cols, Panels<Pair>::kPadding))),
         widest_steps_(Array::Zero(steps_.size())) {}
+
+  /// The fewer rows, the finer the step.
+  static Index rows_for(Index cols, Products products) {
+    return Exact ? 2 * SummingTile<float>::rows_for(cols, products) : kDepth;
+  }
+
+  static Index fetches_for(Index rows, Index cols) {
+    return SummingTile<float>::fetches_for(rows / 2, cols);
+  }
 
   void read(const TileReader<float>& reader, Range rows, Range cols, const double* weights) {
     floats_.read(reader, rows, cols, weights);

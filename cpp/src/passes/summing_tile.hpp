@@ -3,6 +3,7 @@
 
 #include "data/tile_reader.hpp"
 #include "kernels/product.hpp"
+#include "passes/operand.hpp"
 
 namespace pcakit {
 
@@ -11,9 +12,21 @@ template <class T>
 class SummingTile {
  public:
   using Number = T;
-  static constexpr Index kRowsPerStep = 1, kMostRows = kDepth;
 
   SummingTile(Index rows, Index cols, Index summed) : tile_(rows, cols), sums_(3, summed) {}
+
+  /// A tile that stays in the L1 cache is best. Failing that, a deep one repays the kernel's
+  /// set-up.
+  static Index rows_for(Index cols, Products products) {
+    const Index in_l1 = (16 << 10) / (cols * Index(sizeof(T))) / 16 * 16;
+    return in_l1 < 128 && products != Products::none ? kDepth
+                                                     : std::clamp<Index>(in_l1, 16, kDepth);
+  }
+
+  /// How many fetches its scatter matrix makes time for.
+  static Index fetches_for(Index rows, Index cols) {
+    return (kernel_fetches<T>(cols, cols, rows) + 1) / 2;
+  }
 
   void read(const TileReader<T>& reader, Range rows, Range cols, const double* weights) {
     reader.read(rows, cols, tile_);

@@ -127,6 +127,7 @@ void Survey::move_to_mean(const Eigen::Ref<const Array>& sums, double weight) {
   squares -= lever.square();
   for (Index j = 0; j < scatter.matrix.cols(); ++j)
     scatter.matrix.col(j).array() -= lever * lever[j];
+  if (scatter.matrix.size() > 0 && precision == Precision::single) scatter.lever = lever;
   if (scatter.matrix.size() > 0)
     scatter.rounding *= 1 + (lever.square() * reciprocal(squares)).maxCoeff();
 }

@@ -6,16 +6,45 @@
 
 namespace pcakit {
 
+namespace {
+
+/// Eigenvalues this close, relatively, count as one cluster.
+constexpr double kNear = 0.01;
+/// How far out a random error is allowed for.
+constexpr double kDeviations = 4;
+
+/// How far eigenvalue i may move if the matrix, seen between eigenvectors near it, has independent
+/// errors of these `variances`. The m of a cluster mix as in a Wigner matrix, whose norm is 2·√m
+/// deviations. If the cluster reaches the last value known, it may hold all `size`.
+double shift_within_cluster(const Array& values, const Array& variances, Index i, Index size) {
+  const auto near = (values - values[i]).abs() <= kNear * values[i];
+  const Index crowd = near[values.size() - 1] && values.size() < size ? size : near.count();
+  const double strongest = near.head(variances.size()).select(variances, 0.0).maxCoeff();
+  return (2 * std::sqrt(double(crowd)) + std::sqrt(2.0) * kDeviations) * std::sqrt(strongest);
+}
+
+/// Σ vⱼ²·dⱼ for each vector v.
+Array weighted_by(const Array& d, const Eigenpairs& pairs) {
+  Array sums(pairs.size());
+  for (Index i = 0; i < sums.size(); ++i) sums[i] = (pairs.vectors.col(i).array().square() * d).sum();
+  return sums;
+}
+
+/// |m·v| for each vector v, where m is the lever.
+Array along_lever(const Scatter& scatter, const Eigenpairs& pairs) {
+  if (scatter.lever.size() == 0) return Array::Zero(pairs.size());
+  return (pairs.vectors.transpose() * scatter.lever.matrix()).cwiseAbs();
+}
+
+}  // namespace
+
 Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs) {
   // Independent errors of ε·√(SᵢᵢSⱼⱼ) in the entries give ‖E·v‖² = ε²·trace(S)·Σ vⱼ²·Sⱼⱼ.
+  // An error of ε·m·mᵀ gives ε·‖m‖·|m·v|.
   const Array diagonal = scatter.matrix.diagonal();
-  const double trace = diagonal.sum();
-  Array errors(pairs.size());
-  for (Index i = 0; i < pairs.size(); ++i) {
-    const double weighted = (pairs.vectors.col(i).array().square() * diagonal).sum();
-    errors[i] = scatter.rounding * std::sqrt(trace * weighted) + 8 * kEpsilon * pairs.values[0];
-  }
-  return errors;
+  const Array independent = diagonal.sum() * weighted_by(diagonal, pairs);
+  const Array alike = scatter.lever.square().sum() * along_lever(scatter, pairs).square();
+  return scatter.rounding * (independent + alike).sqrt() + 8 * kEpsilon * pairs.values[0];
 }
 
 Index trusted_count(const Array& values, const Array& errors, double largest,
@@ -26,28 +55,39 @@ Index trusted_count(const Array& values, const Array& errors, double largest,
   return count;
 }
 
+bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, Index count,
+                    const Promise& promise) {
+  const Array &values = pairs.values, errors = rounding_errors(scatter, pairs);
+  const Array variances = (scatter.rounding * weighted_by(scatter.matrix.diagonal(), pairs)).square();
+  const Array alike = scatter.rounding * along_lever(scatter, pairs).square();
+  for (Index i = 0; i < count; ++i) {
+    const double shift = shift_within_cluster(values, variances, i, scatter.matrix.cols()) + alike[i] +
+                         square(errors[i]) / (kNear * std::abs(values[i]));
+    if (!(std::min(shift, errors[i]) <= promise.allowance(values[i], values[0]) &&
+          errors[i] <= promise.residual_allowance(values[i], values[0]))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 // With noise N in the data A, the matrix is off by E = AᵀN + NᵀA, to first order. Between two
 // eigenvectors, E has variance λᵢ·νⱼ + λⱼ·νᵢ, where ν is the variance of N along each.
 std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigenpairs& pairs,
                                              Index count, const Promise& promise) {
-  constexpr double kDeviations = 4, kNear = 0.01;
   const Array &values = pairs.values, &noise = scatter.noise;
-  const Array along = pairs.vectors.cwiseAbs2().transpose() * noise.matrix();
+  const Array along = weighted_by(noise, pairs);
   const double far_out = square(kDeviations), size = double(noise.size());
   const double data = scatter.matrix.trace() + far_out * values[0];
   const double all_noise = noise.sum() + far_out * noise.maxCoeff();
+  const Array variances = 2 * values.head(along.size()) * along;
   double worst = 0;
   for (Index i = 0; i < count; ++i) {
     const double lambda = values[i];
     if (!(lambda > 0)) return std::nullopt;
     const double residual = std::sqrt(data * along[i] + lambda * all_noise);
-    // The m eigenvalues near λ mix as in a Wigner matrix, whose norm is 2·√m deviations. Each of
-    // the others moves it by that variance over their distance.
-    const auto near = (values - lambda).abs() <= kNear * lambda;
-    const double crowd = near[values.size() - 1] ? size : double(near.count());
-    const double strongest = near.head(along.size()).select(along, 0.0).maxCoeff();
-    const double deviation = std::sqrt(2 * lambda * strongest);
-    const double shift = (2 * std::sqrt(crowd) + std::sqrt(2.0) * kDeviations) * deviation +
+    // Each eigenvalue outside the cluster moves it by that variance over their distance.
+    const double shift = shift_within_cluster(values, variances, i, noise.size()) +
                          (all_noise + size * along[i]) * (1 + 1 / kNear);
     if (!(shift <= promise.allowance(lambda, values[0]) &&
           residual <= promise.residual_allowance(lambda, values[0]))) {

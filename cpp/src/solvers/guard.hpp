@@ -13,6 +13,11 @@ Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs);
 Index trusted_count(const Array& values, const Array& errors, double largest,
                     const Promise& promise);
 
+/// A closer look than trusted_count() at a scatter matrix formed in floats: a residual may be
+/// larger than an eigenvalue's error, and moves the eigenvalue by less unless others crowd it.
+bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, Index count,
+                    const Promise& promise);
+
 /// Bounds ‖C·v − λ·v‖ for the first `count` pairs of a scatter matrix of noisy data, or returns
 /// nothing if they may not keep the promise. A few further pairs show how crowded the last ones
 /// are.

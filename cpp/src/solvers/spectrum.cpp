@@ -73,6 +73,7 @@ Spectrum::Spectrum(const Sample& sample, const Request& request)
     matrix_ = std::move(survey_.scatter);
     scale_both_sides(matrix_->matrix, rescale);
     if (matrix_->noise.size() > 0) matrix_->noise *= rescale.square();
+    if (matrix_->lever.size() > 0) matrix_->lever *= rescale;
   }
 }
 
@@ -269,7 +270,10 @@ Decomposition Spectrum::solve_densely(Index count) {
     count = std::min(max_rank_, dense_->values.size());
   }
   Decomposition result{{}, routes_.is_wide(), 0, 0, errors.maxCoeff()};
-  if (trusted >= count && !full) {
+  const bool floats =
+      precision_ == Precision::single && !routes_.is_wide() && count <= dense_->size();
+  if (!full && (trusted >= count ||
+                (floats && floats_suffice(*matrix_, *dense_, count, request_.promise)))) {
     result.pairs = *dense_;
     return result;
   }

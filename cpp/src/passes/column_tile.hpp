@@ -1,0 +1,119 @@
+// A tile of the first pass for data that runs down its columns, which it keeps that way.
+#pragma once
+
+#include "data/tile_reader.hpp"
+#include "kernels/product.hpp"
+#include "passes/operand.hpp"
+
+namespace pcakit {
+
+/// Like a SummingTile. Each entry of the scatter matrix is a dot product, so nothing is transposed,
+/// and no lane is idle however few the columns.
+template <class T>
+class ColumnTile {
+ public:
+  using Number = T;
+
+  ColumnTile(Index rows, Index cols, Index summed)
+      : buffer_(rows, cols + kTileRows + kTileVectors), roots_(rows, 1), sums_(3, summed) {}
+
+  /// Long columns repay adding up the lanes, and short ones stay in the L1 cache.
+  static Index rows_for(Index cols, Products products) {
+    const Index vectors = std::clamp<Index>((24 << 10) / (cols * kVectorBytes), 64, 128);
+    return products == Products::of_bytes ? kDepth : vectors * W;
+  }
+
+  static Index fetches_for(Index rows, Index cols) {
+    return ceil_div(rows, W) * ceil_div(cols, kTileRows) * (ceil_div(cols, kTileVectors) + 1) / 2;
+  }
+
+  void read(const TileReader<T>& reader, Range rows, Range cols, const double* weights) {
+    reader.read_columns(rows, cols, buffer_.columns());
+    length_ = round_up(rows.size(), W), cols_ = cols.size();
+    if (sums_.cols() == 0) return;
+    if (!weights) return add_sums([](Index) { return T(1); });
+    roots_.top(rows.size()) =
+        Eigen::Map<const Array>(weights + rows.begin, rows.size()).sqrt().template cast<T>();
+    add_sums([roots = roots_.factors()[0]](Index at) { return load<Vec<T>>(roots + at); });
+  }
+
+  void add_scatter_to(PanelSums<T>& scatter, Range cols, Lookahead::Cursor& lookahead) const {
+    for (Index col = cols.begin; col < cols.end; col += kTileRows) {
+      for (Index row = col; row < cols_; row += kTileVectors)
+        add_dots(row, col, scatter, lookahead);
+    }
+  }
+
+  PanelSums<T>& sums() { return sums_; }
+
+ private:
+  static constexpr Index W = kLanes<T>;
+
+  /// The kTileVectors × kTileRows entries from (row, col).
+  void add_dots(Index row, Index col, PanelSums<T>& scatter, Lookahead::Cursor& lookahead) const {
+    constexpr int kRows = kTileVectors, kCols = kTileRows;
+    const Columns<const T> left = buffer_.factors().from(0, row),
+                           right = buffer_.factors().from(0, col);
+    Lookahead::Cursor cursor = lookahead;
+    Vec<T> dots[kRows * kCols] = {};
+#pragma GCC unroll 1
+    for (Index at = 0, length = length_; at < length; at += W) {
+      cursor.step();
+      Vec<T> held[kRows];
+#pragma GCC unroll 3
+      for (int i = 0; i < kRows; ++i) held[i] = load<Vec<T>>(left[i] + at);
+#pragma GCC unroll 8
+      for (int j = 0; j < kCols; ++j) {
+        const auto x = load<Vec<T>>(right[j] + at);
+#pragma GCC unroll 3
+        for (int i = 0; i < kRows; ++i) dots[i * kCols + j] += held[i] * x;
+      }
+    }
+    lookahead = cursor;
+    add_across_lanes<T, kRows * kCols>(dots);
+    T entries[round_up(kRows * kCols, W)];
+    std::memcpy(entries, dots, sizeof entries);
+    for (Index i = 0; i < std::min<Index>(kRows, cols_ - row); ++i) {
+      constexpr int kRun = std::min(kCols, kLanes<double>);
+      for (int j = 0; j < kCols; j += kRun) {
+        double* to = scatter.at(row + i, col + j);
+        const auto sums = convert_lanes<double, T>(entries + i * kCols + j,
+                                                   std::make_integer_sequence<int, kRun>());
+        store(to, load<Vec<double, kRun>>(to) + sums);
+      }
+    }
+  }
+
+  // In four chains, whose sums are short enough to measure the rounding of the dot products.
+  template <class Root>
+  void add_sums(const Root& root) {
+    for (Index j = 0; j < cols_; ++j) {
+      const T* column = buffer_.factors()[j];
+      Vec<T> chains[3][4] = {};  // of the sum, the squares and the spread
+      const auto add = [&](Index at, int chain) __attribute__((always_inline)) {
+        const auto x = load<Vec<T>>(column + at);
+        chains[0][chain] += root(at) * x, chains[1][chain] += x * x,
+            chains[2][chain] += magnitude(x);
+      };
+      Index at = 0;
+      for (; at + 4 * W <= length_; at += 4 * W) {
+#pragma GCC unroll 4
+        for (int chain = 0; chain < 4; ++chain) add(at + chain * W, chain);
+      }
+      for (; at < length_; at += W) add(at, 0);
+      Vec<T> totals[3];
+#pragma GCC unroll 3
+      for (int i = 0; i < 3; ++i)
+        totals[i] = (chains[i][0] + chains[i][1]) + (chains[i][2] + chains[i][3]);
+      add_across_lanes<T, 3>(totals);
+#pragma GCC unroll 3
+      for (int i = 0; i < 3; ++i) *sums_.at(i, j) += totals[i / W][i % W];
+    }
+  }
+
+  ColumnBuffer<T> buffer_, roots_;
+  Index length_ = 0, cols_ = 0;
+  PanelSums<T> sums_;
+};
+
+}  // namespace pcakit
