@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test dev variants lint format bench bench-scaling sweep
+.PHONY: demo test dev variants lint format bench bench-scaling sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -34,6 +34,11 @@ bench-scaling: .venv/test.done dev
 
 sweep: .venv/test.done dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/sweep.py $(ARGS)
+
+# On a CPU with wider vectors: the AVX2 build against peers held to AVX2.
+sweep-avx2: .venv/test.done variants
+	env -u OPENBLAS_L2_SIZE PCAKIT_ISA=avx2 OPENBLAS_CORETYPE=Haswell AOCL_DA_ARCH=zen3 FAISS_OPT_LEVEL=AVX2 \
+	  NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" $(BIN)/python benchmarks/sweep.py $(ARGS)
 
 lint: .venv/test.done .venv/lint.done
 	$(BIN)/ruff check .

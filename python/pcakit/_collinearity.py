@@ -30,10 +30,12 @@ def _scaled_inverse(design: _core.Design) -> Array:
 
 
 def _inflation(design: _core.Design) -> Array:
-    factors = np.maximum(np.square(_scaled_inverse(design)).sum(axis=1), 1)
-    factors[design.dependent] = np.inf
-    factors[design.norms == 0] = np.nan
-    return np.asarray(factors)
+    inverse = _scaled_inverse(design)
+    factors: Array = np.maximum(np.einsum("ij,ij->i", inverse, inverse), 1)
+    if dependent := design.dependent:  # constant columns among them
+        factors[dependent] = np.inf
+        factors[design.norms == 0] = np.nan
+    return factors
 
 
 def vif(

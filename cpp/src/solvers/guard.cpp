@@ -26,7 +26,8 @@ double shift_within_cluster(const Array& values, const Array& variances, Index i
 /// Σ vⱼ²·dⱼ for each vector v.
 Array weighted_by(const Array& d, const Eigenpairs& pairs) {
   Array sums(pairs.size());
-  for (Index i = 0; i < sums.size(); ++i) sums[i] = (pairs.vectors.col(i).array().square() * d).sum();
+  for (Index i = 0; i < sums.size(); ++i)
+    sums[i] = (pairs.vectors.col(i).array().square() * d).sum();
   return sums;
 }
 
@@ -58,11 +59,12 @@ Index trusted_count(const Array& values, const Array& errors, double largest,
 bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, Index count,
                     const Promise& promise) {
   const Array &values = pairs.values, errors = rounding_errors(scatter, pairs);
-  const Array variances = (scatter.rounding * weighted_by(scatter.matrix.diagonal(), pairs)).square();
+  const Array variances =
+      (scatter.rounding * weighted_by(scatter.matrix.diagonal(), pairs)).square();
   const Array alike = scatter.rounding * along_lever(scatter, pairs).square();
   for (Index i = 0; i < count; ++i) {
-    const double shift = shift_within_cluster(values, variances, i, scatter.matrix.cols()) + alike[i] +
-                         square(errors[i]) / (kNear * std::abs(values[i]));
+    const double shift = shift_within_cluster(values, variances, i, scatter.matrix.cols()) +
+                         alike[i] + square(errors[i]) / (kNear * std::abs(values[i]));
     if (!(std::min(shift, errors[i]) <= promise.allowance(values[i], values[0]) &&
           errors[i] <= promise.residual_allowance(values[i], values[0]))) {
       return false;

@@ -26,14 +26,16 @@ Index block_for(Index count, Index widest) { return count <= 4 ? 4 : count <= 8 
 
 }  // namespace
 
-Routes::Routes(const Sample& sample, Solver solver, const Promise& promise)
-    : sample_(sample), solver_(solver), promise_(promise) {}
+Routes::Routes(const Sample& sample, Index expected, Solver solver, const Promise& promise)
+    : sample_(sample), expected_(expected), solver_(solver), promise_(promise) {}
 
 Precision Routes::precision() const {
   // Small jobs gain less from floats than they would lose whenever the guard objects.
   const bool large = cells(sample_) * double(side() + 32) > 1e6;
+  // It nearly always does to the last eigenvalues of a large scatter matrix.
+  const bool to_the_end = !is_wide() && side() > 200 && 4 * expected_ > 3 * side();
   const bool allowed = solver_ != Solver::full && solver_ != Solver::power;
-  return promise_.float32 && large && allowed ? Precision::single : Precision::full;
+  return promise_.float32 && large && allowed && !to_the_end ? Precision::single : Precision::full;
 }
 
 bool Routes::matrix_fits() const { return fits_in_memory(matrix_bytes(side())); }

@@ -12,7 +12,8 @@ namespace pcakit {
 /// threads, so neither does the route.
 class Routes {
  public:
-  Routes(const Sample& sample, Solver solver, const Promise& promise);
+  /// `expected` is how many components are likely to be wanted.
+  Routes(const Sample& sample, Index expected, Solver solver, const Promise& promise);
 
   /// The precision of the first attempt.
   Precision precision() const;
@@ -51,6 +52,7 @@ class Routes {
   double sketch_route_cost(Index count) const;
 
   const Sample& sample_;
+  const Index expected_;
   const Solver solver_;
   const Promise promise_;
 };

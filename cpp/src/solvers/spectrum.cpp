@@ -55,7 +55,7 @@ bool remainder_is_known(double trace, const Array& values, double rounding) {
 Spectrum::Spectrum(const Sample& sample, const Request& request)
     : sample_(sample),
       request_(request),
-      routes_(sample, request.solver, request.promise),
+      routes_(sample, request.count, request.solver, request.promise),
       survey_(first_pass(sample, routes_, request.count)),
       precision_(survey_.precision == Precision::single ? routes_.precision() : Precision::full),
       random_(request.seed) {

@@ -44,6 +44,10 @@ def as_table(X: Data, name: str = "X") -> Table:
         array = X[:, None] if X.ndim == 1 and name != "X" else X
         if array.ndim == 2:
             return Table([array], Columns(array.shape[1]))
+    if is_pandas(X) and (X.ndim == 2 or name != "X"):
+        from .frames import from_pandas
+
+        return from_pandas(X, name)
     if isinstance(X, (str, bytes, os.PathLike)):
         raise TypeError(
             f"{name} is a path or text; read the file with pandas, Arrow or DuckDB first"
@@ -57,10 +61,6 @@ def as_table(X: Data, name: str = "X") -> Table:
             f"{name} must have two dimensions, rows and columns, but has {dimensions}. Reshape "
             "your data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
         )
-    if is_pandas(X):
-        from .frames import from_pandas
-
-        return from_pandas(X, name)
     if exports_arrow(X):
         return from_arrow(X, name)
     if is_sparse(X):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,10 @@ def _labels_of(index: pd.Index[Any]) -> Columns:
 
 def _as_one_part(frame: pd.DataFrame) -> Part | None:
     """The frame as one array or sparse matrix, where that spares visiting every column."""
-    if frame.size == 0:
+    cells = math.prod(frame.shape)
+    if cells == 0:
         return None
-    small = frame.size <= _SMALL
+    small = cells <= _SMALL
     # to_numpy() is a view if one array holds all columns, and otherwise a new copy each time.
     probe = frame if small else frame.iloc[:1]
     values = probe.to_numpy()
