@@ -132,15 +132,19 @@ std::optional<bool> InPlaceProducts<T>::multiply(const DenseRef& v, const Array&
     return write_columns(total, {0, n}, out);
   }
   std::atomic<bool> finite{true};
-  team.for_each(Chunks(n, cell_cost * double(p + 4), b->rows_are_lines() ? 12 : 1024), make_part,
-                [&](Part& part, Index begin, Index end) {
-                  const Tiling tiles{{begin, end}, depth};
-                  for (const Range rows : tiles) {
-                    product.add(rows, tiles.after(rows), {0, p}, part.product, part.scratch);
-                    product.finish(rows, part.product);
-                    if (!write_columns(part.product, rows, out)) finite = false;
-                  }
-                });
+  Chunks chunks(n, cell_cost * double(p + 4), 12);
+  if (!b->rows_are_lines()) {  // whole runs, in an even number of equal chunks
+    chunks.size =
+        round_up(ceil_div(n, 2 * ceil_div(n, 2 * std::max(chunks.size, depth))), kLanes<T>);
+  }
+  team.for_each(chunks, make_part, [&](Part& part, Index begin, Index end) {
+    const Tiling tiles{{begin, end}, depth};
+    for (const Range rows : tiles) {
+      product.add(rows, tiles.after(rows), {0, p}, part.product, part.scratch);
+      product.finish(rows, part.product);
+      if (!write_columns(part.product, rows, out)) finite = false;
+    }
+  });
   return finite;
 }
 

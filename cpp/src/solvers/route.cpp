@@ -32,10 +32,14 @@ Routes::Routes(const Sample& sample, Index expected, Solver solver, const Promis
 Precision Routes::precision() const {
   // Small jobs gain less from floats than they would lose whenever the guard objects.
   const bool large = cells(sample_) * double(side() + 32) > 1e6;
-  // It nearly always does to the last eigenvalues of a large scatter matrix.
+  // It nearly always does to the last eigenvalues of a large scatter matrix, and often to the
+  // middle ones, when the matrix is then solved twice.
   const bool to_the_end = !is_wide() && side() > 200 && 4 * expected_ > 3 * side();
+  const double saving = cells(sample_) * double(side()) / 4;
+  const bool risky =
+      to_the_end || (4 * expected_ > side() && 2 * saving < eigh_cost(side(), expected_));
   const bool allowed = solver_ != Solver::full && solver_ != Solver::power;
-  return promise_.float32 && large && allowed && !to_the_end ? Precision::single : Precision::full;
+  return promise_.float32 && large && allowed && !risky ? Precision::single : Precision::full;
 }
 
 bool Routes::matrix_fits() const { return fits_in_memory(matrix_bytes(side())); }
