@@ -9,7 +9,7 @@ namespace pcakit {
 
 /// The cache lines that a tile asks for in each step of kLanes<T> rows: what memory can deliver.
 template <class T>
-constexpr int fetches_for(int vectors) {
+constexpr int fetches_per_step(int vectors) {
   return std::max(1, kLanes<T> * kTileRows * vectors / 12);
 }
 
@@ -45,7 +45,7 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
     }
   };
   for (Index steps = depth.size() / W; steps > 0; --steps) {
-    cursor.step<fetches_for<T>(Vectors)>();
+    cursor.step<fetches_per_step<T>(Vectors)>();
     // A full tile leaves no register spare, and unrolling it makes compilers load operands twice.
     if constexpr (Vectors == kTileVectors) {
 #pragma GCC unroll 1
@@ -158,8 +158,9 @@ void add_dots(const Panels<T>& a, const Panels<T>& b, Panels<T>& c, Lookahead::C
 template <class T>
 Index kernel_fetches(Index rows, Index cols, Index depth) {
   const Index vectors = ceil_div(cols, kLanes<T>);
-  const Index across = vectors / kTileVectors * fetches_for<T>(kTileVectors) +
-                       (vectors % kTileVectors ? fetches_for<T>(int(vectors % kTileVectors)) : 0);
+  const Index across =
+      vectors / kTileVectors * fetches_per_step<T>(kTileVectors) +
+      (vectors % kTileVectors ? fetches_per_step<T>(int(vectors % kTileVectors)) : 0);
   return ceil_div(rows, kTileRows) * across * (depth / kLanes<T>);
 }
 

@@ -29,16 +29,21 @@ std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigen
 void resolve_small_eigenvalues(const Operand& b, Eigenpairs& pairs, Index trusted, Index count,
                                const Promise& promise);
 
+/// Whether what `values` leave of the trace is known to four digits.
+inline bool remainder_is_known(double trace, const Array& values, double rounding) {
+  return trace - values.sum() > 1e4 * rounding * trace;
+}
+
 /// Σ λ and Σ λ² over the eigenvalues of BᵀB that some pairs leave out.
 struct Remainder {
   double sum, squares;
 };
 
-/// Hutchinson's estimates, from one pass: for a remainder that is lost in the rounding of the
-/// trace.
+/// Hutchinson's estimates, from one pass.
 Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
 
-/// That sum from the data's own remainders; by probes only if the data is too sparse for that.
+/// Σ λ where it is lost in the rounding of the trace: from the data's own remainders, or by probes
+/// if the data is too sparse for that.
 double measure_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
 
 }  // namespace pcakit

@@ -85,8 +85,9 @@ double Routes::sketch_route_cost(Index count) const {
 }
 
 bool Routes::starts_coarse(Index count) const {
-  // The noise averages out over the rows: this many suffice even for a flat spectrum. The last
-  // components are likely too small. A narrow scatter matrix is kept, and must serve any request.
+  // The noise averages out over the rows, and this many suffice even for a flat spectrum. Past a
+  // quarter of them, components are likely too small for it. A narrow scatter matrix is kept, and
+  // must serve any later request.
   const bool likely_enough = sample_.count() >= 40 * side() && 4 * count <= side();
   return kPairsAreFast && solver_ == Solver::automatic && promise_.float32 &&
          promise_.requested == 0 && !sample_.view().sparse() && !is_wide() &&
