@@ -330,3 +330,15 @@ def test_inconsistent_sparse_indices(field, value):
     ):
         with pytest.raises(ValueError, match="inconsistent"):
             call(X)
+
+
+def test_numbered_columns_match_the_same_numbers_however_they_are_held():
+    numbered = pd.DataFrame(factors(30, 3))
+    listed = numbered.set_axis(pd.Index([0, 1, 2], dtype="int64"), axis=1)
+    for first, second in ((numbered, listed), (listed, numbered)):
+        pca = PCA().fit(first)
+        assert_array_equal(pca.transform(second), pca.transform(first))
+        assert pca.partial_fit(second).n_samples_ == 60
+        assert list(pca.loadings().index) == [0, 1, 2]
+        with pytest.raises(ValueError, match="another order"):
+            pca.transform(numbered.iloc[:, ::-1])

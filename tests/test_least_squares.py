@@ -319,3 +319,35 @@ def test_the_shortest_solution_of_coarse_data_still_fits():
     X, y = rng.normal(1e4, 1, (60, 100)).astype(np.float32), rng.standard_normal(60)
     expected = np.linalg.pinv(X - X.mean(axis=0, dtype=float), 1e-10) @ y
     assert_allclose(LinearRegression().fit(X, y).coef_, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8])
+@pytest.mark.parametrize(("p", "targets"), [(1, 1), (2, 1), (3, 2), (4, 1), (7, 3), (8, 4)])
+def test_many_short_rows_are_predicted_to_the_last(p, targets, dtype):
+    X = np.random.default_rng(0).integers(0, 200, (1003, p)).astype(dtype)
+    coefficients = np.arange(1.0, 1 + p * targets).reshape(p, targets)
+    Y = X @ coefficients + 7
+    model = LinearRegression(missing="drop").fit(X, Y)
+    tolerance = (1e-6 if dtype == np.float32 else 1e-13) * Y.max()
+    for rows in (slice(None), slice(None, None, -1), slice(3, None, 2)):
+        assert_allclose(model.predict(X[rows]), Y[rows], rtol=0, atol=tolerance)
+    if dtype != np.uint8:
+        X[500, 0] = Y[500] = np.nan
+        assert_allclose(model.predict(X), Y, rtol=0, atol=tolerance)
+
+
+def test_float32_rows_are_predicted_by_coefficients_outside_its_range():
+    X, y = regression(600, 20)
+    for unit, size in ((1e-30, 1e15), (1e30, 1e-20)):
+        rows = (X * unit).astype(np.float32)
+        model = LinearRegression().fit(rows.astype(float), y * size)
+        expected = model.predict(rows.astype(float))
+        assert_allclose(model.predict(rows), expected, rtol=1e-6)
+
+
+def test_the_condition_number_is_of_the_centred_scaled_columns():
+    X, y = regression()
+    centred = X - X.mean(axis=0)
+    expected = np.linalg.cond(centred / np.linalg.norm(centred, axis=0))
+    summary = LinearRegression().fit(X * np.logspace(0, 8, 5) + 100, y).summary()
+    assert summary.condition_number == pytest.approx(expected, rel=1e-9)
