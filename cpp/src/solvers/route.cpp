@@ -20,8 +20,8 @@ double matrix_bytes(Index side) { return 40 * square(double(side)); }
 
 double lane_share(Precision precision) { return precision == Precision::single ? 0.5 : 1; }
 
-/// A narrow block takes a few more steps, but cheaper ones. It is never narrower than the pairs
-/// wanted, so that it cannot overlook one of a tight cluster.
+/// A narrow block takes a few more steps, but cheaper ones. It is used only if it holds all the
+/// pairs wanted, so that it cannot overlook one of a tight cluster.
 Index block_for(Index count, Index widest) { return count <= 4 ? 4 : count <= 8 ? 8 : widest; }
 
 }  // namespace
