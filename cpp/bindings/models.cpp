@@ -5,8 +5,8 @@ namespace {
 
 template <class T>
 py::array apply_as(const AffineMap& map, const DataView& x, py::handle run) {
-  py::array_t<T> result({x.rows(), map.weights.rows()});
-  const Output out(result.mutable_data(), x.rows(), map.weights.rows());
+  py::array_t<T> result({x.rows(), map.weights().rows()});
+  const Output out(result.mutable_data(), x.rows(), map.weights().rows());
   const Options options = options_of(run);
   without_gil([&] { map.apply(x, out, options); });
   return std::move(result);
@@ -24,7 +24,6 @@ void bind_affine_map(py::module_& module) {
                        const Doubles& bias) {
         return AffineMap{{vector_of(high), vector_of(low)}, matrix_of(weights), vector_of(bias)};
       }))
-      .def_property_readonly("weights", shared<AffineMap>(&AffineMap::weights))
       .def("apply", &apply_map);
 }
 

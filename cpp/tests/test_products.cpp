@@ -24,7 +24,7 @@ void check_product(const DataView& view, const Matrix& x, double level, Index k,
   const auto operand = make_operand(sample, s, transposed);
   const bool single = std::is_same_v<T, float>;
   const auto check_into = [&](auto out) {
-    CHECK(operand->multiply(Dense(v), bias, single ? Precision::single : Precision::full, out));
+    CHECK(operand->multiply({Dense(v), bias}, single ? Precision::single : Precision::full, out));
     CHECK_AT_MOST(difference(out.template cast<double>(), expected), single ? 3e-6 : 1e-14);
   };
   check_into(ByRows<T>(b.rows(), k));

@@ -63,8 +63,8 @@ void check_maps(const std::vector<DataView>& views, const Matrix& x) {
   const Index k = 1 + (x.rows() + 3 * x.cols()) % 51;
   const AffineMap map{
       {noise(x.cols(), 1), Vector::Zero(x.cols())}, noise(k, x.cols(), 1), noise(k, 1, 2)};
-  Matrix expected = times(x.rowwise() - map.centre.high.transpose(), map.weights.transpose());
-  expected.rowwise() += map.bias.transpose();
+  Matrix expected = times(x.rowwise() - map.centre().high.transpose(), map.weights().transpose());
+  expected.rowwise() += map.bias().transpose();
   for (const DataView& view : views) {
     ByRows<T> by_rows(x.rows(), k);
     ByCols<T> by_cols(x.rows(), k);

@@ -44,7 +44,6 @@ class AffineMap:
     def __init__(
         self, centre: ArrayLike, centre_low: ArrayLike, weights: ArrayLike, bias: ArrayLike, /
     ) -> None: ...
-    weights: _Doubles
     def apply(self, x: _View, run: Run, widen: bool, /) -> NDArray[Any]: ...
 
 class Moments:

@@ -1,6 +1,8 @@
 // What applying any fitted model comes down to.
 #pragma once
 
+#include <memory>
+
 #include "pcakit/data.hpp"
 
 namespace pcakit {
@@ -11,11 +13,19 @@ struct Centre {
   Vector low;   ///< What they leave out.
 };
 
-/// x ↦ weights·(x − centre) + bias, from p inputs to k outputs. Safe to share between threads.
-struct PCAKIT_API AffineMap {
-  Centre centre;   ///< p
-  Matrix weights;  ///< k × p
-  Vector bias;     ///< k
+/// x ↦ weights·(x − centre) + bias, from p inputs to k outputs.
+///
+/// A map never changes, so threads may share it, and copies share its numbers. It keeps the weights
+/// as apply() has packed them, so later calls are faster than the first.
+class PCAKIT_API AffineMap {
+ public:
+  /// Throws InvalidInput if the sizes disagree.
+  AffineMap(Centre centre, Matrix weights, Vector bias);
+  AffineMap() : AffineMap({}, {}, {}) {}
+
+  const Centre& centre() const;   ///< p
+  const Matrix& weights() const;  ///< k × p
+  const Vector& bias() const;     ///< k
 
   /// Maps each row of x (n × p) into a row of `out` (n × k), which must not overlap x.
   void apply(const DataView& x, const Output& out, const Options& options = {}) const;
@@ -26,6 +36,10 @@ struct PCAKIT_API AffineMap {
   /// Maps one row of p numbers into k numbers, without allocating. Throws NonFinite.
   void apply_row(const double* x, double* out) const;
   void apply_row(const float* x, float* out) const;
+
+ private:
+  class Plan;
+  std::shared_ptr<const Plan> plan_;
 };
 
 }  // namespace pcakit

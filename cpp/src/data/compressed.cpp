@@ -57,12 +57,16 @@ bool check_indices(const SparseBlock& x, Team& team) {
 }
 
 Array filled_share(const SparseBlock& x) {
-  const Index rows = std::min<Index>(x.rows, 256);
-  Array share = Array::Zero(x.cols);
-  for (Index i = 0; i < rows; ++i) {
-    for_each_entry(x, i * x.rows / rows, [&](Index j, auto) { share[j] += 1 / double(rows); });
+  const Index rows = x.by_rows ? std::min<Index>(x.rows, 32) : x.rows;
+  Array count = Array::Zero(x.cols);
+  if (x.by_rows) {
+    for (Index i = 0; i < rows; ++i) {
+      for_each_entry(x, i * x.rows / rows, [&](Index j, auto) { ++count[j]; });
+    }
+  } else {
+    for (Index j = 0; j < x.cols; ++j) count[j] = double(entries_of(x, j).size());
   }
-  return share;
+  return count / double(rows);
 }
 
 OtherLayout::OtherLayout(const SparseBlock& x, Team& team) {

@@ -25,10 +25,24 @@ inline Range entries_of(const SparseBlock& x, Index line) {
   return {begin, x.counts ? begin + index_at(x, x.counts, line) : index_at(x, x.starts, line + 1)};
 }
 
-/// Calls visit(position in the line, value) for each entry of a line.
+/// Those of them within some positions of a sorted line.
+inline Range entries_of(const SparseBlock& x, Index line, Range positions) {
+  const Range all = entries_of(x, line);
+  const auto first_from = [&](Index position) {
+    Range left = all;
+    while (left.size() > 0) {
+      const Index middle = left.begin + left.size() / 2;
+      index_at(x, x.indices, middle) < position ? left.begin = middle + 1 : left.end = middle;
+    }
+    return left.begin;
+  };
+  return {positions.begin > 0 ? first_from(positions.begin) : all.begin,
+          positions.end < line_width(x) ? first_from(positions.end) : all.end};
+}
+
+/// Calls visit(position in the line, value) for each of these entries.
 template <class Visit>
-void for_each_entry(const SparseBlock& x, Index line, const Visit& visit) {
-  const Range entries = entries_of(x, line);
+void for_each_entry(const SparseBlock& x, Range entries, const Visit& visit) {
   const auto* indices = static_cast<const char*>(x.indices);
   const auto* values = static_cast<const char*>(x.values);
   visit_dtype(x.dtype, [&](auto number) {
@@ -43,10 +57,15 @@ void for_each_entry(const SparseBlock& x, Index line, const Visit& visit) {
   });
 }
 
+template <class Visit>
+void for_each_entry(const SparseBlock& x, Index line, const Visit& visit) {
+  for_each_entry(x, entries_of(x, line), visit);
+}
+
 /// Throws InvalidInput if the indices are inconsistent. Returns whether they ascend in each line.
 bool check_indices(const SparseBlock& x, Team& team);
 
-/// The share of rows with an entry in each column of a CSR matrix, from a few hundred of its rows.
+/// The share of rows with an entry in each column. Of CSR, it is judged from a few rows.
 Array filled_share(const SparseBlock& x);
 
 /// A copy in the other layout, CSR for CSC and CSC for CSR, sorted and with duplicates added up.

@@ -3,6 +3,7 @@
 
 #include "data/sample.hpp"
 #include "data/standardisation.hpp"
+#include "kernels/sparse_products.hpp"
 
 namespace pcakit {
 
@@ -13,13 +14,6 @@ namespace pcakit {
 template <class T>
 class LineReader {
  public:
-  struct Line {
-    explicit Line(Index width) : index(width), value(width) {}
-    std::vector<std::uint32_t> index;
-    std::vector<T> value;
-    Index size = 0;
-  };
-
   LineReader(const Sample& sample, const Standardisation& s, bool by_rows)
       : sample_(sample), x_(sample.sparse(by_rows)), s_(s) {
     if (line_width(x_) + sample.cols() >= Index(1) << 32) {
@@ -47,18 +41,22 @@ class LineReader {
   }
 
   /// Indices come out in ascending order.
-  void read(Index number, Line& line) const {
+  void read(Index number, SparseLine<T>& line) const { read(number, {0, width()}, line); }
+
+  /// A part of a column, or a whole row. Indices count from the start of the part.
+  void read(Index number, Range part, SparseLine<T>& line) const {
     std::uint32_t* __restrict index = line.index.data();
     T* __restrict value = line.value.data();
     Index size = 0;
     const auto emit = [&](Index i, double x) {
-      index[size] = std::uint32_t(i), value[size++] = T(x);
+      index[size] = std::uint32_t(i - part.begin), value[size++] = T(x);
     };
+    const Range entries = entries_of(x_, number, part);
     if (x_.by_rows ? rows_are_plain_ : !s_.weights && s_.shift[number] == 0) {
       const double factor = x_.by_rows ? outer[number] * s_.scale[0] : s_.scale[number];
-      if (factor != 0) size = read_plain(entries_of(x_, number), factor, index, value);
+      if (factor != 0) size = read_plain(entries, part.begin, factor, index, value);
     } else {
-      x_.by_rows ? read_row(number, emit) : read_column(number, emit);
+      x_.by_rows ? read_row(number, emit) : read_column(number, part, entries, emit);
     }
     line.size = size;
   }
@@ -72,7 +70,7 @@ class LineReader {
   }
 
   /// The usual case: one factor for the whole line, in loops that vectorise.
-  Index read_plain(Range entries, double factor, std::uint32_t* __restrict index,
+  Index read_plain(Range entries, Index origin, double factor, std::uint32_t* __restrict index,
                    T* __restrict value) const {
     const auto convert = [&](auto stored, const void* array, auto* to, const auto& change) {
       const char* from = static_cast<const char*>(array) + entries.begin * sizeof stored;
@@ -82,7 +80,7 @@ class LineReader {
       const Index bytes = entries.size() * sizeof stored;
       for (Index at = bytes; at < 2 * bytes; at += kCacheLine) __builtin_prefetch(from + at, 0, 2);
     };
-    const auto narrow = [](auto i) { return std::uint32_t(i); };
+    const auto narrow = [=](auto i) { return std::uint32_t(i) - std::uint32_t(origin); };
     x_.index_dtype == DType::i32 ? convert(std::int32_t{}, x_.indices, index, narrow)
                                  : convert(std::int64_t{}, x_.indices, index, narrow);
     visit_dtype(x_.dtype, [&](auto number) {
@@ -115,21 +113,22 @@ class LineReader {
   }
 
   template <class Emit>
-  void read_column(Index j, const Emit& emit) const {
+  void read_column(Index j, Range rows, Range entries, const Emit& emit) const {
     const double* roots = inner.data();
     const auto weighed = [&](Index row, double x) {
       if (roots[row] > 0) emit(row, x * roots[row]);
     };
     if (s_.shift[j] == 0) {
       const double scale = s_.scale[j];
-      return for_each_entry(x_, j, [&](Index row, auto x) { weighed(row, double(x) * scale); });
+      return for_each_entry(x_, entries,
+                            [&](Index row, auto x) { weighed(row, double(x) * scale); });
     }
-    Index next = 0;
-    for_each_entry(x_, j, [&](Index row, auto x) {
+    Index next = rows.begin;
+    for_each_entry(x_, entries, [&](Index row, auto x) {
       while (next < row) weighed(next++, centred(j, 0.0));
       weighed(next++, centred(j, x));
     });
-    while (next < x_.rows) weighed(next++, centred(j, 0.0));
+    while (next < rows.end) weighed(next++, centred(j, 0.0));
   }
 
   const Sample& sample_;

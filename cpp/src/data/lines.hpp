@@ -12,13 +12,13 @@ namespace pcakit {
 template <class T>
 class Lines {
  public:
-  /// Nothing if the view is laid out otherwise, or its lines are shorter than a vector.
-  static std::optional<Lines> of(const DataView& view) {
+  /// Nothing if the view is laid out otherwise, or its lines are shorter than `shortest`.
+  static std::optional<Lines> of(const DataView& view, Index shortest = kLanes<T>) {
     Lines lines;
     lines.are_rows_ = view.is_row_major();
     const auto& strips = view.strips();
     const Index length = lines.are_rows_ ? view.cols() : view.rows();
-    if (length < kLanes<T> || strips.empty() || (lines.are_rows_ && strips.size() > 1)) return {};
+    if (length < shortest || strips.empty() || (lines.are_rows_ && strips.size() > 1)) return {};
     for (const DataView::Strip& strip : strips) {
       const DenseBlock& block = strip.blocks.front();
       const Index step = lines.are_rows_ ? block.col_stride : block.row_stride;

@@ -84,14 +84,7 @@ void Sample::read_row(Index row, Range cols, double* values) const {
   std::fill_n(values, x.cols, 0.0);
   if (x.by_rows) return for_each_entry(x, row, keep);
   for (Index j = 0; j < x.cols; ++j) {
-    Range range = entries_of(x, j);
-    while (range.size() > 1) {
-      const Index middle = range.begin + range.size() / 2;
-      (index_at(x, x.indices, middle) <= row ? range.begin : range.end) = middle;
-    }
-    if (range.size() == 0 || index_at(x, x.indices, range.begin) != row) continue;
-    const char* value = static_cast<const char*>(x.values) + range.begin * size_of(x.dtype);
-    visit_dtype(x.dtype, [&](auto number) { keep(j, read_number<decltype(number)>(value)); });
+    for_each_entry(x, entries_of(x, j, {row, row + 1}), [&](Index, auto value) { keep(j, value); });
   }
 }
 

@@ -1,9 +1,14 @@
 // How the stored numbers become the matrix that the solvers see.
 #pragma once
 
+#include "kernels/simd.hpp"
 #include "runtime/common.hpp"
+#include "runtime/memo.hpp"
 
 namespace pcakit {
+
+template <class T>
+struct Rounded;
 
 /// Entry x of column j, in a row of weight w, stands for √w·((x − shift[j]) − offset[j])·scale[j].
 ///
@@ -14,8 +19,44 @@ struct Standardisation {
     return {Array::Zero(cols), Array::Zero(cols), Array::Ones(cols)};
   }
 
+  /// The arrays must not change after this has been called.
+  template <class T>
+  const Rounded<T>& rounded() const {
+    return forms.get<Rounded<T>>(*this);
+  }
+
   Array shift, offset, scale;
   const double* weights = nullptr;
+  Memo forms{};
+};
+
+/// The same for dense data in the arithmetic of T: (x − centre[j])·scale[j] − remainder[j].
+template <class T>
+struct Rounded {
+  explicit Rounded(const Standardisation& s) : table(s.shift.size() + kLanes<T>, 3) {
+    // Products with data that is not yet scaled must stay far inside the range of T.
+    const double limit = std::ldexp(1.0, std::numeric_limits<T>::max_exponent / 3);
+    const double *shift = s.shift.data(), *offset = s.offset.data(), *factor = s.scale.data();
+    T* __restrict centres = &table(0, 0), * __restrict scales = &table(0, 1);
+    T* __restrict remainders = &table(0, 2);
+    Index others = 0, extremes = 0;
+    for (Index j = 0, p = s.shift.size(); j < p; ++j) {
+      const T nearest = T(shift[j] + offset[j]);
+      centres[j] = nearest, scales[j] = T(factor[j]);
+      remainders[j] = T(((shift[j] - nearest) + offset[j]) * factor[j]);
+      others += factor[j] != 1;
+      extremes += (factor[j] > limit) | ((factor[j] > 0) & (factor[j] < 1 / limit));
+    }
+    table.bottomRows(kLanes<T>).setZero();
+    scales_anything = others > 0, can_scale_afterwards = extremes == 0;
+  }
+
+  auto centre() const { return table.col(0).head(table.rows() - kLanes<T>); }
+  auto scale() const { return table.col(1).head(table.rows() - kLanes<T>); }
+  auto remainder() const { return table.col(2).head(table.rows() - kLanes<T>); }
+
+  Eigen::Array<T, Eigen::Dynamic, 3> table;  ///< Each column ends in a vector of zeros.
+  bool scales_anything, can_scale_afterwards;
 };
 
 }  // namespace pcakit

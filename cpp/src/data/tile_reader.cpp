@@ -57,17 +57,7 @@ struct TileReader<T>::Target {
 
 template <class T>
 TileReader<T>::TileReader(const DataView& view, const Standardisation& s, bool transposed)
-    : view_(view),
-      weights_(s.weights),
-      columns_(view.cols() + kLanes<T>, 3),
-      transposed_(transposed) {
-  auto used = columns_.topRows(view.cols());
-  used.col(0) = s.shift.cast<T>();
-  used.col(1) = s.scale.cast<T>();
-  const auto left_by_rounding = s.shift - used.col(0).template cast<double>();
-  used.col(2) = ((s.offset + left_by_rounding) * s.scale).template cast<T>();
-  columns_.bottomRows(kLanes<T>).setZero();
-
+    : view_(view), weights_(s.weights), transposed_(transposed) {
   along_columns_ = view.is_row_major();
   turned_ = along_columns_ == transposed_;
   for (const DataView::Strip& strip : view.strips()) {
@@ -76,6 +66,7 @@ TileReader<T>::TileReader(const DataView& view, const Standardisation& s, bool t
       if (!fits && !wider_) wider_ = std::make_unique<TileReader<double>>(view, s, transposed);
     }
   }
+  if (!wider_) rounded_ = &s.rounded<T>();
 }
 
 template <class T>
@@ -111,9 +102,9 @@ void TileReader<T>::convert(const Piece& piece, const Target& where) const {
   const Range run = piece.run, lines = piece.lines;
   const Index step = piece.step, line_step = piece.line_step;
   const bool swapped = piece.block.byte_swapped;
-  const T* shift = &columns_(piece.first_column, 0);
-  const T* scale = &columns_(piece.first_column, 1);
-  const T* offset = &columns_(piece.first_column, 2);
+  const T* centre = rounded_->centre().data() + piece.first_column;
+  const T* scale = rounded_->scale().data() + piece.first_column;
+  const T* remainder = rounded_->remainder().data() + piece.first_column;
 
   const Target target = where;  // a copy, which no store can change
   const auto source = [=, first = piece.first](Index r, Index line) {
@@ -135,8 +126,8 @@ void TileReader<T>::convert(const Piece& piece, const Target& where) const {
         const char* from = source(vectors.begin, top);
         for (Index r = vectors.begin; r < vectors.end;
              r += W, to += target.vector_jump, from += W * sizeof(S)) {
-          const auto a = load<Vec<T>>(shift + r), b = load<Vec<T>>(scale + r);
-          const auto c = load<Vec<T>>(offset + r);
+          const auto a = load<Vec<T>>(centre + r), b = load<Vec<T>>(scale + r);
+          const auto c = load<Vec<T>>(remainder + r);
 #pragma GCC unroll 16
           for (Index i = 0; i < W; ++i) {
             if (i < count)
@@ -146,7 +137,7 @@ void TileReader<T>::convert(const Piece& piece, const Target& where) const {
       }
     } else {
       for (Index line = lines.begin; line < lines.end; ++line) {
-        const T a = shift[line], b = scale[line], c = offset[line];
+        const T a = centre[line], b = scale[line], c = remainder[line];
         T* to = target(vectors.begin, line);
         const char* from = source(vectors.begin, line);
         for (Index r = 0; r < vectors.size();
@@ -164,8 +155,8 @@ void TileReader<T>::convert(const Piece& piece, const Target& where) const {
         return AlongColumns ? load<Vec<T>>(of + r) : Vec<T>{} + of[ragged];
       };
       for (const Index safe = lines.end - ceil_div(W, run.size()); ragged < safe; ++ragged) {
-        const auto x = (load_as<T, S>(source(r, ragged)) - constant(shift)) * constant(scale) -
-                       constant(offset);
+        const auto x = (load_as<T, S>(source(r, ragged)) - constant(centre)) * constant(scale) -
+                       constant(remainder);
         store(target(r, ragged), inside > 0 ? x : Vec<T>{});
       }
     }
@@ -174,7 +165,7 @@ void TileReader<T>::convert(const Piece& piece, const Target& where) const {
   const auto one = [=](Index r, Index line) {
     const Index j = AlongColumns ? r : line;
     const S x = read_number<S>(source(r, line), swapped);
-    *target(r, line) = deviation(x, shift[j]) * scale[j] - offset[j];
+    *target(r, line) = deviation(x, centre[j]) * scale[j] - remainder[j];
   };
   const auto one_by_one = [&](Range rest, Index top) {
     if (rest.size() < W) {

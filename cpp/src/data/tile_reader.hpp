@@ -16,6 +16,7 @@ template <class T>
 class TileReader {
  public:
   TileReader(const DataView& view, const Standardisation& standardisation, bool transposed);
+  TileReader(const DataView&, Standardisation&&, bool) = delete;  // it must outlive the reader
 
   /// Fills `tile` with this part of the matrix.
   void read(Range rows, Range cols, Panels<T>& tile) const;
@@ -49,8 +50,8 @@ class TileReader {
 
   const DataView& view_;
   std::unique_ptr<TileReader<double>> wider_;  // if T cannot hold the data
+  const Rounded<T>* rounded_ = nullptr;        // if it can
   const double* weights_;
-  Eigen::Array<T, Eigen::Dynamic, 3> columns_;  // shift, scale and offset·scale
   bool transposed_;
   bool along_columns_;  // memory runs from column to column, as in C order
   bool turned_;         // memory runs down the tile, so its squares need transposing

@@ -45,7 +45,7 @@ bool DataView::is_row_major() const {
   Index in_c_order = 0;
   for (const Strip& strip : strips_) {
     const DenseBlock& block = strip.blocks.front();
-    if (block.cols > 1 && std::abs(block.col_stride) < std::abs(block.row_stride)) {
+    if (block.cols > 1 && std::abs(block.col_stride) <= std::abs(block.row_stride)) {
       in_c_order += block.cols;
     }
   }

@@ -20,11 +20,11 @@ struct Band {
     }
   }
 
-  /// Of the last vector, the lanes that no earlier one had.
-  PCAKIT_INLINE Vec<T> unseen(Vec<T> last) const {
+  /// Clears the lanes of a vector that starts at position `at` which lie before `first`.
+  static PCAKIT_INLINE Vec<T> from(Index first, Index at, Vec<T> x) {
     Vec<T> lane{};
     for (int i = 0; i < kLanes<T>; ++i) lane[i] = T(i);
-    return lane >= T(kLanes<T> - int(length % kLanes<T>)) ? last : Vec<T>{};
+    return lane >= T(int(first - at)) ? x : Vec<T>{};
   }
 
   const T* const* starts;
@@ -70,7 +70,7 @@ void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
 #pragma GCC unroll 8
       for (int i = 0; i < kLines; ++i) {
         held[i] = band.negated(starts[i], lines[i], at);
-        if (last) held[i] = band.unseen(held[i]);
+        if (last) held[i] = band.from(band.length / W * W, at, held[i]);
       }
       subtract_products<Count>(sums, held, [&](int j) { return load<Vec<T>>(w[j] + at); });
     };
@@ -94,29 +94,34 @@ void add_across(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
                 Lookahead::Cursor& lookahead) {
   constexpr int W = kLanes<T>, kVectors = held_for(Count);
   Lookahead::Cursor cursor = lookahead;
-  const auto add = [&](Index at, auto width, bool last) __attribute__((always_inline)) {
+  const auto add = [&](Index first, auto width, bool last) __attribute__((always_inline)) {
     constexpr int vectors = decltype(width)::value;
+    const auto at = [&](int v) {
+      return last ? std::min(first + v * W, band.length - W) : first + v * W;
+    };
     Vec<T> sums[Count * vectors] = {};
     for (Index line = 0; line < band.lines; ++line) {
       if constexpr (Count > 2) cursor.step();
       Vec<T> held[vectors];
 #pragma GCC unroll 8
-      for (int v = 0; v < vectors; ++v) held[v] = band.negated(band.starts[line], line, at + v * W);
+      for (int v = 0; v < vectors; ++v) held[v] = band.negated(band.starts[line], line, at(v));
       subtract_products<Count>(sums, held, [&](int j) { return w[j][line]; });
     }
 #pragma GCC unroll 32
     for (int s = 0; s < Count * vectors; ++s) {
-      T* const to = c[s / vectors] + at + s % vectors * W;
-      store(to, load<Vec<T>>(to) + (last ? band.unseen(sums[s]) : sums[s]));
+      const int v = s % vectors;
+      T* const to = c[s / vectors] + at(v);
+      store(to, load<Vec<T>>(to) + (last ? band.from(first + v * W, at(v), sums[s]) : sums[s]));
     }
   };
-  constexpr std::integral_constant<int, 1> one;
+  constexpr std::integral_constant<int, kVectors> all;
   Index at = 0;
-  for (; at + kVectors * W <= band.length; at += kVectors * W) {
-    add(at, std::integral_constant<int, kVectors>(), false);
+  for (; at + kVectors * W <= band.length; at += kVectors * W) add(at, all, false);
+  if (band.length - at > W) {
+    add(at, all, true);
+  } else if (at < band.length) {
+    add(at, std::integral_constant<int, 1>(), true);
   }
-  for (; at + W <= band.length; at += W) add(at, one, false);
-  if (at < band.length) add(band.length - W, one, true);
   lookahead = cursor;
 }
 

@@ -48,17 +48,6 @@ class Panels {
     copy(matrix);
   }
 
-  /// Takes the shape and the numbers of `matrix`, which is no larger than what was allocated.
-  template <class Derived>
-  void assign(const Eigen::MatrixBase<Derived>& matrix) {
-    set_cols(matrix.cols());
-    for (Index col = 0; col < cols_; col += kWidth) {
-      std::fill(at(matrix.rows(), col), at(round_up(matrix.rows(), kPadding), col), Stored(0));
-    }
-    rows_ = matrix.rows();
-    copy(matrix);
-  }
-
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
   Index stride() const { return stride_; }

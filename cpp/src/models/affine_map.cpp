@@ -1,5 +1,6 @@
 #include "pcakit/affine_map.hpp"
 
+#include "data/lines.hpp"
 #include "data/non_finite.hpp"
 #include "passes/operand.hpp"
 #include "runtime/machine.hpp"
@@ -7,134 +8,178 @@
 namespace pcakit {
 namespace {
 
-/// Returns whether the result is finite.
-template <class T>
-bool map_row(const AffineMap& map, const T* x, T* out) {
-  // The deviations go through the stack, a slice at a time.
-  constexpr Index kSlice = 2048;
-  const Index k = map.weights.rows(), p = map.weights.cols();
-  alignas(kCacheLine) double deviations[kSlice];
-  for (Index i = 0; i < k; ++i) {
-    double sum = 0;
-    for (Index first = 0; first < p; first += kSlice) {
-      const Index size = std::min(kSlice, p - first);
-      Eigen::Map<Eigen::RowVectorXd> slice(deviations, size);
-      for (Index j = 0; (i == 0 || p > kSlice) && j < size; ++j) {
-        slice[j] = (x[first + j] - map.centre.high[first + j]) - map.centre.low[first + j];
-      }
-      sum += slice.dot(map.weights.row(i).segment(first, size));
-    }
-    out[i] = T(sum + map.bias[i]);
-  }
-  return std::all_of(out, out + k, [](T y) { return std::isfinite(y); });
-}
+constexpr char kOverflow[] = "the values are too large: the result overflows";
 
-/// Maps x row by row if it has too few to repay packing the weights. Returns whether it has, and
-/// the results are finite.
-template <class T>
-bool map_few_rows(const AffineMap& map, const DataView& x, const Output& out) {
-  if (x.rows() > 4 || x.sparse() || x.strips().size() != 1 || out.col_stride != 1) return false;
-  const DenseBlock& block = x.strips().front().blocks.front();
-  const auto address = reinterpret_cast<std::uintptr_t>(block.data);
-  if (block.rows != x.rows() || block.dtype != dtype_of<T>() || block.byte_swapped ||
-      block.col_stride != sizeof(T) || (address | block.row_stride) % sizeof(T) != 0) {
-    return false;
-  }
-  for (Index i = 0; i < x.rows(); ++i) {
-    const T* row = static_cast<const T*>(block.data) + i * block.row_stride / Index(sizeof(T));
-    if (!map_row(map, row, static_cast<T*>(out.data) + i * out.row_stride)) return false;
-  }
-  return true;
-}
-
-template <class T>
-void map_checked_row(const AffineMap& map, const T* x, T* out) {
-  if (map_row(map, x, out)) return;
-  for (Index j = 0; j < map.weights.cols(); ++j) {
-    if (!std::isfinite(x[j])) throw NonFinite(0, j, std::isnan(x[j]));
-  }
-  throw InvalidInput("the values are too large: the result overflows");
-}
-
-/// Whether the largest weight is far above the smallest float.
-bool has_sizeable_weight(const AffineMap& map) {
-  const double* weights = map.weights.data();
-  return std::any_of(weights, weights + map.weights.size(),
-                     [](double w) { return std::abs(w) > 1e-20; });
-}
-
-bool may_overflow_floats(const AffineMap& map) {
-  return map.weights.cwiseAbs().maxCoeff() > 1e20 || map.centre.high.cwiseAbs().maxCoeff() > 1e30;
-}
-
-/// Returns whether the result is finite.
-bool map_sample(const AffineMap& map, const Sample& sample, const Output& out) {
-  Standardisation centred{map.centre.high, map.centre.low, Array::Ones(sample.cols())};
-  if (sample.view().sparse()) {
-    // Subtracting a centre after multiplying keeps a column sparse, but loses its digits if the
-    // centre is large. Then the column is seldom zero, and so costs little to centre beforehand.
-    const Array filled = filled_share(sample.sparse(true));
-    for (Index j = 0; j < filled.size(); ++j) {
-      if (filled[j] < 0.9) centred.offset[j] += std::exchange(centred.shift[j], 0.0);
-    }
-  }
-  const auto operand = make_operand(sample, std::move(centred));
-  const auto multiply = [&](Precision precision) {
-    return operand->multiply(map.weights.transpose(), map.bias, precision, out);
-  };
-  if (out.is_float && sample.view().is_float32() && has_sizeable_weight(map)) {
-    const bool finite = multiply(Precision::single);
-    if (finite || !may_overflow_floats(map)) return finite;
-  }
-  return multiply(Precision::full);
-}
-
-/// The map of `count` rows laid end to end.
-AffineMap repeated(const AffineMap& map, Index count) {
-  const Index k = map.weights.rows(), p = map.weights.cols();
-  AffineMap all{{map.centre.high.replicate(count, 1), map.centre.low.replicate(count, 1)},
-                Matrix::Zero(count * k, count * p),
-                map.bias.replicate(count, 1)};
-  for (Index i = 0; i < count; ++i) all.weights.block(i * k, i * p, k, p) = map.weights;
-  return all;
-}
-
-/// Short rows with few results would leave most lanes idle. If they follow each other in memory,
-/// this maps several as one row. Returns whether it has, and the results are finite.
-bool map_joined_rows(const AffineMap& map, const DataView& x, const Output& out, Team& team) {
-  const Index lanes = out.is_float ? kLanes<float> : kLanes<double>;
-  const Index n = x.rows(), p = x.cols(), k = out.cols, count = lanes / k;
-  if (n < 256 || count < 2 || p > lanes || x.sparse() || x.strips().size() != 1) return false;
-  const DenseBlock& block = x.strips().front().blocks.front();
-  if (block.rows != n || block.row_stride != p * block.col_stride || out.row_stride != k ||
-      (k > 1 && out.col_stride != 1)) {
-    return false;
-  }
-  const AffineMap joined = repeated(map, count);
-  const auto map_from = [&](Index row, Index rows) {
-    DenseBlock part = block;
-    part.data = static_cast<const char*>(block.data) + row * block.row_stride;
-    part.rows = rows, part.cols *= count, part.row_stride *= count;
-    const Output to = out.is_float
-                          ? Output(static_cast<float*>(out.data) + row * k, rows, count * k)
-                          : Output(static_cast<double*>(out.data) + row * k, rows, count * k);
-    return map_sample(joined, Sample::of_every_row(part, team), to);
-  };
-  // The rows that are left over go with some that were mapped already.
-  return map_from(0, n / count) && (n % count == 0 || map_from(n - count, 1));
+/// The one block that a dense view consists of, if it is so simple.
+const DenseBlock* only_block(const DataView& x) {
+  const bool simple = !x.sparse() && x.strips().size() == 1 && x.strips()[0].blocks.size() == 1;
+  return simple ? &x.strips()[0].blocks[0] : nullptr;
 }
 
 }  // namespace
 
-void AffineMap::apply_row(const double* x, double* out) const { map_checked_row(*this, x, out); }
+/// The numbers of a map, and each way to apply them. Those return whether the result is finite.
+class AffineMap::Plan {
+ public:
+  Plan(Centre c, Matrix w, Vector b)
+      : centre(std::move(c)),
+        weights(std::move(w)),
+        bias(std::move(b)),
+        centring_{centre.high, centre.low, Array::Ones(weights.cols())},
+        multiplier_(weights.transpose(), bias) {}
 
-void AffineMap::apply_row(const float* x, float* out) const { map_checked_row(*this, x, out); }
+  template <class T>
+  bool map_row(const T* x, T* out) const {
+    // The deviations go through the stack, a slice at a time.
+    constexpr Index kSlice = 2048;
+    const Index k = weights.rows(), p = weights.cols();
+    alignas(kCacheLine) double deviations[kSlice];
+    for (Index i = 0; i < k; ++i) {
+      double sum = 0;
+      for (Index first = 0; first < p; first += kSlice) {
+        const Index size = std::min(kSlice, p - first);
+        Eigen::Map<Eigen::RowVectorXd> slice(deviations, size);
+        for (Index j = 0; (i == 0 || p > kSlice) && j < size; ++j) {
+          slice[j] = (x[first + j] - centre.high[first + j]) - centre.low[first + j];
+        }
+        sum += slice.dot(weights.row(i).segment(first, size));
+      }
+      out[i] = T(sum + bias[i]);
+    }
+    return std::all_of(out, out + k, [](T y) { return std::isfinite(y); });
+  }
 
-void AffineMap::apply(const DataView& x, const Output& out, const Options& options) const {
+  template <class T>
+  void map_checked_row(const T* x, T* out) const {
+    if (map_row(x, out)) return;
+    for (Index j = 0; j < weights.cols(); ++j) {
+      if (!std::isfinite(x[j])) throw NonFinite(0, j, std::isnan(x[j]));
+    }
+    throw InvalidInput(kOverflow);
+  }
+
+  /// Row by row. Also false, having done nothing, unless x is too small to repay setting up a pass.
+  template <class T>
+  bool map_few_rows(const DataView& x, const Output& out) const {
+    if (x.rows() > 4 || x.rows() * weights.size() > 8192 || out.col_stride != 1) return false;
+    const auto rows = Lines<T>::of(x, 1);
+    if (!rows || !rows->are_rows()) return false;
+    for (Index i = 0; i < x.rows(); ++i) {
+      if (!map_row((*rows)[i], static_cast<T*>(out.data) + i * out.row_stride)) return false;
+    }
+    return true;
+  }
+
+  bool map_dense(const DataView& x, const Output& out, Team& team) const {
+    team.begin_pass();
+    // Short rows with few results would leave most lanes idle. If they follow each other in memory,
+    // several are mapped as one.
+    const Index n = x.rows(), p = x.cols(), k = out.cols;
+    const Index lanes = out.is_float ? kLanes<float> : kLanes<double>;
+    const DenseBlock* block = only_block(x);
+    const bool joins = n >= 64 && 2 * k <= lanes && p <= lanes && block &&
+                       block->row_stride == p * block->col_stride && out.row_stride == k &&
+                       (k == 1 || out.col_stride == 1);
+    if (!joins) return multiply(x, out, team);
+    return out.is_float ? map_joined<float>(*block, out, team)
+                        : map_joined<double>(*block, out, team);
+  }
+
+  bool map_sparse(const Sample& x, const Output& out) const {
+    // Subtracting a centre after multiplying keeps a column sparse, but loses its digits if the
+    // centre is large. Then the column is seldom zero, and so costs little to centre beforehand.
+    Standardisation centring = centring_;
+    const Array filled = filled_share(x.sparse(x.sparse_by_rows()));
+    for (Index j = 0; j < filled.size(); ++j) {
+      if (filled[j] < 0.9) centring.offset[j] += std::exchange(centring.shift[j], 0.0);
+    }
+    const auto operand = make_operand(x, std::move(centring));
+    return in_least_precision(x.view(), out, [&](Precision precision) {
+      return operand->multiply(multiplier_, precision, out);
+    });
+  }
+
+  const Centre centre;
+  const Matrix weights;
+  const Vector bias;
+
+ private:
+  /// The map of as many rows, laid end to end, as fill a vector of T with their results.
+  template <class T>
+  struct Joined {
+    explicit Joined(const Plan& one)
+        : count(kLanes<T> / one.weights.rows()), map(one.repeated(count)) {}
+    Index count;
+    AffineMap map;
+  };
+
+  AffineMap repeated(Index count) const {
+    const Index k = weights.rows(), p = weights.cols();
+    Matrix all = Matrix::Zero(count * k, count * p);
+    for (Index i = 0; i < count; ++i) all.block(i * k, i * p, k, p) = weights;
+    return {{centre.high.replicate(count, 1), centre.low.replicate(count, 1)},
+            std::move(all),
+            bias.replicate(count, 1)};
+  }
+
+  template <class T>
+  bool map_joined(const DenseBlock& x, const Output& out, Team& team) const {
+    const Joined<T>& joined = forms_.get<Joined<T>>(*this);
+    const Index n = x.rows, count = joined.count;
+    const auto map_from = [&](Index row, Index rows) {
+      DenseBlock part = x;
+      part.data = static_cast<const char*>(x.data) + row * x.row_stride;
+      part.rows = rows, part.cols *= count, part.row_stride *= count;
+      const Output to(static_cast<T*>(out.data) + row * out.cols, rows, count * out.cols);
+      return joined.map.plan_->multiply(part, to, team);
+    };
+    // The rows that are left over go with some that were mapped already. A NaN would spread to the
+    // rows that it is joined with.
+    return (map_from(0, n / count) && (n % count == 0 || map_from(n - count, 1))) ||
+           multiply(x, out, team);
+  }
+
+  bool multiply(const DataView& x, const Output& out, Team& team) const {
+    return in_least_precision(x, out, [&](Precision precision) {
+      return dense_multiply(x, centring_, false, multiplier_, precision, out, team);
+    });
+  }
+
+  /// Floats serve float32 data, unless the weights or the centre are near the ends of their range.
+  template <class Multiply>
+  bool in_least_precision(const DataView& x, const Output& out, const Multiply& attempt) const {
+    const auto sizeable = [](double w) { return std::abs(w) > 1e-20; };
+    if (out.is_float && x.is_float32() &&
+        std::any_of(weights.data(), weights.data() + weights.size(), sizeable)) {
+      if (attempt(Precision::single)) return true;
+      if (weights.cwiseAbs().maxCoeff() <= 1e20 && centre.high.cwiseAbs().maxCoeff() <= 1e30)
+        return false;
+    }
+    return attempt(Precision::full);
+  }
+
+  const Standardisation centring_;
+  const Multiplier multiplier_;
+  Memo forms_;
+};
+
+AffineMap::AffineMap(Centre centre, Matrix weights, Vector bias) {
   const Index k = weights.rows(), p = weights.cols();
   if (centre.high.size() != p || centre.low.size() != p || bias.size() != k) {
     throw InvalidInput("the parts of this model have sizes that disagree");
   }
+  plan_ = std::make_shared<Plan>(std::move(centre), std::move(weights), std::move(bias));
+}
+
+const Centre& AffineMap::centre() const { return plan_->centre; }
+const Matrix& AffineMap::weights() const { return plan_->weights; }
+const Vector& AffineMap::bias() const { return plan_->bias; }
+
+void AffineMap::apply_row(const double* x, double* out) const { plan_->map_checked_row(x, out); }
+void AffineMap::apply_row(const float* x, float* out) const { plan_->map_checked_row(x, out); }
+
+void AffineMap::apply(const DataView& x, const Output& out, const Options& options) const {
+  const Index k = weights().rows(), p = weights().cols();
   if (x.cols() != p)
     throw InvalidInput(text("X has ", x.cols(), " columns, but the model takes ", p));
   if (out.rows != x.rows() || out.cols != k) {
@@ -142,26 +187,26 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
         text("the output is ", out.rows, " × ", out.cols, ", not ", x.rows(), " × ", k));
   }
   if (x.rows() == 0 || k == 0) return;
-  if ((out.is_float ? map_few_rows<float> : map_few_rows<double>)(*this, x, out)) return;
   if (p == 0) {  // no components: every row is the bias
     const Matrix zeros = Matrix::Zero(x.rows(), 1);
     const Vector origin = Vector::Zero(1);
-    return AffineMap{{origin, origin}, Matrix::Zero(k, 1), bias}.apply(zeros, out, options);
+    return AffineMap({origin, origin}, Matrix::Zero(k, 1), bias()).apply(zeros, out, options);
   }
+  if (out.is_float ? plan_->map_few_rows<float>(x, out) : plan_->map_few_rows<double>(x, out))
+    return;
 
   Team team(options);
-  if (map_joined_rows(*this, x, out, team)) return;
+  if (!x.sparse() && plan_->map_dense(x, out, team)) return;
   const Sample sample = Sample::of_every_row(x, team);
-  if (map_sample(*this, sample, out)) return;
+  if (x.sparse() && plan_->map_sparse(sample, out)) return;
   reject_unless_missing(sample, options.missing);
-  if (options.missing == Missing::raise)
-    throw InvalidInput("the values are too large: the result overflows");
+  if (options.missing == Missing::raise) throw InvalidInput(kOverflow);
 }
 
 Matrix AffineMap::operator()(const DataView& x, const Options& options) const {
-  require_memory(8 * double(x.rows()) * double(weights.rows()), "the result",
+  require_memory(8 * double(x.rows()) * double(weights().rows()), "the result",
                  "pass fewer rows at a time");
-  auto result = unwritten<Matrix>(x.rows(), weights.rows());
+  auto result = unwritten<Matrix>(x.rows(), weights().rows());
   apply(x, result, options);
   return result;
 }

@@ -11,7 +11,8 @@ Matrix Pca::distances(const DataView& x, const Options& options, bool original_u
     throw InvalidInput(text("X must be dense, with ", p, " columns"));
   Team team(options);
   const Sample sample = Sample::of_every_row(x, team);
-  const TileReader<double> reader(x, {mean.high, mean.low, scale.cwiseInverse()}, false);
+  const Standardisation standardisation{mean.high, mean.low, scale.cwiseInverse()};
+  const TileReader<double> reader(x, standardisation, false);
   // With every component kept, what is left is rounding.
   const Array units = (original_units ? scale : Vector::Ones(p)) * double(k < p);
   Matrix result = squared_lengths(reader, x.rows(), components.transpose(),

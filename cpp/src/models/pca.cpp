@@ -261,18 +261,18 @@ Pca fit_pca(const Moments& moments, const PcaOptions& options) {
 }
 
 AffineMap Pca::encoder() const {
-  AffineMap map{mean, components.array().rowwise() / scale.transpose().array(),
-                Vector::Zero(components.rows())};
-  if (whiten) map.weights.array().colwise() *= reciprocal(score_deviation);
-  return map;
+  auto weights = unwritten<Matrix>(components.rows(), components.cols());
+  weights = components.array().rowwise() / scale.transpose().array();
+  if (whiten) weights.array().colwise() *= reciprocal(score_deviation);
+  return {mean, std::move(weights), Vector::Zero(components.rows())};
 }
 
 AffineMap Pca::decoder() const {
+  auto weights = unwritten<Matrix>(components.cols(), components.rows());
+  weights = components.transpose().array().colwise() * scale.array();
+  if (whiten) weights.array().rowwise() *= score_deviation.transpose().array();
   const Vector origin = Vector::Zero(components.rows());
-  AffineMap map{
-      {origin, origin}, components.transpose().array().colwise() * scale.array(), mean.high};
-  if (whiten) map.weights.array().rowwise() *= score_deviation.transpose().array();
-  return map;
+  return {{origin, origin}, std::move(weights), mean.high};
 }
 
 }  // namespace pcakit

@@ -33,19 +33,16 @@ class DenseOperand final : public Operand {
   NormalProduct normal(const DenseRef& v, Precision precision, bool gram) const override {
     begin_pass();
     return visit_precision(precision, [&](auto t) {
-      auto product = in_place<decltype(t)>().normal(v, gram);
+      const InPlaceProducts<decltype(t)> in_place{sample_.view(), standardisation_, transposed_,
+                                                  team()};
+      auto product = in_place.normal(v, gram);
       return product ? std::move(*product) : packed_normal<decltype(t)>(v, gram);
     });
   }
 
-  bool multiply(const DenseRef& v, const Array& bias, Precision precision,
-                const Output& out) const override {
+  bool multiply(const Multiplier& m, Precision precision, const Output& out) const override {
     begin_pass();
-    if (rows() == 0 || v.size() == 0) return true;
-    return visit_precision(precision, [&](auto t) {
-      const auto finite = in_place<decltype(t)>().multiply(v, bias, out);
-      return finite ? *finite : packed_multiply(tile_reader<decltype(t)>(), v, bias, out, team());
-    });
+    return dense_multiply(sample_.view(), standardisation_, transposed_, m, precision, out, team());
   }
 
   std::optional<double> squares_outside(const DenseRef& v) const override {
@@ -67,11 +64,6 @@ class DenseOperand final : public Operand {
   template <class T>
   TileReader<T> tile_reader() const {
     return {sample_.view(), standardisation_, transposed_};
-  }
-
-  template <class T>
-  InPlaceProducts<T> in_place() const {
-    return {sample_.view(), standardisation_, transposed_, team()};
   }
 
   Scatter sum_up(Precision precision, Products products, ColumnSums& sums) const {
@@ -123,6 +115,16 @@ class DenseOperand final : public Operand {
 };
 
 }  // namespace
+
+bool dense_multiply(const DataView& view, const Standardisation& s, bool transposed,
+                    const Multiplier& m, Precision precision, const Output& out, Team& team) {
+  if (out.rows == 0 || m.v.size() == 0) return true;
+  return visit_precision(precision, [&](auto t) {
+    using T = decltype(t);
+    const auto finite = InPlaceProducts<T>{view, s, transposed, team}.multiply(m, out);
+    return finite ? *finite : packed_multiply(TileReader<T>(view, s, transposed), m, out, team);
+  });
+}
 
 std::unique_ptr<Operand> dense_operand(const Sample& sample, Standardisation standardisation,
                                        bool transposed) {

@@ -36,20 +36,19 @@ Index tile_rows(const LineMatrix<T>& b, Index rows, Index cols, Index tile_bytes
 }  // namespace
 
 template <class T>
-std::optional<bool> InPlaceProducts<T>::multiply(const DenseRef& v, const Array& bias,
-                                                 const Output& out) const {
+std::optional<bool> InPlaceProducts<T>::multiply(const Multiplier& m, const Output& out) const {
   struct Part {
     ColumnBuffer<T> product;
     typename LineMatrix<T>::Scratch scratch{};
   };
   // Each result costs more here than in a packed tile, which short lines and sums do not repay.
-  const Index n = out.rows, p = v.rows(), k = v.cols();
+  const Index n = out.rows, p = m.v.rows(), k = m.v.cols();
   const Index length = view.is_row_major() ? view.cols() : view.rows();
   if (k > std::min<Index>({24, 3 + length / (2 * kLanes<T>), 4 + p / 5})) return {};
   const auto b = LineMatrix<T>::of(view, standardisation, transposed);
   if (!b) return {};
 
-  const LineProduct<T> product(*b, n, v, bias);
+  const LineProduct<T> product(*b, n, m);
   const Index depth = k <= kWidestGroup ? tile_rows(*b, n, p, 384 << 10, 24 << 10)
                                         : tile_rows(*b, n, p, 96 << 10, 6 << 10);
   const auto make_part = [&] { return Part{{depth, k}}; };
@@ -97,7 +96,8 @@ std::optional<NormalProduct> InPlaceProducts<T>::normal(const DenseRef& v, bool 
   const auto b = LineMatrix<T>::of(view, standardisation, transposed);
   if (!b) return {};
 
-  const LineProduct<T> product(*b, n, v, Array::Zero(k));
+  const Multiplier multiplier(v);
+  const LineProduct<T> product(*b, n, multiplier);
   // A tile is read twice, so it must stay in cache.
   const Index run_bytes = round_up(std::clamp<Index>((4 << 20) / p, 512, 8192), 512);
   const Index depth = tile_rows(*b, n, p, 64 << 10, run_bytes), side = gram ? k : 0;
@@ -110,8 +110,8 @@ std::optional<NormalProduct> InPlaceProducts<T>::normal(const DenseRef& v, bool 
     const auto wide = tile.template cast<double>().matrix();
     if (gram) part.gram += wide.transpose().lazyProduct(wide);
     if (transposed) {
-      const auto remainder = b->remainder().segment(rows.begin, rows.size()).matrix();
-      part.sums += wide.transpose().lazyProduct(remainder).array();
+      const Array remainder = b->remainder().segment(rows.begin, rows.size());
+      part.sums += wide.transpose().lazyProduct(remainder.matrix()).array();
       tile.colwise() *= b->scale().segment(rows.begin, rows.size()).template cast<T>();
     } else {
       part.sums += wide.colwise().sum().transpose().array();

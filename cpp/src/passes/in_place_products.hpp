@@ -11,7 +11,7 @@ namespace pcakit {
 /// having done nothing, if the data cannot be read as T where it lies, or if packing it pays.
 template <class T>
 struct InPlaceProducts {
-  std::optional<bool> multiply(const DenseRef& v, const Array& bias, const Output& out) const;
+  std::optional<bool> multiply(const Multiplier& m, const Output& out) const;
   std::optional<NormalProduct> normal(const DenseRef& v, bool gram) const;
 
   const DataView& view;

@@ -21,18 +21,16 @@ class LineMatrix {
 
   static std::optional<LineMatrix> of(const DataView& view, const Standardisation& s,
                                       bool transposed) {
-    // Products with data that is not yet scaled must stay far inside the range of T.
-    const double limit = std::ldexp(1.0, std::numeric_limits<T>::max_exponent / 3);
     auto lines = Lines<T>::of(view);
-    if (!lines || s.weights || s.scale.maxCoeff() > limit) return {};
-    if (s.scale.minCoeff() < 1 / limit && (s.scale > 0 && s.scale < 1 / limit).any()) return {};
+    if (!lines || s.weights || !s.rounded<T>().can_scale_afterwards) return {};
     return LineMatrix(std::move(*lines), s, transposed);
   }
 
   bool rows_are_lines() const { return lines_.are_rows() != transposed_; }
   bool transposed() const { return transposed_; }
+  bool is_scaled() const { return rounded_.scales_anything; }
   const Array& scale() const { return scale_; }
-  const Array& remainder() const { return remainder_; }
+  auto remainder() const { return rounded_.remainder().template cast<double>(); }
 
   /// c += D[rows, cols]·w, or its transpose times w. The rows of w and c count from that part.
   void add_product(Range rows, Range cols, bool transpose, Columns<const T> w, Index k,
@@ -49,9 +47,10 @@ class LineMatrix {
             : add_across<kCount>(band, w.from(0, j), c.from(0, j), scratch.lookahead.cursor);
       });
     };
+    const T* centre = rounded_.centre().data();
     lines_.are_rows()
-        ? add(Band<T, false>{starts.data(), lines.size(), span.size(), &centre_[span.begin]})
-        : add(Band<T, true>{starts.data(), lines.size(), span.size(), &centre_[lines.begin]});
+        ? add(Band<T, false>{starts.data(), lines.size(), span.size(), centre + span.begin})
+        : add(Band<T, true>{starts.data(), lines.size(), span.size(), centre + lines.begin});
   }
 
   /// Has D[rows, cols] fetched during a product of that size with k columns.
@@ -69,14 +68,12 @@ class LineMatrix {
       : lines_(std::move(lines)),
         transposed_(transposed),
         scale_(s.scale),
-        centre_((s.shift + s.offset).template cast<T>()),
-        remainder_(((s.shift - centre_.template cast<double>()) + s.offset) * s.scale) {}
+        rounded_(s.rounded<T>()) {}
 
   Lines<T> lines_;
   bool transposed_;
   const Array& scale_;
-  Eigen::Array<T, Eigen::Dynamic, 1> centre_;
-  Array remainder_;
+  const Rounded<T>& rounded_;
 };
 
 }  // namespace pcakit

@@ -2,8 +2,33 @@
 #pragma once
 
 #include "passes/line_matrix.hpp"
+#include "passes/multiplier.hpp"
 
 namespace pcakit {
+
+/// A Multiplier as columns of T, with what it can take over of the standardisation.
+template <class T>
+struct ColumnMultiplier {
+  ColumnMultiplier(const Multiplier& m, const LineMatrix<T>& b) : bias(m.bias) {
+    if (b.transposed()) {
+      sums = m.v.colwise().sum().transpose();
+    } else {
+      bias -= m.v.transpose().lazyProduct(b.remainder().matrix()).array();
+    }
+    const bool scaled = !b.transposed() && b.is_scaled();
+    if (scaled) own = (b.scale().matrix().asDiagonal() * m.v).template cast<T>();
+    if constexpr (std::is_same_v<T, double>) {
+      v = {m.v.data(), m.v.outerStride()};
+    } else if (!scaled) {
+      own = m.v.cast<T>();
+    }
+    if (own.size() > 0) v = {own.data(), own.rows()};
+  }
+
+  Columns<const T> v{};
+  Array bias, sums;
+  Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> own;  // unless V serves as it is
+};
 
 /// B·V + biasᵀ, a tile of rows at a time.
 template <class T>
@@ -11,27 +36,15 @@ class LineProduct {
  public:
   using Scratch = typename LineMatrix<T>::Scratch;
 
-  LineProduct(const LineMatrix<T>& b, Index rows, const DenseRef& v, const Array& bias)
-      : b_(b), k_(v.cols()), bias_(bias) {
-    if (b.transposed()) {
-      v_sums_ = v.colwise().sum().transpose();
-    } else {
-      bias_ -= v.transpose().lazyProduct(b.remainder().matrix()).array();
-    }
-    const bool scaled = !b.transposed() && (b.scale() != 1).any();
-    if (scaled) own_v_ = (b.scale().matrix().asDiagonal() * v).template cast<T>();
-    if constexpr (std::is_same_v<T, double>) {
-      v_ = {v.data(), v.outerStride()};
-    } else if (!scaled) {
-      own_v_ = v.cast<T>();
-    }
-    if (own_v_.size() > 0) v_ = {own_v_.data(), v.rows()};
-
-    // One group of columns takes the data as fast as memory gives it, in long streams. Several
-    // groups read each slab again from the L1 cache, and fetch the next meanwhile.
+  LineProduct(const LineMatrix<T>& b, Index rows, const Multiplier& m)
+      : b_(b), m_(m.forms.get<ColumnMultiplier<T>>(m, b)), k_(m.v.cols()) {
+    // One group of columns takes the data as fast as memory gives it, in a few long streams or
+    // many short ones. Several groups read each slab again from the L1 cache, and fetch the next
+    // meanwhile.
     const bool streams = k_ <= kWidestGroup;
-    slab_ = b.rows_are_lines() ? 4096 / Index(streams ? 1 : sizeof(T)) : streams ? 8 : 12;
-    looks_ahead_ = !streams && likely_out_of_cache(rows, v.rows());
+    slab_ = b.rows_are_lines() ? 4096 / Index(streams ? 1 : sizeof(T))
+                               : std::max<Index>(streams ? 8 : 12, 8192 / (rows * sizeof(T)));
+    looks_ahead_ = !streams && likely_out_of_cache(rows, m.v.rows());
   }
 
   /// Adds the share of D[rows, cols] to `product`. The rows to come are `next`.
@@ -43,30 +56,28 @@ class LineProduct {
         const bool last = slab.end == cols.end;
         b_.queue(last ? next : rows, last ? slabs[0] : slabs.after(slab), k_, scratch.lookahead);
       }
-      b_.add_product(rows, slab, false, v_.from(slab.begin, 0), k_, product.columns(), scratch);
+      b_.add_product(rows, slab, false, m_.v.from(slab.begin, 0), k_, product.columns(), scratch);
     }
   }
 
   /// Turns these rows of D·V into those of the result.
   void finish(Range rows, ColumnBuffer<T>& product) const {
-    const auto part = [&](const Array& a) { return a.segment(rows.begin, rows.size()); };
+    const auto part = [&](const auto& a) { return a.segment(rows.begin, rows.size()); };
     for (Index j = 0; j < k_; ++j) {
       auto column = product.top(rows.size()).col(j);
       if (b_.transposed()) {
         const auto scaled = column.template cast<double>() * part(b_.scale());
-        column = (scaled - v_sums_[j] * part(b_.remainder()) + bias_[j]).template cast<T>();
+        column = (scaled - m_.sums[j] * part(b_.remainder()) + m_.bias[j]).template cast<T>();
       } else {
-        column += T(bias_[j]);
+        column += T(m_.bias[j]);
       }
     }
   }
 
  private:
   const LineMatrix<T>& b_;
+  const ColumnMultiplier<T>& m_;
   const Index k_;
-  Array bias_, v_sums_;
-  Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> own_v_;
-  Columns<const T> v_{};
   Index slab_;
   bool looks_ahead_;
 };

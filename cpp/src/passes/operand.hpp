@@ -5,6 +5,7 @@
 
 #include "data/sample.hpp"
 #include "data/standardisation.hpp"
+#include "passes/multiplier.hpp"
 #include "runtime/machine.hpp"
 
 namespace pcakit {
@@ -65,8 +66,7 @@ class Operand {
   virtual NormalProduct normal(const DenseRef& v, Precision precision, bool gram) const = 0;
 
   /// out = B·V + biasᵀ. Returns whether all of it is finite.
-  virtual bool multiply(const DenseRef& v, const Array& bias, Precision precision,
-                        const Output& out) const = 0;
+  virtual bool multiply(const Multiplier& m, Precision precision, const Output& out) const = 0;
 
   /// ‖B − B·V·Vᵀ‖² for an orthonormal V, without cancellation. Nothing if B is so sparse that it
   /// would take far longer than a pass.
@@ -78,7 +78,7 @@ class Operand {
   /// B·V
   Dense times(const DenseRef& v, Precision precision = Precision::full) const {
     auto product = unwritten<Dense>(rows(), v.cols());
-    multiply(v, Array::Zero(v.cols()), precision, product);
+    multiply(Multiplier(v), precision, product);
     return product;
   }
 
@@ -97,6 +97,10 @@ class Operand {
 
 std::unique_ptr<Operand> dense_operand(const Sample&, Standardisation, bool transposed);
 std::unique_ptr<Operand> sparse_operand(const Sample&, Standardisation, bool transposed);
+
+/// Operand::multiply() for dense data, with a standardisation that serves many views.
+bool dense_multiply(const DataView& view, const Standardisation& s, bool transposed,
+                    const Multiplier& m, Precision precision, const Output& out, Team& team);
 
 /// B is the standardised sample, or its transpose. The sample must outlive it.
 inline std::unique_ptr<Operand> make_operand(const Sample& sample, Standardisation standardisation,

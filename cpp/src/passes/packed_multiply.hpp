@@ -2,13 +2,14 @@
 #pragma once
 
 #include "data/tile_reader.hpp"
+#include "passes/multiplier.hpp"
 #include "runtime/team.hpp"
 
 namespace pcakit {
 
 /// out = B·V + biasᵀ, where `reader` reads B. Returns whether all of it is finite.
 template <class T>
-bool packed_multiply(const TileReader<T>& reader, const DenseRef& v, const Array& bias,
-                     const Output& out, Team& team);
+bool packed_multiply(const TileReader<T>& reader, const Multiplier& m, const Output& out,
+                     Team& team);
 
 }  // namespace pcakit

@@ -37,7 +37,8 @@ ResidualSums residual_sums(const Sample& sample, Index target, const std::vector
   for (Index j = 0; j < p; ++j) {
     minus_beta[j / W].high[j % W] = -beta[j].high, minus_beta[j / W].low[j % W] = -beta[j].low;
   }
-  const TileReader<double> reader(sample.view(), Standardisation::identity(sample.cols()), false);
+  const Standardisation as_stored = Standardisation::identity(sample.cols());
+  const TileReader<double> reader(sample.view(), as_stored, false);
 
   const auto add_row = [&](Part& part, Index i, double weight) {
     Lanes terms;

@@ -1,86 +1,9 @@
 #include "data/line_reader.hpp"
 #include "passes/operand.hpp"
-#include "passes/write_rows.hpp"
+#include "passes/sparse_multiply.hpp"
 
 namespace pcakit {
 namespace {
-
-/// A stored entry costs about as much time as this many multiply-adds of the dense kernel.
-constexpr double kEntryCost = 24;
-
-/// A matrix with each row padded to whole vectors, since a sparse entry selects a row.
-template <class T>
-class VectorRows {
- public:
-  VectorRows(Index rows, Index cols)
-      : rows_(rows), cols_(cols), stride_(round_up(cols, kLanes<T>)), data_(rows * stride_) {}
-  explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) {
-    values() = m.cast<T>();
-  }
-
-  auto values() {
-    using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-    return Eigen::Map<RowMajor, 0, Eigen::OuterStride<>>(data(), rows_, cols_,
-                                                         Eigen::OuterStride<>(stride_));
-  }
-  Index stride() const { return stride_; }
-  T* data() const { return data_.get(); }
-
- private:
-  Index rows_, cols_, stride_;
-  AlignedBuffer<T> data_;
-};
-
-/// Calls visit(first column, count) with the count of vectors as a type, four at most at a time.
-template <class T, class Visit>
-PCAKIT_INLINE void for_each_vector_group(Index stride, const Visit& visit) {
-  Index col = 0;
-  for (; col + 4 * kLanes<T> <= stride; col += 4 * kLanes<T>) {
-    visit(col, std::integral_constant<int, 4>());
-  }
-  if (col + 2 * kLanes<T> <= stride) {
-    visit(col, std::integral_constant<int, 2>());
-    col += 2 * kLanes<T>;
-  }
-  if (col < stride) visit(col, std::integral_constant<int, 1>());
-}
-
-/// t += line·V
-template <class T>
-void gather(const typename LineReader<T>::Line& line, const VectorRows<T>& v, T* t) {
-  const Index stride = v.stride(), size = line.size;
-  for_each_vector_group<T>(stride, [&](Index col, auto count) {
-    Vec<T> sums[2][count] = {};  // two chains of additions, to hide their latency
-    const auto add = [&](Index e, Vec<T>* sum) {
-      const T* row = v.data() + line.index[e] * stride + col;
-      for (int i = 0; i < count; ++i) sum[i] += line.value[e] * load<Vec<T>>(row + i * kLanes<T>);
-    };
-    for (Index e = 0; e + 1 < size; e += 2) add(e, sums[0]), add(e + 1, sums[1]);
-    if (size % 2) add(size - 1, sums[0]);
-    for (int i = 0; i < count; ++i) {
-      T* to = t + col + i * kLanes<T>;
-      store(to, load<Vec<T>>(to) + (sums[0][i] + sums[1][i]));
-    }
-  });
-}
-
-/// Z += lineᵀ·t
-template <class T>
-void spread(const typename LineReader<T>::Line& line, const T* t, VectorRows<T>& z) {
-  const Index stride = z.stride(), size = line.size;
-  const std::uint32_t* index = line.index.data();
-  const T* value = line.value.data();
-  for_each_vector_group<T>(stride, [=, first = z.data()](Index col, auto count) {
-    Vec<T> factors[count];
-    for (int i = 0; i < count; ++i) factors[i] = load<Vec<T>>(t + col + i * kLanes<T>);
-    for (Index e = 0; e < size; ++e) {
-      T* row = first + index[e] * stride + col;
-      const T x = value[e];
-      for (int i = 0; i < count; ++i, row += kLanes<T>)
-        store(row, load<Vec<T>>(row) + x * factors[i]);
-    }
-  });
-}
 
 /// Works on B = M − a·bᵀ a line of M at a time, and adds the rank-one term's share afterwards.
 class SparseOperand final : public Operand {
@@ -91,14 +14,14 @@ class SparseOperand final : public Operand {
   // Taken about the shifts alone: the offsets are what these sums are for.
   ColumnSums column_sums(Precision) const override {
     struct Part {
-      Line<double> line;
+      SparseLine<double> line;
       ColumnSums sums;
     };
     const auto reader = start_reading<double>();
     ColumnSums total(sample_.cols());
     team().reduce(
         short_sums(reader, kEntryCost * reader.mean_size(), 3 * sample_.cols()),
-        [&] { return Part{Line<double>(cols()), ColumnSums(sample_.cols())}; },
+        [&] { return Part{SparseLine<double>(cols()), ColumnSums(sample_.cols())}; },
         [&](Part& part, Index begin, Index end) {
           for (Index i = begin; i < end; ++i) {
             reader.read(i, part.line);
@@ -118,7 +41,7 @@ class SparseOperand final : public Operand {
   // BᵀB = MᵀM − g·bᵀ − b·gᵀ, with g = Mᵀa − (aᵀa / 2)·b
   Scatter scatter(Precision precision, ColumnSums* sums, Products) const override {
     struct Part {
-      Line<double> line;
+      SparseLine<double> line;
       Dense products;  // the upper triangle of MᵀM, then Mᵀa
     };
     if (sums) *sums = column_sums(precision);
@@ -127,7 +50,7 @@ class SparseOperand final : public Operand {
     Dense total = Dense::Zero(p, p + 1);
     team().reduce(
         short_sums(reader, kEntryCost * square(reader.mean_size() + 1) / 2, p * p),
-        [&] { return Part{Line<double>(p), Dense::Zero(p, p + 1)}; },
+        [&] { return Part{SparseLine<double>(p), Dense::Zero(p, p + 1)}; },
         [&](Part& part, Index begin, Index end) {
           const std::uint32_t* index = part.line.index.data();
           const double* value = part.line.value.data();
@@ -155,10 +78,16 @@ class SparseOperand final : public Operand {
     return visit_precision(precision, [&](auto t) { return normal_in<decltype(t)>(v, gram); });
   }
 
-  bool multiply(const DenseRef& v, const Array& bias, Precision precision,
-                const Output& out) const override {
-    return visit_precision(precision,
-                           [&](auto t) { return multiply_in<decltype(t)>(v, bias, out); });
+  bool multiply(const Multiplier& m, Precision precision, const Output& out) const override {
+    // Columns serve as they are, where rows would have to be copied.
+    const bool by_rows =
+        !transposed_ && (sample_.sparse_by_rows() || !sample_.view().strips().empty());
+    begin_pass();
+    return visit_precision(precision, [&](auto t) {
+      const LineReader<decltype(t)> reader(sample_, standardisation_, by_rows);
+      return by_rows || transposed_ ? multiply_lines(reader, m, out, team())
+                                    : multiply_across_lines(reader, m, out, team());
+    });
   }
 
   // Each line's remainder is dense, and the rank-one term rides along as one more axis.
@@ -174,8 +103,8 @@ class SparseOperand final : public Operand {
     scores.col(v.cols()) = reader.outer;
     Array squares(rows());
     team().for_each(
-        Chunks(rows(), line_cost, 16), [&] { return Line<double>(cols()); },
-        [&](Line<double>& line, Index begin, Index end) {
+        Chunks(rows(), line_cost, 16), [&] { return SparseLine<double>(cols()); },
+        [&](SparseLine<double>& line, Index begin, Index end) {
           for (const Range some : Tiling{{begin, end}, 16}) {
             Dense rest = axes * scores.middleRows(some.begin, some.size()).transpose();
             for (Index i = 0; i < some.size(); ++i) {
@@ -191,7 +120,7 @@ class SparseOperand final : public Operand {
   Dense to_dense() const override {
     const auto reader = start_reading<double>();
     Dense all = -reader.outer.matrix() * reader.inner.matrix().transpose();
-    Line<double> line(cols());
+    SparseLine<double> line(cols());
     for (Index i = 0; i < rows(); ++i) {
       reader.read(i, line);
       for (Index e = 0; e < line.size; ++e) all(i, line.index[e]) += line.value[e];
@@ -200,8 +129,6 @@ class SparseOperand final : public Operand {
   }
 
  private:
-  template <class T>
-  using Line = typename LineReader<T>::Line;
   template <class T>
   using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
 
@@ -220,19 +147,11 @@ class SparseOperand final : public Operand {
     return chunks;
   }
 
-  /// −bᵀV, padded like a row of V: the rank-one term adds aᵢ times it to row i of M·V.
-  template <class T>
-  static Row<T> centring_row(const LineReader<T>& reader, const DenseRef& v) {
-    Row<T> row = Row<T>::Zero(round_up(v.cols(), kLanes<T>));
-    row.head(v.cols()) = (-reader.inner.matrix().transpose() * v).template cast<T>();
-    return row;
-  }
-
   // BᵀT = MᵀT − b·(aᵀT)
   template <class T>
   NormalProduct normal_in(const DenseRef& v, bool want_gram) const {
     struct Part {
-      Line<T> line;
+      SparseLine<T> line;
       VectorRows<T> image;
       Row<double> outer_sum;
       Dense gram;
@@ -240,7 +159,7 @@ class SparseOperand final : public Operand {
     const auto reader = start_reading<T>();
     const Index p = cols(), k = v.cols(), side = want_gram ? k : 0;
     const VectorRows<T> packed(v);
-    const Row<T> centring = centring_row(reader, v);
+    const VectorRows<T> centring(-reader.inner.matrix().transpose() * v);
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> image =
         Dense::Zero(p, k);
     Row<double> outer_sum = Row<double>::Zero(k);
@@ -248,15 +167,17 @@ class SparseOperand final : public Operand {
     const double cost = (kEntryCost + 4 * double(k)) * reader.mean_size() + double(side * side);
     team().reduce(
         short_sums(reader, cost, p * k),
-        [&] { return Part{Line<T>(p), {p, k}, Row<double>::Zero(k), Dense::Zero(side, side)}; },
+        [&] {
+          return Part{SparseLine<T>(p), {p, k}, Row<double>::Zero(k), Dense::Zero(side, side)};
+        },
         [&](Part& part, Index begin, Index end) {
-          Row<T> t(centring.size());
+          VectorRows<T> t(1, k);
           for (Index i = begin; i < end; ++i) {
             reader.read(i, part.line);
-            t = T(reader.outer[i]) * centring;
-            gather(part.line, packed, t.data());
-            spread(part.line, t.data(), part.image);
-            const auto wide = t.head(k).template cast<double>();
+            t.set_row(0, T(reader.outer[i]), centring);
+            gather(part.line, packed, t.at(0, 0));
+            spread(part.line, t.at(0, 0), part.image);
+            const auto wide = Eigen::Map<const Row<T>>(t.at(0, 0), k).template cast<double>();
             part.outer_sum += reader.outer[i] * wide;
             for (Index j = 0; j < side; ++j) part.gram.col(j) += wide[j] * wide.transpose();
           }
@@ -267,39 +188,6 @@ class SparseOperand final : public Operand {
           drain(part.gram, gram);
         });
     return {image - reader.inner.matrix().lazyProduct(outer_sum), std::move(gram)};
-  }
-
-  template <class T>
-  bool multiply_in(const DenseRef& v, const Array& bias, const Output& out) const {
-    constexpr Index kRows = 32;
-    struct Part {
-      Line<T> line;
-      Panels<T> product;
-    };
-    const auto reader = start_reading<T>();
-    const Index k = v.cols();
-    const VectorRows<T> packed(v);
-    const Panels<T> packed_bias(bias.matrix().transpose());
-    const Row<T> centring = centring_row(reader, v);
-    std::atomic<bool> finite{true};
-    team().for_each(
-        Chunks(rows(), (kEntryCost + 2 * double(k)) * (reader.mean_size() + 4), kRows),
-        [&] { return Part{Line<T>(cols()), {kRows, k}}; },
-        [&](Part& part, Index begin, Index end) {
-          Row<T> t(centring.size());
-          for (Index top = begin; top < end; top += kRows) {
-            part.product.set_rows(std::min(kRows, end - top));
-            for (Index i = 0; i < part.product.rows(); ++i) {
-              reader.read(top + i, part.line);
-              t = T(reader.outer[top + i]) * centring;
-              gather(part.line, packed, t.data());
-              for (Index j = 0; j < k; j += kLanes<T>)
-                store(part.product.at(i, j), load<Vec<T>>(&t[j]));
-            }
-            if (!write_rows(part.product, packed_bias, top, 0, out)) finite = false;
-          }
-        });
-    return finite;
   }
 };
 

@@ -29,10 +29,11 @@ class RowWriter {
       const Index lanes = cols_ - col - v * W;
       const auto added = load<Vec<T>>(bias_.at(0, col + v * W));
       Out* const to = first_ + row * row_stride + (col + v * W) * col_stride;
-      Vec<T> x[Rows], zeros{};
+      Vec<T> x[Rows];
+      Bits zeros{};
 #pragma GCC unroll 16
-      for (int i = 0; i < Rows; ++i) x[i] = sum(i, v) + added, zeros += x[i] * 0;
-      poison_ += zeros;
+      for (int i = 0; i < Rows; ++i) x[i] = sum(i, v) + added, zeros |= Bits(x[i] - x[i]);
+      poison_ |= zeros;
       if (rows >= Rows && lanes >= W && col_stride == 1) {
 #pragma GCC unroll 16
         for (int i = 0; i < Rows; ++i) store(to + i * row_stride, converted(x[i]));
@@ -52,6 +53,8 @@ class RowWriter {
   }
 
  private:
+  using Bits = decltype(Vec<T>{} < Vec<T>{});
+
   static PCAKIT_INLINE auto converted(Vec<T> x) { return __builtin_convertvector(x, Vec<Out, W>); }
 
   template <int Rows>
@@ -81,22 +84,24 @@ class RowWriter {
   const Panels<T>& bias_;
   const Index rows_, cols_, row_stride_, col_stride_;
   Out* const first_;
-  Vec<T> poison_{};  // 0·x is NaN unless x is finite
+  Bits poison_{};  // x − x is NaN unless x is finite
 };
 
 /// Moves `tile` plus the one row `bias` into `out` at (first_row, first_col), and leaves zeros.
 /// Returns whether every number is finite.
-template <class T>
-bool write_rows(Panels<T>& tile, const Panels<T>& bias, Index first_row, Index first_col,
+template <class Tile, class T>
+bool write_rows(Tile& tile, const Panels<T>& bias, Index first_row, Index first_col,
                 const Output& out) {
   constexpr Index W = kLanes<T>;
   const auto write = [&](auto number) {
     RowWriter<T, decltype(number)> writer(bias, {first_row, first_row + tile.rows()},
                                           {first_col, first_col + tile.cols()}, out);
     const auto square = [&](Index row, Index col) {
-      writer.template take<W, 1>(row, col, [from = tile.at(row, col)](int i, int) {
-        const auto sum = load<Vec<T>>(from + i * kLanes<T>);
-        store(from + i * kLanes<T>, Vec<T>{});
+      T* const from = tile.at(row, col);
+      const Index step = tile.at(row + 1, col) - from;
+      writer.template take<W, 1>(row, col, [=](int i, int) {
+        const auto sum = load<Vec<T>>(from + i * step);
+        store(from + i * step, Vec<T>{});
         return sum;
       });
     };

@@ -56,10 +56,10 @@ void reseal(std::string& bytes) {
 }
 
 void use_map(const AffineMap& map) {
-  const std::vector<double> row(map.weights.cols(), 1.0);
-  std::vector<double> out(map.weights.rows());
+  const std::vector<double> row(map.weights().cols(), 1.0);
+  std::vector<double> out(map.weights().rows());
   map.apply_row(row.data(), out.data());
-  map(DataView(row.data(), 1, map.weights.cols()));
+  map(DataView(row.data(), 1, map.weights().cols()));
 }
 
 void use(const Archive& archive, const PcaOptions& options) {
