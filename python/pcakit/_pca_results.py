@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,13 @@ Components = int | str | Iterable[int | str]
 _LOADINGS = ("weight", "correlation", "cos2", "contribution")
 
 
+@functools.cache
+def _outlier_columns() -> pd.Index[str]:
+    import pandas as pd
+
+    return pd.Index(["t2", "t2_limit", "q", "q_limit", "outlier"])
+
+
 class PcaResults(Incremental[_core.Pca]):
     @cached
     def _encoder(self) -> _core.AffineMap:
@@ -31,6 +39,13 @@ class PcaResults(Incremental[_core.Pca]):
 
     def _labels(self) -> list[str]:
         return [f"PC{i + 1}" for i in range(len(self._model.singular_values))]
+
+    @cached
+    def _label_index(self) -> pd.Index[str]:
+        """Results take a view of it, since an Index of text is slow to build and can be renamed."""
+        import pandas as pd
+
+        return pd.Index(self._labels())
 
     def _positions(self, components: Components) -> list[int]:
         labels = self._labels()
@@ -59,7 +74,7 @@ class PcaResults(Incremental[_core.Pca]):
             return lazy  # type: ignore[no-any-return]
         table = self._read_rows(X)
         values = self._apply(self._encoder, table)
-        return pd.DataFrame(values, index=table.index, columns=self._labels(), copy=False)
+        return pd.DataFrame(values, index=table.index, columns=self._label_index.view(), copy=False)
 
     def summary(self) -> pd.DataFrame:
         """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
@@ -72,7 +87,7 @@ class PcaResults(Incremental[_core.Pca]):
             "ratio": model.explained_variance_ratio,
             "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
         }
-        return pd.DataFrame(columns, index=self._labels())
+        return pd.DataFrame(columns, index=self._label_index.view())
 
     def _overview(self) -> tuple[str, Any]:
         k, p = self._model.components.shape
@@ -109,7 +124,7 @@ class PcaResults(Incremental[_core.Pca]):
             axes, spread = stretched / np.where(lengths > 0, lengths, 1), lengths * unit
         index = self._fitted.layout.columns.to_index()
         values = self._loadings(kind, axes, spread)
-        return pd.DataFrame(values, index=index, columns=self._labels(), copy=True)
+        return pd.DataFrame(values, index=index, columns=self._label_index.view(), copy=True)
 
     def _spread(self) -> Array:
         return np.asarray(self._model.singular_values / np.sqrt(self._model.samples - 1))
@@ -240,16 +255,12 @@ class PcaResults(Incremental[_core.Pca]):
         t2_limit, q_limit = control_limits(
             model, probability("alpha", alpha), training, table.float32
         )
-        flagged = (t2 > t2_limit) | (q > q_limit)
-        limits = np.full((2, len(t2)), [[t2_limit], [q_limit]])
-        columns = {
-            "t2": t2,
-            "t2_limit": limits[0],
-            "q": q,
-            "q_limit": limits[1],
-            "outlier": flagged,
-        }
-        return pd.DataFrame(columns, index=table.index, copy=False)
+        numbers = np.empty((4, len(t2)))
+        numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
+        frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
+        frame.insert(4, 4, (t2 > t2_limit) | (q > q_limit))
+        frame.columns = _outlier_columns().view()
+        return frame
 
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""

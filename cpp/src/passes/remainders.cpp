@@ -6,16 +6,27 @@
 namespace pcakit {
 namespace {
 
-/// Σⱼ (a[row, j]·units[j])²
-double squared_length(const Panels<double>& a, Index row, const Panels<double>& units) {
-  Vec<double> squares{};
-  for (Index col = 0; col < a.cols(); col += kLanes<double>) {
-    const auto x = load<Vec<double>>(a.at(row, col)) * load<Vec<double>>(units.at(0, col));
-    squares += x * x;
+constexpr Index W = kLanes<double>;
+
+/// Sets lengths[i] to Σⱼ (a[i, j]·units[j])², for whole vectors of rows.
+void measure_rows(const Panels<double>& a, const Panels<double>& units, double* lengths) {
+  for (Index row = 0; row < a.rows(); row += W) {
+    Vec<double> squares[W] = {};
+    for (Index col = 0; col < a.cols(); col += W) {
+      const auto unit = load<Vec<double>>(units.at(0, col));
+#pragma GCC unroll 8
+      for (Index i = 0; i < W; ++i) {
+        const auto x = load<Vec<double>>(a.at(row, col) + i * W) * unit;
+        squares[i] += x * x;
+      }
+    }
+    add_across_lanes<double, W>(squares);
+    store(lengths + row, squares[0]);
   }
-  double sum = 0;
-  for (int i = 0; i < kLanes<double>; ++i) sum += squares[i];
-  return sum;
+}
+
+bool is_orthonormal(const DenseRef& v) {
+  return (v.transpose() * v - Dense::Identity(v.cols(), v.cols())).isZero(1e-14);
 }
 
 }  // namespace
@@ -24,35 +35,53 @@ Matrix squared_lengths(const TileReader<double>& reader, Index rows, const Dense
                        const Array& score_units, const Array& column_units, Team& team) {
   struct Tiles {
     Panels<double> data, scores;
+    Eigen::ArrayX3d lengths;
     Lookahead lookahead;
   };
   const Index p = axes.rows(), k = axes.cols();
   const Index depth = std::clamp<Index>(rows, 1, reader.rows_in_cache(p, k));
   const Panels<double> forth(axes), back(-axes.transpose());
-  const Panels<double> inside(score_units.matrix().transpose());
+  const Panels<double> inside(score_units.matrix().transpose()), ones(Dense::Ones(1, k));
   const Panels<double> outside(column_units.matrix().transpose());
+  // ‖b‖² − ‖b·V‖² saves a product, and serves where it cancels under three digits.
+  constexpr double kLeastShare = 1e-3;
+  const bool may_subtract = rows > 8 * k && (column_units == 1).all() && is_orthonormal(axes);
+  const bool wants_remainders = !column_units.isZero(0);
+
+  const auto measure = [&](Tiles& tiles, Eigen::Ref<Matrix> out) {
+    Panels<double>&data = tiles.data, &scores = tiles.scores;
+    Lookahead& lookahead = tiles.lookahead;
+    const auto measured = [&](const Panels<double>& a, const Panels<double>& units, int slot) {
+      measure_rows(a, units, &tiles.lengths(0, slot));
+      return tiles.lengths.col(slot).head(out.rows());
+    };
+    scores.set_zero(), scores.set_rows(data.rows());
+    add_product<false>(data, forth, {0, data.rows()}, scores, lookahead.cursor);
+    out.col(0) = measured(scores, inside, 0);
+    if (may_subtract) {
+      const auto whole = measured(data, outside, 1);
+      out.col(1) = whole - measured(scores, ones, 2);
+      if ((out.col(1).array() > kLeastShare * whole).all()) return;
+    }
+    if (wants_remainders)
+      add_product<false>(scores, back, {0, data.rows()}, data, lookahead.cursor);
+    out.col(1) = measured(data, outside, 1);
+  };
 
   auto result = unwritten<Matrix>(rows, 2);
   team.for_each(
       Chunks(rows, double(p * (2 * k + 24)), depth),
-      [&] { return Tiles{{depth, p}, {depth, k}, {}}; },
+      [&] { return Tiles{{depth, p}, {depth, k}, Eigen::ArrayX3d(round_up(depth, W), 3), {}}; },
       [&](Tiles& tiles, Index begin, Index end) {
-        auto& [data, scores, lookahead] = tiles;
         const Tiling tiling{{begin, end}, depth};
         for (const Range tile : tiling) {
-          reader.read(tile, {0, p}, data);
-          reader.queue(tiling.after(tile), {0, p}, lookahead);
-          lookahead.start(2 * kernel_fetches<double>(depth, k, p));
-          // From the remainders themselves, since ‖b‖² − ‖b·V‖² would cancel.
-          scores.set_zero();
-          add_product<false>(data, forth, {0, data.rows()}, scores, lookahead.cursor);
-          add_product<false>(scores, back, {0, data.rows()}, data, lookahead.cursor);
-          for (Index i = 0; i < data.rows(); ++i) {
-            result(tile.begin + i, 0) = squared_length(scores, i, inside);
-            result(tile.begin + i, 1) = squared_length(data, i, outside);
-          }
+          reader.read(tile, {0, p}, tiles.data);
+          reader.queue(tiling.after(tile), {0, p}, tiles.lookahead);
+          tiles.lookahead.start(kernel_fetches<double>(depth, k, p));
+          auto out = result.middleRows(tile.begin, tile.size());
+          measure(tiles, out);
           // NaN would otherwise stay behind in the padding.
-          if (!result.middleRows(tile.begin, tile.size()).allFinite()) data.set_zero();
+          if (!out.allFinite()) tiles.data.set_zero();
         }
       });
   return result;

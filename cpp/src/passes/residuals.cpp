@@ -10,12 +10,16 @@ constexpr Index kRows = 64, W = kLanes<double>;
 
 /// One Twofold for each lane of a vector.
 struct Lanes {
-  PCAKIT_INLINE void add_product(Vec<double> x, Vec<double> y_high, Vec<double> y_low) {
-    const Vec<double> product = x * y_high, sum = high + product, taken = sum - high;
-    Vec<double> lost;
-    for (Index i = 0; i < W; ++i) lost[i] = std::fma(x[i], y_high[i], -product[i]);
-    low += ((high - (sum - taken)) + (product - taken)) + (lost + x * y_low);
+  PCAKIT_INLINE void add(Vec<double> x, Vec<double> small) {
+    const Vec<double> sum = high + x, taken = sum - high;
+    low += ((high - (sum - taken)) + (x - taken)) + small;
     high = sum;
+  }
+  PCAKIT_INLINE void add_product(Vec<double> x, const Lanes& y) {
+    const Vec<double> product = x * y.high;
+    Vec<double> lost;
+    for (Index i = 0; i < W; ++i) lost[i] = std::fma(x[i], y.high[i], -product[i]);
+    add(product, lost + x * y.low);
   }
   Twofold lane(Index i) const { return {high[i], low[i]}; }
 
@@ -24,61 +28,60 @@ struct Lanes {
 
 }  // namespace
 
+// The tiles are transposed, so that each lane has a row of its own.
 ResidualSums residual_sums(const Sample& sample, Index target, const std::vector<Twofold>& beta,
                            Twofold intercept) {
   struct Part {
     Panels<double> tile;
-    std::vector<Lanes> gradient;
-    Twofold sum;
-    double squares = 0;
+    std::vector<Lanes> sums;  // the gradient, then Σ w·r
+    Vec<double> squares{};
   };
-  const Index p = Index(beta.size()), panels = ceil_div(p, W);
-  std::vector<Lanes> minus_beta(panels);
-  for (Index j = 0; j < p; ++j) {
-    minus_beta[j / W].high[j % W] = -beta[j].high, minus_beta[j / W].low[j % W] = -beta[j].low;
-  }
+  const Index p = Index(beta.size());
   const Standardisation as_stored = Standardisation::identity(sample.cols());
-  const TileReader<double> reader(sample.view(), as_stored, false);
+  const TileReader<double> reader(sample.view(), as_stored, true);
 
-  const auto add_row = [&](Part& part, Index i, double weight) {
-    Lanes terms;
-    for (Index c = 0; c < panels; ++c) {
-      terms.add_product(load<Vec<double>>(part.tile.at(i, c * W)), minus_beta[c].high,
-                        minus_beta[c].low);
-    }
-    Twofold sum{-intercept.high, -intercept.low};
-    sum.add(*part.tile.at(i, target));
-    for (Index lane = 0; lane < W; ++lane) sum.add(terms.lane(lane));
-    const TwoSum residual(sum.high, sum.low);
-    Twofold weighted;
-    weighted.add_product(weight, {residual.sum, residual.error});
-    part.sum.add(weighted);
-    part.squares += weighted.high * residual.sum;
-    for (Index c = 0; c < panels; ++c) {
-      part.gradient[c].add_product(load<Vec<double>>(part.tile.at(i, c * W)),
-                                   Vec<double>{} + weighted.high, Vec<double>{} + weighted.low);
-    }
+  const auto add_rows = [&](Part& part, Index first, Vec<double> weights) {
+    // A row of weight 0 may hold anything.
+    const auto column = [&](Index j) {
+      return weights > 0 ? load<Vec<double>>(part.tile.at(j, first)) : Vec<double>{};
+    };
+    const auto everywhere = [](double x) { return Vec<double>{} + x; };
+    Lanes residual{everywhere(-intercept.high), everywhere(-intercept.low)};
+    residual.add(column(target), Vec<double>{});
+    for (Index j = 0; j < p; ++j)
+      residual.add_product(column(j), {everywhere(-beta[j].high), everywhere(-beta[j].low)});
+    // The sum has cancelled, so its low part is no longer small beside its high one.
+    Lanes settled{residual.high}, weighted;
+    settled.add(residual.low, Vec<double>{});
+    weighted.add_product(weights, settled);
+    for (Index j = 0; j < p; ++j) part.sums[j].add_product(column(j), weighted);
+    part.sums[p].add(weighted.high, weighted.low);
+    part.squares += weighted.high * settled.high;
   };
 
   ResidualSums total{std::vector<Twofold>(p), {}};
   sample.team().begin_pass();
   sample.team().reduce(
-      Chunks(sample.rows(), double(48 * p + 200), kRows),
-      [&] { return Part{{kRows, sample.cols()}, std::vector<Lanes>(panels), {}}; },
+      Chunks(sample.rows(), double(48 * p + 100), kRows),
+      [&] { return Part{{sample.cols(), kRows}, std::vector<Lanes>(p + 1)}; },
       [&](Part& part, Index begin, Index end) {
-        for (Index top = begin; top < end; top += kRows) {
-          reader.read({top, std::min(end, top + kRows)}, {0, sample.cols()}, part.tile);
-          for (Index i = 0; i < part.tile.rows(); ++i) {
-            if (sample.uses(top + i))
-              add_row(part, i, sample.weights() ? sample.weights()[top + i] : 1);
+        for (const Range rows : Tiling{{begin, end}, kRows}) {
+          reader.read({0, sample.cols()}, rows, part.tile);
+          for (const Range some : Tiling{rows, W}) {
+            Vec<double> weights{};
+            for (Index i = 0; i < some.size(); ++i)
+              weights[i] = sample.weights() ? sample.weights()[some.begin + i] : 1;
+            add_rows(part, some.begin - rows.begin, weights);
           }
         }
       },
       [&](Part& part) {
-        for (Index j = 0; j < p; ++j) total.gradient[j].add(part.gradient[j / W].lane(j % W));
-        std::fill(part.gradient.begin(), part.gradient.end(), Lanes{});
-        total.sum.add(std::exchange(part.sum, {}));
-        total.squares += std::exchange(part.squares, 0);
+        for (Index i = 0; i < W; ++i) {
+          for (Index j = 0; j <= p; ++j) (j < p ? total.gradient[j] : total.sum).add(part.sums[j].lane(i));
+          total.squares += part.squares[i];
+        }
+        std::fill(part.sums.begin(), part.sums.end(), Lanes{});
+        part.squares = Vec<double>{};
       });
   return total;
 }

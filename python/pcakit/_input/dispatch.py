@@ -34,8 +34,8 @@ def batches_of(X: Data) -> Iterator[Any] | None:
         return iter(X) if len(getattr(first, "shape", ())) == 2 else None
     if is_arrow_stream(X):
         return arrow_batches(X)
-    in_memory = isinstance(X, (str, bytes, dict)) or hasattr(X, "shape") or hasattr(X, "__array__")
-    return iter(X) if isinstance(X, Iterable) and not in_memory else None
+    in_memory = hasattr(X, "shape") or isinstance(X, (str, bytes, dict)) or hasattr(X, "__array__")
+    return iter(X) if not in_memory and isinstance(X, Iterable) else None
 
 
 def as_table(X: Data, name: str = "X") -> Table:
@@ -44,6 +44,8 @@ def as_table(X: Data, name: str = "X") -> Table:
         array = X[:, None] if X.ndim == 1 and name != "X" else X
         if array.ndim == 2:
             return Table([array], Columns(array.shape[1]))
+    if is_sparse(X) and name == "X" and X.ndim == 2 and X.dtype.kind in "biuf":
+        return Table([X if X.format in ("csr", "csc") else X.tocsr()], Columns(X.shape[1]))
     if is_pandas(X) and (X.ndim == 2 or name != "X"):
         from .frames import from_pandas
 
@@ -63,10 +65,8 @@ def as_table(X: Data, name: str = "X") -> Table:
         )
     if exports_arrow(X):
         return from_arrow(X, name)
-    if is_sparse(X):
-        if name != "X" or X.dtype.kind not in "biuf":
-            return as_table(X.toarray() if name != "X" else np.zeros((1, 1), X.dtype), name)
-        return Table([X if X.format in ("csr", "csc") else X.tocsr()], Columns(X.shape[1]))
+    if is_sparse(X):  # y, the weights, or of a type to be rejected
+        return as_table(X.toarray() if name != "X" else np.zeros((1, 1), X.dtype), name)
     return _from_array(np.asanyarray(X), name)
 
 

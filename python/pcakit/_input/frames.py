@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -47,7 +46,7 @@ def _labels_of(index: pd.Index[Any]) -> Columns:
 
 def _as_one_part(frame: pd.DataFrame) -> Part | None:
     """The frame as one array or sparse matrix, where that spares visiting every column."""
-    cells = math.prod(frame.shape)
+    cells = len(frame.index) * len(frame.columns)
     if cells == 0:
         return None
     small = cells <= _SMALL

@@ -36,8 +36,9 @@ class Table:
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             self.data, self.float32 = parts[0], parts[0].dtype.char == "f"
         else:
-            views = [_sparse_data(parts[0])] if parts and is_sparse(parts[0]) else parts
-            self.data = _core.Data(views or [np.empty((rows, 0))])
+            self.data = (
+                _sparse_data(parts[0]) if self.sparse else _core.Data(parts or [np.empty((rows, 0))])
+            )
             self.float32 = self.data.is_float32
         self.rows: int = self.data.shape[0]
 
@@ -129,18 +130,13 @@ def _checked(matrix: Any) -> Any:
 
 
 def _sparse_data(matrix: Any) -> _core.Data:
-    def native(array: Array, dtype: np.dtype[Any]) -> Array:
-        return np.ascontiguousarray(array, dtype=dtype.newbyteorder("="))
-
-    index_type = np.result_type(matrix.indices, matrix.indptr, np.int32)
-    return _core.Data.sparse(
-        native(matrix.data, matrix.data.dtype),
-        native(matrix.indices, index_type),
-        native(matrix.indptr, index_type),
-        matrix.shape[0],
-        matrix.shape[1],
-        matrix.format == "csr",
-    )
+    values, indices, starts = matrix.data, matrix.indices, matrix.indptr
+    if indices.dtype != starts.dtype or indices.dtype != np.int32:
+        indices, starts = (np.asarray(array, np.int64) for array in (indices, starts))
+    if not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
+    arrays = map(np.ascontiguousarray, (values, indices, starts))
+    return _core.Data.sparse(*arrays, *matrix.shape, matrix.format == "csr")
 
 
 def _take_rows(part: Part, rows: slice | Array) -> Part:
