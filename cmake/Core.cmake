@@ -25,8 +25,8 @@ function(pcakit_add_core target)
   target_include_directories(${target}
     PUBLIC "${PROJECT_SOURCE_DIR}/cpp/include" PRIVATE "${PROJECT_SOURCE_DIR}/cpp/src")
   # Accuracy rests on IEEE arithmetic, and speed on the optimiser, whatever a parent project uses.
-  target_compile_options(${target} PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=fast
-    $<$<CONFIG:>:-O3 -DNDEBUG> PUBLIC ${ARGN})
+  target_compile_options(${target} PRIVATE -fno-fast-math -fno-math-errno -fno-trapping-math
+    -ffp-contract=fast $<$<CONFIG:>:-O3 -DNDEBUG> PUBLIC ${ARGN})
   # The kernel has no register to spare. Tuned for Zen, GCC loads its operands again for each use,
   # and some tunings split its multiply-adds.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

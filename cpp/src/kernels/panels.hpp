@@ -93,6 +93,14 @@ class Panels {
     for (Index i = 0, size = size_; i < size; ++i) to[i] += std::exchange(from[i], Stored(0));
   }
 
+  /// Copies the first `count` numbers of a row.
+  void copy_row(Index row, Index count, Stored* to) const {
+    Index col = 0;
+    for (; col + kWidth <= count; col += kWidth)
+      std::memcpy(to + col, at(row, col), kWidth * sizeof(Stored));
+    std::copy_n(at(row, col), count - col, to + col);
+  }
+
   Dense to_dense() const {
     Dense matrix(rows_, cols_);
     for (Index j = 0; j < cols_; ++j) {

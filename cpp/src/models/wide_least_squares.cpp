@@ -41,7 +41,7 @@ void solve_wide(const Sample& x, const Dense& y, const Array& rounding, LinearMo
 
   // β = Aᵀ·U·Λ⁻¹·Uᵀ·y, refined until the part of the residual that A can reach stops shrinking.
   const auto u = gram.pairs.vectors.leftCols(rank);
-  const auto a = gram.spectrum.operand(false), a_transposed = gram.spectrum.operand(true);
+  const Operand &a = gram.spectrum.operand(false), &a_transposed = gram.spectrum.operand(true);
   const Array length = model.target_norms;
   const Dense targets = y * reciprocal(length).matrix().asDiagonal();
   Dense trial = Dense::Zero(x.cols(), y.cols()), left = targets, beta, residual;
@@ -53,8 +53,8 @@ void solve_wide(const Sample& x, const Dense& y, const Array& rounding, LinearMo
     if (reachable.norm() < least) least = reachable.norm(), beta = trial, residual = left;
     if (least < 1e-13 || failures == (least < 1e-6 ? 2 : 12)) break;
     const Dense dual = reachable.array().colwise() / gram.pairs.values.head(rank);
-    trial += a_transposed->times(product(u, dual, team));
-    left = targets - a->times(trial);
+    trial += a_transposed.times(product(u, dual, team));
+    left = targets - a.times(trial);
   }
   const double cancelled = (beta.array().abs().colwise() * gram.spectrum.diagonal().sqrt()).sum();
   if (least > 1e-10 + 100 * kEpsilon * cancelled) throw InvalidInput(kUnitsTooFarApart);

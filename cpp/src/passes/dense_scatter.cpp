@@ -120,17 +120,18 @@ class ScatterPass {
 template <class T>
 void split_slabs(const TileReader<T>& reader, Index rows, const double* weights, ColumnSums& sums,
                  Team& team) {
-  const Index width = reader.is_turned() ? 64 : 1024, depth = std::min(rows, 8192 / width);
+  // A tile fits the L1 cache, and is as deep as still leaves long runs of memory.
+  const Index cells = (32 << 10) / Index(sizeof(T));
+  const Index depth = std::min<Index>(rows, reader.is_turned() ? 128 : rows <= 32 ? 32 : 8);
+  const Index width = std::min<Index>(cells / round_up(depth, 8) / 16 * 16, 1024);
   team.for_each(
-      Chunks(sums.table.rows(), double(16 * rows), width),
+      Chunks(sums.table.rows(), double(16 * rows + 64), width),
       [&] { return SummingTile<T>(depth, width, width); },
       [&](SummingTile<T>& input, Index begin, Index end) {
         for (const Range cols : Tiling{{begin, end}, width}) {
           for (const Range some : Tiling{{0, rows}, depth}) input.read(reader, some, cols, weights);
-          for (Index j = 0; j < cols.size(); ++j) {
-            for (int i = 0; i < 3; ++i)
-              sums.table(cols.begin + j, i) += std::exchange(*input.sums().at(i, j), 0);
-          }
+          for (int i = 0; i < 3; ++i) input.sums().copy_row(i, cols.size(), &sums.table(cols.begin, i));
+          input.sums().set_zero();
         }
       });
 }

@@ -6,33 +6,36 @@
 namespace pcakit {
 namespace {
 
-constexpr Index kPilotRows = 9;
-using PilotRows = Eigen::Array<double, Eigen::Dynamic, kPilotRows>;
+template <int Count>
+using PilotRows = Eigen::Array<double, Eigen::Dynamic, Count>;
 
 /// The medians of a vector of columns from j on: the larger half is bubbled out of the way.
-Vec<double> medians(const PilotRows& rows, Index j) {
-  Vec<double> x[kPilotRows];
+template <int Count>
+Vec<double> medians(const PilotRows<Count>& rows, Index j) {
+  Vec<double> x[Count];
 #pragma GCC unroll 9
-  for (Index i = 0; i < kPilotRows; ++i) x[i] = load<Vec<double>>(&rows(j, i));
+  for (Index i = 0; i < Count; ++i) x[i] = load<Vec<double>>(&rows(j, i));
 #pragma GCC unroll 9
-  for (Index last = kPilotRows - 1; last >= kPilotRows / 2; --last) {
+  for (Index last = Count - 1; last >= Count / 2; --last) {
 #pragma GCC unroll 9
     for (Index i = 0; i < last; ++i) {
       const Vec<double> a = x[i], b = x[i + 1];
       x[i] = b < a ? b : a, x[i + 1] = a < b ? b : a;
     }
   }
-  return x[kPilotRows / 2];
+  return x[Count / 2];
 }
 
 /// Each column's median over a few spread-out rows. It is close to the mean unless the data is
 /// contrived, and it is one of the stored values: constant columns become exactly zero, and
 /// integers stay integers.
+template <int Count>
 void set_pilot_centre(const Sample& sample, Array& centre) {
   constexpr Index W = kLanes<double>;
-  Index chosen[kPilotRows];
-  for (Index i = 0, row = 0; i < kPilotRows; ++i) {
-    row = std::max(row, sample.rows() * (2 * i + 1) / (2 * kPilotRows));
+  using Rows = PilotRows<Count>;
+  Index chosen[Count];
+  for (Index i = 0, row = 0; i < Count; ++i) {
+    row = std::max(row, sample.rows() * (2 * i + 1) / (2 * Count));
     while (!sample.uses(row % sample.rows())) ++row;
     chosen[i] = row % sample.rows();
   }
@@ -40,11 +43,11 @@ void set_pilot_centre(const Sample& sample, Array& centre) {
               sparse_cols = sample.view().sparse() ? sample.view().sparse()->cols : 0;
   const Index slab = sparse_cols > 0 ? p : std::min<Index>(p, 256);
   sample.team().for_each(
-      Chunks(p, 100, slab),
-      [&] { return PilotRows(PilotRows::Zero(round_up(slab, W), kPilotRows)); },
-      [&](PilotRows& rows, Index begin, Index end) {
+      Chunks(p, 12 * Count, slab),
+      [&] { return Rows(Rows::Zero(round_up(slab, W), Count)); },
+      [&](Rows& rows, Index begin, Index end) {
         for (const Range cols : Tiling{{begin, end}, slab}) {
-          for (Index i = 0; i < kPilotRows; ++i) sample.read_row(chosen[i], cols, &rows(0, i));
+          for (Index i = 0; i < Count; ++i) sample.read_row(chosen[i], cols, &rows(0, i));
           // A sparse column needs a shift only if it is seldom zero: else its mean is within a few
           // σ of 0.
           for (Index j = 0; j < sparse_cols; ++j) {
@@ -59,27 +62,29 @@ void set_pilot_centre(const Sample& sample, Array& centre) {
 /// Changes the unit of each column whose squares are out of range. Returns whether any was.
 bool adjust_units(ColumnSums& sums, Precision precision, Array& scale) {
   const double limit = precision == Precision::single ? 0x1p40 : 0x1p300;
-  bool adjusted = false;
+  const auto is_out = [limit, spread = sums.spread().data()](Index j) {
+    return (spread[j] != 0) & !((spread[j] > 1 / limit) & (spread[j] < limit));
+  };
+  if (!any_up_to(scale.size(), is_out)) return false;
   for (Index j = 0; j < scale.size(); ++j) {
+    if (!is_out(j)) continue;
     const double spread = sums.spread()[j];
-    if (spread == 0 || (spread > 1 / limit && spread < limit)) continue;
     scale[j] = std::isfinite(spread) ? std::min(0x1p1020, scale[j] * unit_for(spread)) : 0x1p-600;
-    adjusted = true;
   }
-  return adjusted;
+  return true;
 }
 
 /// Moves each centre that is over 4 standard deviations off the mean. Returns whether any was.
 bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
-  const Array mean = sums.sum() / weight;
-  bool adjusted = false;
+  const double *sum = sums.sum().data(), *squares = sums.squares().data();
+  const auto is_off = [=](Index j) { return !(17 * (sum[j] / weight) * sum[j] <= 16 * squares[j]); };
+  if (!any_up_to(s.shift.size(), is_off)) return false;
   for (Index j = 0; j < s.shift.size(); ++j) {
-    if (17 * mean[j] * sums.sum()[j] <= 16 * sums.squares()[j]) continue;
-    const TwoSum centre(s.shift[j], s.offset[j] + mean[j] / s.scale[j]);
+    if (!is_off(j)) continue;
+    const TwoSum centre(s.shift[j], s.offset[j] + sum[j] / weight / s.scale[j]);
     s.shift[j] = centre.sum, s.offset[j] = centre.error;
-    adjusted = true;
   }
-  return adjusted;
+  return true;
 }
 
 }  // namespace
@@ -93,7 +98,9 @@ Survey::Survey(const Sample& sample, Precision wanted, Products products)
                    "use fewer columns, or ask PCA or PCR for a few components");
   }
   const bool centre = sample.needs_centring() && sample.count() > 0;
-  if (centre) set_pilot_centre(sample, centred.shift);
+  // Of 34 numbers, no two can lie over 4 standard deviations to one side of their mean.
+  const bool few = sample.rows() <= 34 && !with_scatter && !sample.weights() && !sample.view().sparse();
+  if (centre) (few ? set_pilot_centre<3> : set_pilot_centre<9>)(sample, centred.shift);
   const bool by_columns = sample.view().sparse() && sample.view().strips().empty() &&
                           !with_scatter && !sample.sparse_by_rows();
 
@@ -106,7 +113,7 @@ Survey::Survey(const Sample& sample, Precision wanted, Products products)
     } else {
       sums = operand->column_sums(precision);
     }
-    if (attempt == 0 && !sums.spread().allFinite()) reject_non_finite(sample);
+    if (attempt == 0 && !all_finite(sums.spread())) reject_non_finite(sample);
     const bool adjusted = adjust_units(sums, precision, centred.scale) ||
                           (centre && adjust_centres(sums, sample.weight(), centred));
     if (!adjusted) break;

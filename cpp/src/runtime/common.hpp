@@ -29,6 +29,19 @@ constexpr double square(double x) { return x * x; }
 /// 1/x, with 0 for 0.
 inline Array reciprocal(const Array& x) { return (x > 0).select(x.inverse(), 0.0); }
 
+/// Whether test(j) holds for any j under `count`. With no early exit, it vectorises.
+template <class Test>
+bool any_up_to(Index count, const Test& test) {
+  Index found = 0;
+  for (Index j = 0; j < count; ++j) found += test(j);
+  return found > 0;
+}
+
+/// Faster than allFinite(), which does not vectorise.
+inline bool all_finite(const Eigen::Ref<const Array>& x) {
+  return !any_up_to(x.size(), [values = x.data()](Index j) { return values[j] - values[j] != 0; });
+}
+
 /// The power of two that brings x > 0 near 1. Multiplying by it is exact.
 inline double unit_for(double x) {
   return std::ldexp(1.0, std::max(-1000, std::min(1000, -std::ilogb(x))));

@@ -9,7 +9,7 @@ namespace pcakit {
 namespace {
 
 // In multiply-adds, of which a core does some 25,000 a microsecond.
-constexpr double kSmallestChunk = 5e5, kLargestChunk = 1e8, kWorthAThread = 2e6;
+constexpr double kSmallestChunk = 5e5, kLargestChunk = 1e8, kWorthAThread = 3e6;
 constexpr double kChunksWanted = 20;
 
 // Jobs come in quick succession, and waking a sleeping thread takes longer than many of them.

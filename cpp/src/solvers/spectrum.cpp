@@ -55,13 +55,12 @@ Spectrum::Spectrum(const Sample& sample, const Request& request)
       precision_(survey_.precision == Precision::single ? routes_.precision() : Precision::full),
       random_(request.seed) {
   const Array& norms = survey_.norms;
-  if (!norms.allFinite()) throw InvalidInput("the values are too large: their spread overflows");
+  if (!all_finite(norms)) throw InvalidInput("the values are too large: their spread overflows");
   const double longest = norms.maxCoeff();
   scale_ = Array::Constant(norms.size(), longest > 0 ? unit_for(longest) : 1.0);
   if (request.scale) scale_ = reciprocal(norms);
-  if (!scale_.allFinite()) throw InvalidInput("the values are too small to be scaled");
-  Array rescale = scale_ / survey_.centred.scale;
-  rescale = (norms > 0).select(rescale, 0.0);
+  if (!all_finite(scale_)) throw InvalidInput("the values are too small to be scaled");
+  const Array rescale = (norms > 0).select(scale_ / survey_.centred.scale, 0.0);
   diagonal_ = survey_.squares * rescale * rescale;
   max_rank_ = std::min((diagonal_ > 0).count(), sample.count() - sample.needs_centring());
   if (survey_.scatter.matrix.size() > 0) {
@@ -72,6 +71,12 @@ Spectrum::Spectrum(const Sample& sample, const Request& request)
   }
 }
 
+const Operand& Spectrum::operand(bool transposed) const {
+  auto& kept = operands_[transposed];
+  if (!kept) kept = make_operand(sample_, survey_.scaled_by(scale_), transposed);
+  return *kept;
+}
+
 void Spectrum::note(const char* solver) {
   const std::size_t last = history_.rfind(' ') + 1;  // 0 if there is no space
   if (history_.compare(last, std::string::npos, solver) == 0) return;
@@ -80,7 +85,7 @@ void Spectrum::note(const char* solver) {
 
 void Spectrum::form_matrix(Precision precision) {
   routes_.require_matrix();
-  matrix_ = operand(routes_.is_wide())->scatter(precision_ = precision);
+  matrix_ = operand(routes_.is_wide()).scatter(precision_ = precision);
   dense_.reset();
 }
 
@@ -113,23 +118,23 @@ Decomposition Spectrum::leading(Index count) {
 
 std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
   const bool transposed = routes_.iterates_transposed(count);
-  const auto b = operand(transposed);
+  const Operand& b = operand(transposed);
   SymmetricOperator c = routes_.data_operator(count, precision_);
-  c.apply = [&](const DenseRef& v) { return b->normal(v, precision_, false).image; };
+  c.apply = [&](const DenseRef& v) { return b.normal(v, precision_, false).image; };
   routes_.require_basis(count);
 
   std::optional<LanczosResult> found;
   if (request_.solver == Solver::power) {
     note("power");
-    const auto pairs = power_iteration(c, count, random_, b->team());
+    const auto pairs = power_iteration(c, count, random_, b.team());
     const double error = pairs ? 1e-14 * pairs->values[0] : 0;
     if (pairs && error <= request_.promise.allowance(pairs->values[count - 1], pairs->values[0])) {
-      found = {*pairs, false, error, probe_remainder(*b, *pairs, random_).squares};
+      found = {*pairs, false, error, probe_remainder(b, *pairs, random_).squares};
     }
   }
   if (!found) {
     note("lanczos");
-    found = lanczos(c, count, request_.promise, routes_.data_budget(count), random_, b->team());
+    found = lanczos(c, count, request_.promise, routes_.data_budget(count), random_, b.team());
   }
   if (!found && !routes_.matrix_fits()) {
     throw NotConverged("Lanczos did not converge, and the dense solver does not fit in memory");
@@ -146,7 +151,7 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
     const double rounding = routes_.precision() == Precision::single ? 1e-7 : c.rounding;
     rest = remainder_is_known(diagonal_.sum(), pairs.values, rounding)
                ? diagonal_.sum() - pairs.values.sum()
-               : measure_remainder(*b, pairs, random_);
+               : measure_remainder(b, pairs, random_);
   }
   return Decomposition{std::move(found->pairs), transposed, rest, found->rest_squares,
                        found->residual};
@@ -242,16 +247,16 @@ Decomposition Spectrum::solve_densely(Index count) {
     resolve_small_eigenvalues(b, pairs, good, count, request_.promise);
     result.pairs = std::move(pairs);
   };
-  const auto b = operand(routes_.is_wide());
+  const Operand& b = operand(routes_.is_wide());
   if (full) {
-    const Dense factor = triangular_factor(*b, matrix_->matrix);
+    const Dense factor = triangular_factor(b, matrix_->matrix);
     const MatrixOperand r(factor, team);
     const Scatter scatter = r->scatter(Precision::full);
     resolve(*r, scatter, eigh_of_nonzero(scatter.matrix, size, team));
   } else {
     note("second_pass");
     solve(size);
-    resolve(*b, *matrix_, *dense_);
+    resolve(b, *matrix_, *dense_);
   }
   return result;
 }
@@ -266,7 +271,7 @@ Dense Spectrum::axes(const Decomposition& decomposition, Index count) const {
   const auto values = pairs.values.head(vectors.cols());
   const double least = values[values.size() - 1];
   const Precision precision = least < 1e-4 * values[0] ? Precision::full : precision_;
-  Dense axes = operand(true)->times(vectors * values.rsqrt().matrix().asDiagonal(), precision);
+  Dense axes = operand(true).times(vectors * values.rsqrt().matrix().asDiagonal(), precision);
   const double harmless = request_.promise.float32 ? 2e-6 : 2e-13;
   if (decomposition.residual > harmless * least) orthonormalise(axes, sample_.team(), harmless);
   return axes;

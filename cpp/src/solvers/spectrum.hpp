@@ -52,9 +52,7 @@ class Spectrum {
     return matrix_ && !routes_.is_wide() ? &matrix_->matrix : nullptr;
   }
   /// A or its transpose.
-  std::unique_ptr<Operand> operand(bool transposed) const {
-    return make_operand(sample_, survey_.scaled_by(scale_), transposed);
-  }
+  const Operand& operand(bool transposed) const;
 
  private:
   std::optional<Decomposition> iterate_on_data(Index count);
@@ -80,6 +78,7 @@ class Spectrum {
   Random random_;
   std::string history_;
   bool asked_before_ = false;  // if so, more requests may follow, and all values are worth having
+  mutable std::unique_ptr<Operand> operands_[2];
   std::optional<Scatter> matrix_;
   std::optional<Eigenpairs> dense_;  // of matrix_
 };

@@ -40,7 +40,7 @@ std::optional<Decomposition> Spectrum::solve_by_sketch(Index count) {
   const auto solve = [&](const Dense& matrix, Index pairs) {
     return leading_pairs(matrix, pairs, Values::wanted);
   };
-  auto found = correct_sketch(*operand(routes_.is_wide()), count, request_.promise, solve);
+  auto found = correct_sketch(operand(routes_.is_wide()), count, request_.promise, solve);
   if (!found || !remainder_is_known(diagonal_.sum(), found->pairs.values, 1e-10))
     return std::nullopt;
   const double rest = diagonal_.sum() - found->pairs.values.sum();
