@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algebra/eigenpairs.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {
@@ -23,7 +24,7 @@ PartialCholesky pivoted_cholesky(const Dense& s, double floor, Team& team) {
   const Index n = s.cols(), height = n + kProbes;
   // Random rows g below S are eliminated along with it, and turn into g·[−w; 1]. Their mean square
   // estimates 1 + ‖w‖².
-  Dense a(height, n);
+  auto a = unwritten<Dense>(height, n);
   a.topRows(n) = s;
   a.bottomRows(kProbes) = Random(0).matrix(kProbes, n);
   Array pivots = s.diagonal();
@@ -57,7 +58,9 @@ PartialCholesky pivoted_cholesky(const Dense& s, double floor, Team& team) {
     column /= std::sqrt(double(column[0]));
     pivots.tail(n - j) -= column.head(n - j).array().square();
   }
-  return {std::move(order), a.topLeftCorner(n, j).transpose().triangularView<Eigen::Upper>()};
+  auto rows = reordered<Dense>(a.topLeftCorner(n, j).transpose());
+  rows.triangularView<Eigen::StrictlyLower>().setZero();
+  return {std::move(order), std::move(rows)};
 }
 
 Dense inverse_cholesky(const Dense& s) {

@@ -5,6 +5,7 @@
 
 #include "algebra/products.hpp"
 #include "algebra/secular.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {
@@ -25,7 +26,7 @@ class Merge {
         n_(split_ + lower.size()),
         d_(n_),
         z_(n_),
-        q_(n_, n_),
+        q_(unwritten<Dense>(n_, n_)),
         halves_(n_, kLower) {
     d_ << upper.values, lower.values;
     z_ << upper.vectors.bottomRows(1).transpose(),
@@ -46,7 +47,7 @@ class Merge {
 
     std::vector<Index> order = ascending_order(values);
     std::reverse(order.begin(), order.end());
-    Eigenpairs result{values(order), Dense(n_, count)};
+    Eigenpairs result{values(order), unwritten<Dense>(n_, count)};
     for (Index slot = 0; slot < count; ++slot) {
       if (root_of[order[slot]] < 0) {
         result.vectors.col(slot) = q_.col(order[slot]);
@@ -88,7 +89,7 @@ class Merge {
     for (std::size_t i = 0; i < coupled_.size(); ++i) {
       if (halves_[coupled_[i]] & which) h.members.push_back(Index(i));
     }
-    h.columns.resize(rows, Index(h.members.size()));
+    h.columns = unwritten<Dense>(rows, Index(h.members.size()));
     for (Index c = 0; c < h.columns.cols(); ++c) {
       h.columns.col(c) = q_.col(coupled_[h.members[c]]).segment(top, rows);
     }

@@ -2,7 +2,6 @@
 
 #include "algebra/bisection.hpp"
 #include "algebra/divide_and_conquer.hpp"
-#include "algebra/tridiagonal.hpp"
 
 #ifdef PCAKIT_LINKED_LAPACK
 extern "C" std::remove_pointer_t<decltype(pcakit::Lapack::dsyevd)> dsyevd_;
@@ -37,23 +36,43 @@ Eigenpairs lapack_eigh(Dense matrix, Index count, const Lapack& lapack) {
   return {values.reverse(), matrix.rightCols(count).rowwise().reverse()};
 }
 
-Eigenpairs eigh(const Dense& matrix, Index count, Team& team, Values values) {
+Eigenproblem::Eigenproblem(const Dense& matrix, Team& team) : matrix_(matrix), team_(team) {
   const Index n = matrix.rows();
-  if (n == 0) return {};
-  if (n >= kSmallestForLapack && n <= kLargestForLapack) {
-    const Lapack lapack = find_lapack(team.options());
-    if (lapack.dsyevd) return lapack_eigh(matrix, count, lapack);
-  }
-  const double largest = matrix.cwiseAbs().maxCoeff(), scale = largest > 0 ? unit_for(largest) : 1;
-  const Tridiagonal t(matrix, scale, team);
+  if (n >= kSmallestForLapack && n <= kLargestForLapack) lapack_ = find_lapack(team.options());
+  if (n == 0 || lapack_.dsyevd) return;
+  const double largest = matrix.cwiseAbs().maxCoeff();
+  scale_ = largest > 0 ? unit_for(largest) : 1;
+  reduced_.emplace(matrix, scale_, team);
+}
+
+Eigenpairs Eigenproblem::solve(Index count, Values values) const {
+  if (lapack_.dsyevd) return lapack_eigh(matrix_, count, lapack_);
+  if (!reduced_) return {};
+  const Tridiagonal& t = *reduced_;
   std::optional<Eigenpairs> pairs;
-  if (values == Values::wanted && few_of_many(n, count)) {
+  if (values == Values::wanted && few_of_many(matrix_.rows(), count)) {
     pairs = leading_by_bisection(t.diagonal, t.subdiagonal, count);
   }
-  if (!pairs) pairs = tridiagonal_eigenpairs(t.diagonal, t.subdiagonal, count, team);
+  if (!pairs) pairs = tridiagonal_eigenpairs(t.diagonal, t.subdiagonal, count, team_);
   t.back_transform(pairs->vectors);
-  pairs->values /= scale;
+  pairs->values /= scale_;
   return std::move(*pairs);
+}
+
+NonzeroEigenproblem::NonzeroEigenproblem(const Dense& matrix, Team& team) : size_(matrix.cols()) {
+  for (Index j = 0; j < size_; ++j) {
+    if (matrix(j, j) > 0) active_.push_back(j);
+  }
+  if (!is_whole()) compact_ = matrix(active_, active_);
+  problem_.emplace(is_whole() ? matrix : compact_, team);
+}
+
+Eigenpairs NonzeroEigenproblem::solve(Index count, Values values) const {
+  Eigenpairs pairs = problem_->solve(std::min(count, Index(active_.size())), values);
+  if (is_whole()) return pairs;
+  Dense vectors = Dense::Zero(size_, pairs.size());
+  for (Index j = 0; j < pairs.size(); ++j) vectors.col(j)(active_) = pairs.vectors.col(j);
+  return {std::move(pairs.values), std::move(vectors)};
 }
 
 bool few_of_many(Index size, Index count) {

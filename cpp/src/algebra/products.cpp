@@ -5,7 +5,7 @@
 namespace pcakit {
 
 Dense product(const DenseRef& a, const DenseRef& b, Team& team) {
-  Dense result(a.rows(), b.cols());
+  auto result = unwritten<Dense>(a.rows(), b.cols());
   team.for_each(Chunks(a.rows(), double(b.size()), 96), [&](Index begin, Index end) {
     result.middleRows(begin, end - begin).noalias() = a.middleRows(begin, end - begin) * b;
   });

@@ -2,6 +2,7 @@
 
 #include "algebra/cholesky.hpp"
 #include "kernels/simd.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {
@@ -60,7 +61,7 @@ Tridiagonal::Tridiagonal(const Dense& matrix, double scale, Team& team)
   // An odd number of vectors to a column keeps columns out of each other's cache sets.
   const Index n = matrix.rows(), height = (ceil_div(n, W) | 1) * W;
   Dense& a = reflectors_;
-  a = Dense::Zero(height, round_up(n, W));
+  a = zeros<Dense>(height, round_up(n, W));
   for (Index j = 0; j < n; ++j)
     a.col(j).segment(j / W * W, n - j / W * W) = scale * matrix.col(j).tail(n - j / W * W);
 

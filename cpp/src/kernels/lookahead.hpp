@@ -51,10 +51,10 @@ class Lookahead {
 
   void add(const void* first, Index bytes) {
     const auto address = reinterpret_cast<std::uintptr_t>(first);
-    if (runs_.empty() || runs_.back().end != address) {
-      runs_.push_back({address / kCacheLine * kCacheLine, address});
-    }
-    runs_.back().end += bytes;
+    // Field by field: copying a whole Run would wait for every store before it.
+    if (runs_.empty() || runs_.back().end != address)
+      runs_.emplace_back().begin = address / kCacheLine * kCacheLine;
+    runs_.back().end = address + bytes;
     bytes_ += bytes;
   }
 
@@ -62,7 +62,8 @@ class Lookahead {
   void start(Index fetches) {
     if (runs_.empty()) return;
     const Index bytes = bytes_ + Index(runs_.size()) * kCacheLine;
-    runs_.push_back({cursor.at_, kEndless});
+    runs_.emplace_back().begin = cursor.at_;
+    runs_.back().end = kEndless;
     cursor.run_ = runs_.data();
     cursor.at_ = runs_.front().begin;
     cursor.pace_ = std::min<Index>(ceil_div(bytes, std::max<Index>(fetches, 1)), kCacheLine);

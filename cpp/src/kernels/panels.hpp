@@ -6,6 +6,7 @@
 
 #include "kernels/simd.hpp"
 #include "runtime/common.hpp"
+#include "runtime/matrices.hpp"
 #include "runtime/range.hpp"
 
 namespace pcakit {
@@ -15,9 +16,11 @@ template <class T>
 class AlignedBuffer {
  public:
   // Aligned by hand: glibc's aligned allocations bypass its per-thread cache.
-  explicit AlignedBuffer(Index size) : storage_(new T[size + kCacheLine / sizeof(T)]()) {
+  explicit AlignedBuffer(Index size) : storage_(new T[size + kCacheLine / sizeof(T)]) {
+    advise_large_pages(storage_.get(), size * Index(sizeof(T)));
     data_ =
         storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % kCacheLine / sizeof(T);
+    std::fill_n(data_, size, T(0));
   }
   T* get() const { return data_; }
 
@@ -88,9 +91,14 @@ class Panels {
   }
 
   /// Adds `part`, of the same shape, and clears it for its next use.
-  void absorb(Panels& part) {
-    Stored* __restrict to = data_, * __restrict from = part.data_;
-    for (Index i = 0, size = size_; i < size; ++i) to[i] += std::exchange(from[i], Stored(0));
+  template <class Part>
+  void absorb(Panels<T, Part>& part) {
+    for (Index col = 0; col < cols_; col += kWidth) {
+      Stored* __restrict to = at(0, col);
+      Part* __restrict from = part.at(0, col);
+      for (Index i = 0, size = round_up(rows_, kPadding) * kWidth; i < size; ++i)
+        to[i] += std::exchange(from[i], Part(0));
+    }
   }
 
   /// Copies the first `count` numbers of a row.
@@ -102,7 +110,7 @@ class Panels {
   }
 
   Dense to_dense() const {
-    Dense matrix(rows_, cols_);
+    auto matrix = unwritten<Dense>(rows_, cols_);
     for (Index j = 0; j < cols_; ++j) {
       const Stored* column = at(0, j);
       for (Index i = 0; i < rows_; ++i) matrix(i, j) = column[i * kWidth];

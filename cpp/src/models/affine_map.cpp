@@ -3,7 +3,7 @@
 #include "data/lines.hpp"
 #include "data/non_finite.hpp"
 #include "passes/operand.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {

@@ -12,7 +12,8 @@ Matrix root_of(const Sample& sample, Survey& survey) {
   const Dense root = survey.scatter.matrix.size() > 0
                          ? triangular_factor(*operand, std::move(survey.scatter.matrix))
                          : operand->to_dense();
-  return root.array().rowwise() / survey.centred.scale.transpose();
+  const Array& scale = survey.centred.scale;
+  return reordered<Matrix>(root.array().rowwise() / scale.transpose());
 }
 
 /// So many rows that compressing them costs little beside having read them.
@@ -35,7 +36,7 @@ Matrix dispersion(const Sample& sample, double weight, Index count, bool correla
     scale_both_sides(s, survey.centred.scale.inverse());
   }
   mirror_lower_triangle(s);
-  return s.transpose();
+  return Eigen::Map<const Matrix>(s.data(), s.rows(), s.cols());
 }
 
 Matrix dispersion(const DataView& x, const Options& options, Weights weights, bool correlation) {

@@ -1,7 +1,7 @@
 #include "pcakit/pca.hpp"
 
 #include "models/selection.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/matrices.hpp"
 #include "solvers/factor.hpp"
 #include "solvers/orthonormal.hpp"
 #include "solvers/spectrum.hpp"
@@ -71,7 +71,7 @@ class PcaFit {
                                      pairs.vectors.transpose())
                              : scatter_root(*scatter, team_);
     const Array units = (spectrum_.diagonal() > 0).select(spectrum_.scale().inverse(), 0.0);
-    return Moments(totals_, root * units.matrix().asDiagonal());
+    return Moments(totals_, reordered<Matrix>(root.array().rowwise() * units.transpose()));
   }
 
  private:
@@ -268,8 +268,7 @@ AffineMap Pca::encoder() const {
 }
 
 AffineMap Pca::decoder() const {
-  auto weights = unwritten<Matrix>(components.cols(), components.rows());
-  weights = components.transpose().array().colwise() * scale.array();
+  auto weights = reordered<Matrix>(components.transpose().array().colwise() * scale.array());
   if (whiten) weights.array().rowwise() *= score_deviation.transpose().array();
   const Vector origin = Vector::Zero(components.rows());
   return {{origin, origin}, std::move(weights), mean.high};

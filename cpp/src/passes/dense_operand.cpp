@@ -79,7 +79,8 @@ class DenseOperand final : public Operand {
   NormalProduct packed_normal(const DenseRef& v, bool want_gram) const {
     struct Part {
       Panels<T> data, product;  // a tile of B, and that tile times V
-      PanelSums<T> image, gram;
+      Panels<T> image;
+      PanelSums<T> gram;
       Lookahead lookahead;
     };
     const Index p = cols(), k = v.cols(), side = want_gram ? k : 0;
@@ -87,8 +88,11 @@ class DenseOperand final : public Operand {
     const Index depth = std::clamp<Index>(rows(), 1, reader.rows_in_cache(p, k));
     const Panels<T> packed(v);
     PanelSums<T> image(p, k), gram(side, side);
+    // The image is summed in T within a chunk, and floats allow only so many tiles.
+    Chunks chunks(rows(), double(p * (2 * k + 16)), 4 * depth);
+    if (std::is_same_v<T, float>) chunks.size = std::min(chunks.size, 64 * depth);
     team().reduce(
-        Chunks(rows(), double(p * (2 * k + 16)), 4 * depth),
+        chunks,
         [&] { return Part{{depth, p}, {depth, k}, {p, k}, {side, side}, {}}; },
         [&](Part& part, Index begin, Index end) {
           auto& [data, product, part_image, part_gram, lookahead] = part;

@@ -6,7 +6,7 @@
 #include "data/sample.hpp"
 #include "data/standardisation.hpp"
 #include "passes/multiplier.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 

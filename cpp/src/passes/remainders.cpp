@@ -1,7 +1,7 @@
 #include "passes/remainders.hpp"
 
 #include "kernels/product.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {

@@ -16,12 +16,4 @@ void require_memory(double bytes, const char* what, const char* advice);
 /// Asks for large pages for this memory, if there is enough of it. They fault in much faster.
 void advise_large_pages(void* first, Index bytes);
 
-/// A matrix that is about to be written whole.
-template <class AnyMatrix>
-AnyMatrix unwritten(Index rows, Index cols) {
-  AnyMatrix matrix(rows, cols);
-  advise_large_pages(matrix.data(), matrix.size() * Index(sizeof(double)));
-  return matrix;
-}
-
 }  // namespace pcakit

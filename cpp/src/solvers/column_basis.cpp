@@ -12,6 +12,7 @@ namespace pcakit {
 namespace {
 
 constexpr double kArithmeticNoise = 16 * kEpsilon;
+constexpr Index kBlock = 24;
 
 /// How many entries of a column there are, up to the last that is not zero.
 Index depth_of(const Dense& m, Index col) {
@@ -38,16 +39,19 @@ std::optional<std::vector<Index>> pivot_order(const Dense& root, Index p) {
 
 Array lengths(const Dense& m) {
   Array norms = Array::Zero(m.cols());
-  for (Index j = 0; m.rows() > 0 && j < m.cols(); ++j) norms[j] = m.col(j).blueNorm();
+  for (Index j = 0; m.rows() > 0 && j < m.cols(); ++j) {
+    norms[j] = m.col(j).norm();
+    if (!(norms[j] > 1e-100 && norms[j] < 1e100)) norms[j] = m.col(j).blueNorm();
+  }
   return norms;
 }
 
 }  // namespace
 
 ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Team& team)
-    : team_(team), p_(moments.cols() - targets), targets_(targets), root_(moments.root()) {
+    : team_(team), p_(moments.cols() - targets), targets_(targets), root_(reordered<Dense>(moments.root())) {
   norms_ = lengths(root_);
-  root_ *= reciprocal(norms_).matrix().asDiagonal();
+  root_.array().rowwise() *= reciprocal(norms_).transpose();
   auto order = pivot_order(root_, p_);
   if (!order) {
     const MatrixOperand stacked(root_, team);
@@ -71,23 +75,37 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
   }
 
   const Index most = std::min(p_, root_.rows());
-  inverse_ = Dense::Zero(most, most);
-  row_squares_ = Array::Zero(most);
+  inverse_ = zeros<Dense>(most, most);
+  row_squares_ = basis_noise_ = Array::Zero(most);
   relations_.resize(most, p_);
-  for (Index position = 0; position < p_; ++position) {
-    if (position % 16 == 15) team.checkpoint(double(position) / double(p_));
-    consider(position, *order);
+  for (const Range block : Tiling{{0, p_}, kBlock}) {
+    team.checkpoint(double(block.begin) / double(p_));
+    const Dense known = coefficients_so_far(&(*order)[block.begin], block.size());
+    for (Index i = 0; i < block.size(); ++i) consider(block.begin + i, *order, known.col(i));
   }
   relations_.conservativeResize(rank(), Index(others_.size()));
 }
 
-void ColumnBasis::consider(Index position, const std::vector<Index>& order) {
-  const Index j = order[position], r = rank();
+Dense ColumnBasis::coefficients_so_far(const Index* columns, Index count) const {
+  const Index r = rank();
+  Dense tops(r, count), coefficients(r, count);
+  for (Index i = 0; i < count; ++i) tops.col(i) = root_.col(columns[i]).head(r);
+  team_.for_each(Chunks(r, double(r * count / 2), kBlock), [&](Index begin, Index end) {
+    coefficients.middleRows(begin, end - begin).noalias() =
+        inverse_.block(begin, begin, end - begin, r - begin) * tops.bottomRows(r - begin);
+  });
+  return coefficients;
+}
+
+void ColumnBasis::consider(Index position, const std::vector<Index>& order,
+                           const Eigen::Ref<const Eigen::VectorXd>& known) {
+  const Index j = order[position], r = rank(), added = r - known.size();
   if (norms_[j] == 0) return;
   auto below = root_.col(j).segment(r, std::max<Index>(depth_of(root_, j) - r, 0));
-  const Eigen::VectorXd w = inverse().triangularView<Eigen::Upper>() * root_.col(j).head(r);
+  Eigen::VectorXd w = inverse().rightCols(added) * root_.col(j).segment(known.size(), added);
+  w.head(known.size()) += known;
   double noise = square(noise_[j]);
-  for (Index i = 0; i < r; ++i) noise += square(w[i] * noise_[basis_[i]]);
+  noise += (w.array() * basis_noise_.head(r)).square().sum();
   if (below.squaredNorm() <= noise) {
     // What is left of the column shows how much rounding there really was.
     return add_relation(j, w, 4 * below.norm() + kArithmeticNoise * std::sqrt(1 + w.squaredNorm()));
@@ -111,6 +129,7 @@ void ColumnBasis::consider(Index position, const std::vector<Index>& order) {
   inverse_.col(r).head(r) = -w / below[0];
   inverse_(r, r) = 1 / below[0];
   row_squares_.head(r + 1) += inverse_.col(r).head(r + 1).array().square();
+  basis_noise_[r] = noise_[j];
   basis_.push_back(j);
 }
 
@@ -136,16 +155,19 @@ std::vector<Index> ColumnBasis::tied_basis() const {
 }
 
 Dense ColumnBasis::in_data_units(const DenseRef& on_basis) const {
-  Dense result = Dense::Zero(p_, on_basis.cols());
+  auto result = zeros<Dense>(p_, on_basis.cols());
   const Array units = norms_(basis_).inverse();
   for (Index j = 0; j < result.cols(); ++j) result.col(j)(basis_) = on_basis.col(j).array() * units;
   return result;
 }
 
 Dense ColumnBasis::basic_solution() const {
-  Dense triangle(rank(), rank());
-  for (Index i = 0; i < rank(); ++i) triangle.col(i) = root_.col(basis_[i]).head(rank());
-  const Dense scaled = solve_upper(triangle, root_.topRightCorner(rank(), targets_));
+  Dense scaled = root_.topRightCorner(rank(), targets_);
+  for (Index i = rank(); i-- > 0;) {  // back substitution
+    const auto column = root_.col(basis_[i]);
+    scaled.row(i) /= column[i];
+    scaled.topRows(i).noalias() -= column.head(i) * scaled.row(i);
+  }
   return in_data_units(scaled * target_norms().matrix().asDiagonal());
 }
 
@@ -155,7 +177,7 @@ Dense ColumnBasis::solve_normal(const Dense& gradient) const {
   return in_data_units(product(inverse(), inner_product(inverse(), scaled, team_), team_));
 }
 
-Dense ColumnBasis::minimum_norm(const Dense& basic) const {
+Dense ColumnBasis::minimum_norm(Dense basic) const {
   // Every solution has β[basis] + W·β[others] = basic[basis], or M·β = c. The shortest is
   // Q·R⁻ᵀ·c, where Mᵀ = Q·R. Columns outside any dependence keep their coefficients as they are.
   const std::vector<Index> tied = tied_basis();
@@ -183,9 +205,8 @@ Dense ColumnBasis::minimum_norm(const Dense& basic) const {
       solve_upper_transposed(qr.matrixQR().topRows(r), qr.colsPermutation().transpose() * c);
   shortest.applyOnTheLeft(qr.householderQ());
 
-  Dense result = basic;
-  for (Index i = 0; i < r + d; ++i) result.row(columns[rows[i]]) = shortest.row(i);
-  return result;
+  for (Index i = 0; i < r + d; ++i) basic.row(columns[rows[i]]) = shortest.row(i);
+  return basic;
 }
 
 Array ColumnBasis::residual_norms() const {
@@ -193,7 +214,7 @@ Array ColumnBasis::residual_norms() const {
 }
 
 Design ColumnBasis::design() const {
-  Design design{rank(), others_, norms_.head(p_), minimum_norm(in_data_units(inverse()))};
+  Design design{rank(), others_, norms_.head(p_), reordered<Matrix>(minimum_norm(in_data_units(inverse())))};
   for (const Index i : tied_basis()) design.dependent.push_back(basis_[i]);
   for (Index j = 0; j < p_; ++j) {
     if (norms_[j] > 0) continue;

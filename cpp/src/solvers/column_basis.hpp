@@ -24,7 +24,7 @@ class ColumnBasis {
   /// p × t: the same for the normal equations XᵀX·β = gradient.
   Dense solve_normal(const Dense& gradient) const;
   /// The shortest solution, in the data's units, with the same fit as `basic`.
-  Dense minimum_norm(const Dense& basic) const;
+  Dense minimum_norm(Dense basic) const;
 
   Array residual_norms() const;
   Array target_norms() const { return norms_.tail(targets_); }
@@ -37,7 +37,11 @@ class ColumnBasis {
   Index rank() const { return Index(basis_.size()); }
   Eigen::Block<const Dense> inverse() const { return inverse_.topLeftCorner(rank(), rank()); }
   Dense in_data_units(const DenseRef& on_basis) const;
-  void consider(Index position, const std::vector<Index>& order);
+  /// The regressions of some columns on the basis as it stands, in one product.
+  Dense coefficients_so_far(const Index* columns, Index count) const;
+  /// `known` is this column's regression on the first columns of the basis.
+  void consider(Index position, const std::vector<Index>& order,
+                const Eigen::Ref<const Eigen::VectorXd>& known);
   void add_relation(Index column, const Array& coefficients, double noise);
   /// The positions in the basis that take part in a dependence.
   std::vector<Index> tied_basis() const;
@@ -48,6 +52,7 @@ class ColumnBasis {
   Array norms_;        // of the columns, before that
   Array level_;        // √W·μ: the length that centring took from each column
   Array noise_;        // the rounding in each column, relative to its length
+  Array basis_noise_;  // the same, in the order of the basis
   Dense inverse_;      // of the triangle
   Array row_squares_;  // of that inverse
   std::vector<Index> basis_, others_;  // `others_` leaves out constant columns

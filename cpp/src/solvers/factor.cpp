@@ -19,7 +19,7 @@ class GrowingFactor {
     }
     scale_both_sides(scatter, reciprocal(norms_));
     if (size() < scatter.cols()) scatter = Dense(scatter(order_, order_));
-    r_ = Dense::Zero(size(), size());
+    r_ = zeros<Dense>(size(), size());
   }
 
   Index pending() const { return size() - settled_; }
@@ -65,7 +65,7 @@ class GrowingFactor {
   }
 
   Dense result() const {
-    Dense factor = Dense::Zero(settled_, norms_.size());
+    auto factor = zeros<Dense>(settled_, norms_.size());
     for (Index j = 0; j < size(); ++j) {
       factor.col(order_[j]) = r_.col(j).head(settled_) * norms_[order_[j]];
     }

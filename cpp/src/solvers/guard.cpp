@@ -56,9 +56,9 @@ Index trusted_count(const Array& values, const Array& errors, double largest,
   return count;
 }
 
-bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, Index count,
-                    const Promise& promise) {
-  const Array &values = pairs.values, errors = rounding_errors(scatter, pairs);
+bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, const Array& errors,
+                    Index count, const Promise& promise) {
+  const Array& values = pairs.values;
   const Array variances =
       (scatter.rounding * weighted_by(scatter.matrix.diagonal(), pairs)).square();
   const Array alike = scatter.rounding * along_lever(scatter, pairs).square();

@@ -127,7 +127,7 @@ double Routes::matrix_budget(Index count) const {
 bool Routes::iterates_transposed(Index count) const {
   if (!sample_.view().sparse()) {
     // Whole lines of memory read faster, which is worth somewhat longer vectors.
-    const bool squarish = std::max(sample_.rows(), sample_.cols()) <= 2 * side();
+    const bool squarish = std::max(sample_.rows(), sample_.cols()) <= 3 * side();
     return squarish ? !sample_.view().is_row_major() : is_wide();
   }
   // Follow the layout, unless the basis on its long side would be larger than a reordered copy.

@@ -22,21 +22,6 @@ Survey first_pass(const Sample& sample, const Routes& routes, Index count) {
           with_scatter ? products : Products::none};
 }
 
-/// The eigenpairs of a scatter matrix, without the rows and columns that are zero.
-Eigenpairs eigh_of_nonzero(const Dense& matrix, Index count, Team& team,
-                           Values values = Values::all) {
-  std::vector<Index> active;
-  for (Index j = 0; j < matrix.cols(); ++j) {
-    if (matrix(j, j) > 0) active.push_back(j);
-  }
-  const Index size = Index(active.size());
-  if (size == matrix.cols()) return eigh(matrix, std::min(count, size), team, values);
-  Eigenpairs pairs = eigh(matrix(active, active), std::min(count, size), team, values);
-  Dense vectors = Dense::Zero(matrix.rows(), pairs.size());
-  for (Index j = 0; j < pairs.size(); ++j) vectors.col(j)(active) = pairs.vectors.col(j);
-  return {std::move(pairs.values), std::move(vectors)};
-}
-
 /// Sets the eigenvalues that cannot be told from zero to zero, and drops their vectors.
 void drop_zeros(Eigenpairs& pairs, Index max_rank) {
   if (pairs.values.size() == 0) return;
@@ -85,8 +70,12 @@ void Spectrum::note(const char* solver) {
 
 void Spectrum::form_matrix(Precision precision) {
   routes_.require_matrix();
+  eigenproblem_.reset(), dense_.reset();
   matrix_ = operand(routes_.is_wide()).scatter(precision_ = precision);
-  dense_.reset();
+}
+
+const NonzeroEigenproblem& Spectrum::eigenproblem() {
+  return eigenproblem_ ? *eigenproblem_ : eigenproblem_.emplace(matrix_->matrix, sample_.team());
 }
 
 Decomposition Spectrum::leading(Index count) {
@@ -184,7 +173,7 @@ std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
 std::optional<Decomposition> Spectrum::solve_leading(Index count) {
   if (request_.solver == Solver::full || !few_of_many(max_rank_, count)) return std::nullopt;
   note("covariance_eigh");
-  Eigenpairs pairs = eigh_of_nonzero(matrix_->matrix, count, sample_.team(), Values::wanted);
+  Eigenpairs pairs = eigenproblem().solve(count, Values::wanted);
   if (pairs.values.size() > count) {  // all were found after all
     dense_ = std::move(pairs);
     return std::nullopt;
@@ -195,11 +184,17 @@ std::optional<Decomposition> Spectrum::solve_leading(Index count) {
   return known ? result : std::nullopt;
 }
 
+bool Spectrum::keeps_promise(const Eigenpairs& pairs, const Array& errors, Index count) const {
+  if (trusted_count(pairs.values, errors, pairs.values[0], request_.promise) >= count) return true;
+  return precision_ == Precision::single && !routes_.is_wide() && count <= pairs.size() &&
+         floats_suffice(*matrix_, pairs, errors, count, request_.promise);
+}
+
 std::optional<Decomposition> Spectrum::checked(Eigenpairs pairs, double residual) const {
   const Dense& matrix = matrix_->matrix;
   const Array errors = rounding_errors(*matrix_, pairs) + 1e-14 * pairs.values[0];
   const bool whole = pairs.size() == max_rank_;
-  if (trusted_count(pairs.values, errors, pairs.values[0], request_.promise) < pairs.size() ||
+  if (!keeps_promise(pairs, errors, pairs.size()) ||
       !(whole || remainder_is_known(matrix.trace(), pairs.values, matrix_->rounding))) {
     return std::nullopt;
   }
@@ -215,7 +210,7 @@ Decomposition Spectrum::solve_densely(Index count) {
   note(full ? "full" : "covariance_eigh");
   const auto solve = [&](Index vectors) {
     if (dense_ && dense_->size() >= std::min(vectors, dense_->values.size())) return;
-    dense_ = eigh_of_nonzero(matrix_->matrix, vectors, team);
+    dense_ = eigenproblem().solve(vectors);
   };
   solve(count);
 
@@ -227,10 +222,7 @@ Decomposition Spectrum::solve_densely(Index count) {
     count = std::min(max_rank_, dense_->values.size());
   }
   Decomposition result{{}, routes_.is_wide(), 0, 0, errors.maxCoeff()};
-  const bool floats =
-      precision_ == Precision::single && !routes_.is_wide() && count <= dense_->size();
-  if (!full && (trusted >= count ||
-                (floats && floats_suffice(*matrix_, *dense_, count, request_.promise)))) {
+  if (!full && keeps_promise(*dense_, errors, count)) {
     result.pairs = *dense_;
     return result;
   }
@@ -252,7 +244,7 @@ Decomposition Spectrum::solve_densely(Index count) {
     const Dense factor = triangular_factor(b, matrix_->matrix);
     const MatrixOperand r(factor, team);
     const Scatter scatter = r->scatter(Precision::full);
-    resolve(*r, scatter, eigh_of_nonzero(scatter.matrix, size, team));
+    resolve(*r, scatter, NonzeroEigenproblem(scatter.matrix, team).solve(size));
   } else {
     note("second_pass");
     solve(size);

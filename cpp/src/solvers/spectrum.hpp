@@ -62,10 +62,13 @@ class Spectrum {
   std::optional<Decomposition> solve_by_sketch(Index count);
   std::optional<Decomposition> iterate_on_matrix(Index count);
   std::optional<Decomposition> solve_leading(Index count);
+  /// Whether the first `count` pairs of the matrix do, if it has these rounding errors.
+  bool keeps_promise(const Eigenpairs& pairs, const Array& errors, Index count) const;
   /// Some leading pairs of the matrix, if they and what they leave of it keep the promise.
   std::optional<Decomposition> checked(Eigenpairs pairs, double residual) const;
   Decomposition solve_densely(Index count);
   void form_matrix(Precision precision);
+  const NonzeroEigenproblem& eigenproblem();
   void note(const char* solver);
 
   const Sample& sample_;
@@ -80,7 +83,8 @@ class Spectrum {
   bool asked_before_ = false;  // if so, more requests may follow, and all values are worth having
   mutable std::unique_ptr<Operand> operands_[2];
   std::optional<Scatter> matrix_;
-  std::optional<Eigenpairs> dense_;  // of matrix_
+  std::optional<NonzeroEigenproblem> eigenproblem_;  // of matrix_
+  std::optional<Eigenpairs> dense_;  // its solution, with all values
 };
 
 }  // namespace pcakit
