@@ -89,12 +89,23 @@ def test_tied_eigenvalues(solver):
     assert PCA("mle", svd_solver=solver).fit(X).n_components_ == 1
 
 
-@pytest.mark.parametrize("copies", [8, 9, 20, 41])
+@pytest.mark.parametrize("copies", [3, 4, 5, 8, 9, 20, 41])
 def test_every_copy_of_a_repeated_eigenvalue(copies):
     X = with_singular_values(500, 300, np.r_[5, [3.0] * copies, np.linspace(2, 0.1, 299 - copies)])
     pca = PCA(copies + 3, svd_solver="lanczos").fit(X)
     assert pca.report_.solver == "lanczos"
     assert_promise(pca, X)
+
+
+@pytest.mark.parametrize(("dtype", "gap"), [("f4", 1.6e-4), ("f4", 5e-4), ("f8", 3e-7)])
+@pytest.mark.parametrize("copies", [(4, 1), (3, 2), (5, 2, 4), (1, 2, 3)])
+def test_lanczos_overlooks_no_member_of_a_tight_cluster(dtype, gap, copies):
+    cluster = np.repeat(1 - gap * np.arange(len(copies)), copies)
+    values = np.r_[cluster, 0.05 * np.arange(1, 60) ** -1.4]
+    X = with_singular_values(120, 80, np.sqrt(values)).astype(dtype)
+    for k, seed in itertools.product(range(1, len(cluster) + 2), range(40)):
+        found = PCA(k, svd_solver="lanczos", random_state=seed).fit(X).explained_variance_
+        assert_allclose(found * 119 / 120, values[:k], rtol=1e-4 if dtype == "f4" else 1e-8)
 
 
 @every_solver

@@ -137,15 +137,29 @@ class Lanczos {
     return count;
   }
 
-  /// A block finds at most as many copies of an eigenvalue as it has vectors. So what follows a
-  /// cluster of that size waits for a new random start.
+  /// Eigenvalues this close, relatively, may stand in for each other.
+  double tie() const { return 3 * std::max(promise_.tolerance(), 1e-9); }
+
+  /// A block finds at most as many copies of an eigenvalue as it has vectors, and by chance one
+  /// fewer. So what follows a cluster of that size waits for a new random start.
   Index before_hidden_copies(const Array& values, Index count) const {
-    for (Index first = 0; first + c_.block < count; ++first) {
-      const double tied = values[first] * (1 - 10 * std::max(promise_.tolerance(), 1e-9));
-      const Index end = (values.head(count) >= tied).count();
-      if (end - first >= c_.block) return end;
+    for (Index first = 0; first + c_.block - 1 < count; ++first) {
+      const Index end = (values.head(count) >= values[first] * (1 - tie())).count();
+      if (end - first >= c_.block - 1) return end;
     }
     return count;
+  }
+
+  /// The residual that the first `count` pairs must reach. Part of a cluster that is larger than
+  /// the block has residuals of about its width, and must not pass for all of it.
+  double target_for(const Array& values, Index count) const {
+    double target = promise_.tolerance() * values[count - 1];
+    for (Index first = 0; promise_.requested == 0 && first < count; ++first) {
+      const Index last = first + c_.block - 1;
+      if (last >= values.size()) break;
+      target = std::min(target, std::max(values[first] - values[last], tie() * values[first]) / 100);
+    }
+    return target;
   }
 
   /// Returns whether the round stayed within the budget.
@@ -193,7 +207,7 @@ class Lanczos {
 
     // An error in one vector shows in the residuals of all later ones. So all of them meet the
     // last one's tolerance, and go as far as rounding allows if another round is to come.
-    const double target = count == missing() ? promise_.tolerance() * ritz.values[count - 1] : 0;
+    const double target = count == missing() ? target_for(ritz.values, count) : 0;
     const Array all_residuals = space.residuals(ritz), residuals = all_residuals.head(count);
     const double enough = std::max({target, expected, Promise::kZero / 8 * largest});
     if (!(residuals <= enough).all()) {

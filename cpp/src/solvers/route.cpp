@@ -18,11 +18,17 @@ double cells(const Sample& sample) {
 
 double matrix_bytes(Index side) { return 40 * square(double(side)); }
 
+bool reads_in_place(const Sample& sample, Precision precision) {
+  return !sample.weights() && !sample.view().sparse() && visit_precision(precision, [&](auto t) {
+    return Lines<decltype(t)>::of(sample.view()).has_value();
+  });
+}
+
 double lane_share(Precision precision) { return precision == Precision::single ? 0.5 : 1; }
 
-/// A narrow block takes a few more steps, but cheaper ones. It is used only if it holds all the
-/// pairs wanted, so that it cannot overlook one of a tight cluster.
-Index block_for(Index count, Index widest) { return count <= 4 ? 4 : count <= 8 ? 8 : widest; }
+// A narrow block takes more steps, but fewer products in all. A wider one pays only where each step
+// also has to convert the data.
+constexpr Index kNarrowBlock = 4, kWideBlock = 8;
 
 }  // namespace
 
@@ -66,7 +72,7 @@ double Routes::matrix_route_cost(Index count) const {
                              ? pair_cost * square(cells(sample_)) / lines / 2 + 64 * cells(sample_)
                              : cells(sample_) * (n / 2 + 12) * share;
   const double solving =
-      std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(count), count, promise_));
+      std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(), count, promise_));
   return forming + 300 * n * n + solving;
 }
 
@@ -109,7 +115,7 @@ bool Routes::starts_with_matrix(Index count) const {
 
 bool Routes::iterates_on_matrix(Index count) const {
   return solver_ == Solver::automatic &&
-         1.3 * lanczos_cost(matrix_operator(count), count, promise_) < eigh_cost(side(), count);
+         1.3 * lanczos_cost(matrix_operator(), count, promise_) < eigh_cost(side(), count);
 }
 
 double Routes::data_budget(Index count) const {
@@ -120,7 +126,7 @@ double Routes::data_budget(Index count) const {
 }
 
 double Routes::matrix_budget(Index count) const {
-  const double usual = lanczos_cost(matrix_operator(count), count, promise_);
+  const double usual = lanczos_cost(matrix_operator(), count, promise_);
   return std::max(eigh_cost(side(), count), solver_ == Solver::power ? 20 * usual : 0);
 }
 
@@ -132,27 +138,27 @@ bool Routes::iterates_transposed(Index count) const {
   }
   // Follow the layout, unless the basis on its long side would be larger than a reordered copy.
   const double excess = double(std::abs(sample_.rows() - sample_.cols()));
-  const bool cheaper_to_copy = excess * double(lanczos_basis(count, 8)) > 2 * cells(sample_);
+  const bool cheaper_to_copy = excess * double(lanczos_basis(count, kWideBlock)) > 2 * cells(sample_);
   return cheaper_to_copy ? is_wide() : !sample_.sparse_by_rows();
 }
 
 SymmetricOperator Routes::data_operator(Index count, Precision precision) const {
-  const bool single = precision == Precision::single;
-  const Index block = block_for(count, single ? 16 : 8);  // at most a cache line
-  const Index size = iterates_transposed(count) ? sample_.rows() : sample_.cols();
-  const double lines = double(sample_.rows() + sample_.cols());
-  const bool in_place = block == 4 && !sample_.weights() && visit_precision(precision, [&](auto t) {
-                          return Lines<decltype(t)>::of(sample_.view()).has_value();
-                        });
-  const double cost =
-      sample_.view().sparse()
-          ? 64 * cells(sample_) + 400 * lines
-          : cells(sample_) * double(2 * block + (in_place ? 6 : 12)) * lane_share(precision);
+  const DataView& x = sample_.view();
+  const bool single = precision == Precision::single, transposed = iterates_transposed(count);
+  const Index size = transposed ? x.rows() : x.cols();
+  const bool in_place = reads_in_place(sample_, precision);
+  Index block = in_place ? kNarrowBlock : kWideBlock;
+  const bool in_whole_lines = in_place && x.is_row_major() != transposed;
+  double cost = cells(sample_) * double(2 * block + (in_whole_lines ? 6 : 12)) * lane_share(precision);
+  if (x.sparse()) {  // each entry fetches a row of the block, which is best a whole cache line
+    if (single && count > 4 * block) block *= 2;
+    cost = (single && block == kWideBlock ? 48 : 64) * cells(sample_) + 400 * double(x.rows() + x.cols());
+  }
   return {size, {}, block, cost, single ? 2.5e-8 : 4 * kEpsilon, !single};
 }
 
-SymmetricOperator Routes::matrix_operator(Index count, const PackedSymmetric* matrix) const {
-  const Index block = block_for(count, 8);
+SymmetricOperator Routes::matrix_operator(const PackedSymmetric* matrix) const {
+  const Index block = kNarrowBlock;
   const auto apply = [matrix](const DenseRef& v) { return matrix->times(v); };
   return {side(), apply, block, double(block + 6) * square(double(side())), 4 * kEpsilon, false};
 }

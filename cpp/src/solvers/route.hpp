@@ -45,7 +45,7 @@ class Routes {
   /// All but its `apply`.
   SymmetricOperator data_operator(Index count, Precision precision) const;
   /// Without a matrix, it serves only to estimate costs.
-  SymmetricOperator matrix_operator(Index count, const PackedSymmetric* matrix = nullptr) const;
+  SymmetricOperator matrix_operator(const PackedSymmetric* matrix = nullptr) const;
 
  private:
   double matrix_route_cost(Index count) const;

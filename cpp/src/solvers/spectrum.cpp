@@ -150,7 +150,7 @@ std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
   Team& team = sample_.team();
   const Dense& matrix = matrix_->matrix;
   const PackedSymmetric packed(matrix, team);
-  const SymmetricOperator c = routes_.matrix_operator(count, &packed);
+  const SymmetricOperator c = routes_.matrix_operator(&packed);
 
   std::optional<Eigenpairs> pairs;
   double residual = 0;

@@ -12,7 +12,7 @@ Eigenpairs Spectrum::leading_pairs(const Dense& matrix, Index count, Values valu
     // The sketch's own error leaves little of the promise for this.
     const Promise promise{request_.promise.float32, request_.promise.float32 ? 1e-6 : 0};
     const PackedSymmetric packed(matrix, team);
-    auto found = lanczos(routes_.matrix_operator(count, &packed), count, promise,
+    auto found = lanczos(routes_.matrix_operator(&packed), count, promise,
                          routes_.matrix_budget(count), random_, team);
     if (found && found->pairs.size() == count) return std::move(found->pairs);
   }
