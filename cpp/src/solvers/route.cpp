@@ -61,7 +61,7 @@ void Routes::require_basis(Index count) const {
                  "the basis for this many components", "ask for fewer");
 }
 
-double Routes::matrix_route_cost(Index count) const {
+double Routes::forming_cost(Index count) const {
   const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
   const bool bytes = exact_precision(sample_) == Precision::single && !is_wide();
   const bool paired = starts_coarse(count) || (bytes && kPairsAreFast);
@@ -71,9 +71,12 @@ double Routes::matrix_route_cost(Index count) const {
   const double forming = sample_.view().sparse()
                              ? pair_cost * square(cells(sample_)) / lines / 2 + 64 * cells(sample_)
                              : cells(sample_) * (n / 2 + 12) * share;
-  const double solving =
-      std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(), count, promise_));
-  return forming + 300 * n * n + solving;
+  return forming + 300 * n * n;
+}
+
+double Routes::matrix_route_cost(Index count) const {
+  return forming_cost(count) +
+         std::min(eigh_cost(side(), count), lanczos_cost(matrix_operator(), count, promise_));
 }
 
 double Routes::sketch_route_cost(Index count) const {
@@ -113,16 +116,24 @@ bool Routes::starts_with_matrix(Index count) const {
          matrix_fits();
 }
 
-bool Routes::iterates_on_matrix(Index count) const {
-  return solver_ == Solver::automatic &&
-         1.3 * lanczos_cost(matrix_operator(), count, promise_) < eigh_cost(side(), count);
+bool Routes::iterates_on_matrix(const Dense& matrix, Index count) const {
+  if (solver_ != Solver::automatic) return false;
+  const double margin = eigh_cost(side(), count) / lanczos_cost(matrix_operator(), count, promise_);
+  if (margin < 1.3) return false;
+  // (Σλ)² / Σλ² counts the eigenvalues that matter. If many do, Lanczos takes many more steps.
+  const bool flat = 4 * square(matrix.trace()) > double(side()) * matrix.squaredNorm();
+  return !flat || margin > 4;
 }
 
 double Routes::data_budget(Index count) const {
   const double usual = lanczos_cost(data_operator(count, precision()), count, promise_);
   if (!matrix_fits()) return 1000 * usual;
-  const bool asked_for = solver_ == Solver::lanczos;
-  return std::max(matrix_route_cost(count), asked_for ? 20 * usual : 0);
+  // What slows Lanczos on the data would slow it on the matrix, where each step saves this share.
+  const double saving = 1 - lanczos_cost(matrix_operator(), count, promise_) / usual;
+  const double forming = forming_cost(count);
+  const double break_even =
+      std::min(forming + eigh_cost(side(), count), saving > 0 ? forming / saving : kInfinity);
+  return std::max(break_even, solver_ == Solver::lanczos ? 20 * usual : 0);
 }
 
 double Routes::matrix_budget(Index count) const {
@@ -158,7 +169,8 @@ SymmetricOperator Routes::data_operator(Index count, Precision precision) const 
 }
 
 SymmetricOperator Routes::matrix_operator(const PackedSymmetric* matrix) const {
-  const Index block = kNarrowBlock;
+  // Out of cache, reading the matrix takes as long as multiplying a wide block.
+  const Index block = side() > 1500 ? kWideBlock : kNarrowBlock;
   const auto apply = [matrix](const DenseRef& v) { return matrix->times(v); };
   return {side(), apply, block, double(block + 6) * square(double(side())), 4 * kEpsilon, false};
 }

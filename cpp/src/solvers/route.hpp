@@ -33,7 +33,7 @@ class Routes {
   /// Whether to form it from floats rounded to 16 bits, and keep what then meets their promise.
   bool starts_coarse(Index count) const;
   /// Whether Lanczos on that matrix is likely to beat the dense solver.
-  bool iterates_on_matrix(Index count) const;
+  bool iterates_on_matrix(const Dense& matrix, Index count) const;
 
   /// What Lanczos may spend before the dense route takes over.
   double data_budget(Index count) const;
@@ -48,6 +48,7 @@ class Routes {
   SymmetricOperator matrix_operator(const PackedSymmetric* matrix = nullptr) const;
 
  private:
+  double forming_cost(Index count) const;
   double matrix_route_cost(Index count) const;
   double sketch_route_cost(Index count) const;
 

@@ -8,7 +8,7 @@ namespace pcakit {
 
 Eigenpairs Spectrum::leading_pairs(const Dense& matrix, Index count, Values values) {
   Team& team = sample_.team();
-  if (routes_.iterates_on_matrix(count)) {
+  if (routes_.iterates_on_matrix(matrix, count)) {
     // The sketch's own error leaves little of the promise for this.
     const Promise promise{request_.promise.float32, request_.promise.float32 ? 1e-6 : 0};
     const PackedSymmetric packed(matrix, team);
