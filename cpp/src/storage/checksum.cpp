@@ -36,16 +36,16 @@ std::uint32_t by_table(std::uint32_t crc, std::string_view bytes) {
 // The CRC's polynomial divides x³⁰⁰ + x¹⁵⁵ + x¹¹⁷ + x⁸⁹ + 1 (Russell, 2024), and so its 64th power.
 // Adding a word to those 145, 183, 211 and 300 places on, and clearing it, thus keeps the CRC. That
 // vectorises, and leaves the table only the last 300 words.
-std::uint32_t crc32(std::string_view bytes) {
+std::uint32_t crc32(std::string_view bytes, std::uint32_t before) {
   constexpr std::size_t kSpan = 300, kBlock = 2048;
-  if (bytes.size() < 16 * kSpan) return ~by_table(~0u, bytes);
+  if (bytes.size() < 16 * kSpan) return ~by_table(~before, bytes);
   std::vector<Word> history(kSpan + kBlock);
   Word* const moved = history.data() + kSpan;
   const auto arriving = [&](std::size_t i) {
     const Word* here = moved + i;
     return load<Word>(bytes.data() + 8 * i) ^ here[-145] ^ here[-183] ^ here[-211] ^ here[-300];
   };
-  history[0] = 0xffffffff;  // the initial value, which only the first word looks back to
+  history[0] = ~before;  // the initial value, which only the first word looks back to
   while (const std::size_t count = std::min(kBlock, bytes.size() / 8 - kSpan)) {
     for (std::size_t i = 0; i < count; ++i) moved[i] = arriving(i);
     std::copy_n(history.begin() + count, kSpan, history.begin());

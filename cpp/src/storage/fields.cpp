@@ -1,6 +1,6 @@
 // Which fields each model has in an archive. One list serves both saving and loading.
 #include "pcakit/archive.hpp"
-#include "runtime/common.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {
@@ -10,15 +10,21 @@ struct Extent {
   Index size = -1;
 };
 
+Matrix copy_of(const double* numbers, Index rows, Index cols) {
+  auto copy = unwritten<Matrix>(rows, cols);
+  std::copy_n(numbers, copy.size(), copy.data());
+  return copy;
+}
+
 class Saver {
  public:
   Saver(Archive& archive, std::string prefix) : archive_(archive), prefix_(std::move(prefix)) {}
 
   void operator()(const char* name, const Eigen::Ref<const Matrix>& m, Extent&, Extent&) {
-    field(name) = Matrix(m);
+    field(name) = copy_of(m.data(), m.rows(), m.cols());
   }
   void operator()(const char* name, const Vector& v, Extent&) {
-    field(name) = Matrix(v.transpose());
+    field(name) = copy_of(v.data(), 1, v.size());
   }
   void operator()(const char* name, const std::string& s) { field(name) = Texts{s}; }
   template <class Number>
@@ -49,18 +55,12 @@ class Loader {
   }
 
   void operator()(const char* name, Matrix& m, Extent& rows, Extent& cols) const {
-    m = field<Matrix>(name);
-    if (rows.size < 0) rows.size = m.rows();
-    if (cols.size < 0) cols.size = m.cols();
-    if (m.rows() != rows.size || m.cols() != cols.size) fail(name, "has the wrong shape");
-    // The sum vectorises, and is NaN if any term is.
-    if (std::isnan(m.sum()) && m.hasNaN()) fail(name, "holds NaN");
+    const Matrix& saved = numbers(name, rows, cols);
+    m = copy_of(saved.data(), saved.rows(), saved.cols());
   }
   void operator()(const char* name, Vector& v, Extent& size) const {
-    Matrix m;
     Extent one{1};
-    (*this)(name, m, one, size);
-    v = m.transpose();
+    v = numbers(name, one, size).transpose();
   }
   void operator()(const char* name, std::string& s) const {
     if (field<Texts>(name).size() != 1) fail(name, "has the wrong shape");
@@ -86,6 +86,14 @@ class Loader {
  private:
   [[noreturn]] void fail(const char* name, const char* fault) const {
     throw FormatError(text("the file is corrupt: field ", prefix_, name, " ", fault));
+  }
+  const Matrix& numbers(const char* name, Extent& rows, Extent& cols) const {
+    const Matrix& m = field<Matrix>(name);
+    if (rows.size < 0) rows.size = m.rows();
+    if (cols.size < 0) cols.size = m.cols();
+    if (m.rows() != rows.size || m.cols() != cols.size) fail(name, "has the wrong shape");
+    if (any_up_to(m.size(), [x = m.data()](Index i) { return x[i] != x[i]; })) fail(name, "holds NaN");
+    return m;
   }
   template <class T>
   const T& field(const char* name) const {
@@ -203,7 +211,7 @@ Moments get_moments(const Archive& archive) {
   moments_fields(Loader(archive, "moments.", "moments"), totals, root, report);
   const bool weighed = totals.count > 0 ? totals.weight > 0 && root.cols() > 0 : totals.weight == 0;
   if (!weighed || !std::isfinite(totals.weight) || !totals.mean.high.allFinite() ||
-      !totals.mean.low.allFinite() || (0 * root).sum() != 0) {
+      !totals.mean.low.allFinite() || !all_finite(Eigen::Map<const Array>(root.data(), root.size()))) {
     throw FormatError("the file is corrupt: its moments are impossible");
   }
   return {std::move(totals), root, std::move(report)};
