@@ -20,6 +20,7 @@ from reference import (
 from scipy import sparse
 from sklearn import linear_model
 
+import pcakit
 from pcakit import CollinearityWarning, LinearRegression
 
 a, b, c = signs()
@@ -351,3 +352,20 @@ def test_the_condition_number_is_of_the_centred_scaled_columns():
     expected = np.linalg.cond(centred / np.linalg.norm(centred, axis=0))
     summary = LinearRegression().fit(X * np.logspace(0, 8, 5) + 100, y).summary()
     assert summary.condition_number == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("heavy", "weight"), [(1, 1e12), (1, 1e20), (2, 1e12), (3, 1e13)])
+def test_rows_that_pin_the_fit_cost_float32_no_rank(heavy, weight, intercept, tmp_path):
+    X = (np.random.default_rng(0).standard_normal((100, 4)) + 1000).astype(np.float32)
+    y, w = X.astype(float) @ [1, 2, 3, 4], np.where(np.arange(100) < heavy, weight, 1)
+    LinearRegression(fit_intercept=intercept).fit(X[:50], y[:50], w[:50]).save(tmp_path / "model")
+    continued = pcakit.load(tmp_path / "model").partial_fit(X[50:], y[50:])
+    for model in (LinearRegression(fit_intercept=intercept).fit(X, y, w), continued):
+        assert model.rank_ == 4
+        assert_allclose(model.coef_, [1, 2, 3, 4], rtol=1e-5)
+    assert pcakit.PCA(whiten=True).fit(X, sample_weight=w).transform(X).any(axis=0).all()
+
+    with pytest.warns(CollinearityWarning):
+        dependent = np.column_stack([X, np.float32(0.3) * X[:, 0] + X[:, 1]])
+        assert LinearRegression(fit_intercept=intercept).fit(dependent, y, w).rank_ == 4

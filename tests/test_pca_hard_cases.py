@@ -213,3 +213,13 @@ def test_rules_ignore_the_mean_of_a_coarse_column(rule):
     )
     X = np.column_stack([fine / 100, rng.normal(1e6, 100, 500)]).astype(np.float32)
     assert PCA(rule).fit(X).n_components_ == 4
+
+
+@pytest.mark.parametrize("weight", [1, 100, 1e6])
+def test_rounding_is_no_component_of_wide_float32_data(weight):
+    for seed, heavy in itertools.product(range(40), (1, 3)):
+        rng = np.random.default_rng(seed)
+        X = (rng.standard_normal((30, 2)) @ rng.standard_normal((2, 1500))).astype(np.float32)
+        weights = None if weight == 1 else np.where(np.arange(30) < heavy, weight, 1)
+        pca = PCA(5, whiten=True).fit(X, sample_weight=weights)
+        assert pca.transform(X).any(axis=0).tolist() == [True] * 2 + [False] * 3

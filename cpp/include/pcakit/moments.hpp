@@ -24,6 +24,8 @@ class PCAKIT_API Moments {
     double log_weight = 0;  ///< Σ log w, for likelihoods.
     Centre mean;            ///< p
     Vector epsilon;         ///< p: relative spacing of each column's number type; 0 if exact.
+    /// Up to p + 1 of the largest weights, descending, then the sum of the rest. May be empty.
+    Vector heaviest{};
   };
 
   Moments() = default;

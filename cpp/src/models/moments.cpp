@@ -1,3 +1,4 @@
+#include "data/rounding.hpp"
 #include "models/summarise.hpp"
 #include "passes/survey.hpp"
 #include "runtime/machine.hpp"
@@ -99,8 +100,13 @@ void Moments::merge(const Moments& other, const Options& options) {
 
   // Chan, Golub and LeVeque: S = Sa + Sb + (Wa·Wb / W)·δ·δᵀ. The last term is one more row of the
   // root.
-  Totals sum{a.count + b.count,           dropped, a.weight + b.weight,
-             a.log_weight + b.log_weight, a.mean,  a.epsilon.cwiseMax(b.epsilon)};
+  Totals sum{a.count + b.count,
+             dropped,
+             a.weight + b.weight,
+             a.log_weight + b.log_weight,
+             a.mean,
+             a.epsilon.cwiseMax(b.epsilon),
+             heaviest_of(a, b)};
   const Vector delta = (b.mean.high - a.mean.high) + (b.mean.low - a.mean.low);
   if (!delta.allFinite())
     throw InvalidInput("the values are too large: their differences overflow");

@@ -1,5 +1,6 @@
 #include "pcakit/pca.hpp"
 
+#include "data/rounding.hpp"
 #include "models/selection.hpp"
 #include "runtime/matrices.hpp"
 #include "solvers/factor.hpp"
@@ -24,8 +25,7 @@ class PcaFit {
         spectrum_(sample, {expected_count(limit_), options.scale, options.solver,
                            Promise::of(float32_, options.tolerance), options.seed}),
         totals_(totals ? *totals : totals_of(sample, spectrum_.survey())),
-        rounding_(input_rounding()),
-        rounding_squares_(rounding_.square().sum()) {}
+        rounding_squares_(scaled(input_rounding(0).lengths).square().sum()) {}
 
   Pca model() {
     const Index k = choose_count();
@@ -51,7 +51,7 @@ class PcaFit {
     pca.samples = weight_;
     pca.whiten = options_.whiten;
     for (Index i = 0; i < k; ++i) {
-      if (may_be_null(values[i]) && is_null(values[i], axes.col(i))) pca.score_deviation[i] = 0;
+      if (may_be_null(values[i]) && is_null(i, values[i], axes.col(i))) pca.score_deviation[i] = 0;
     }
     describe_remainder(pca, k, unit / std::sqrt(degrees));
     pca.report = team_.report();
@@ -131,7 +131,7 @@ class PcaFit {
     if (!real.empty() && may_be_null(real.back())) {
       const Dense axes = spectrum_.axes(decomposition_, Index(real.size()));
       for (Index i = axes.cols(); i-- > 0;) {
-        if (is_null(all[i], axes.col(i))) real.erase(real.begin() + i);
+        if (is_null(i, all[i], axes.col(i))) real.erase(real.begin() + i);
       }
     }
     const Array values = Eigen::Map<const Array>(real.data(), Index(real.size()));
@@ -197,17 +197,30 @@ class PcaFit {
     return rows;
   }
 
-  /// The length of the error with which each column was stored, as the solvers see it.
-  Array input_rounding() const {
-    const Array& norms = spectrum_.survey().norms;
-    return (norms > 0).select(rounding_lengths(totals_, norms) * spectrum_.scale(), 0.0);
+  /// An error in each column, as the solvers see it.
+  Array scaled(const Array& errors) const {
+    return (spectrum_.survey().norms > 0).select(errors * spectrum_.scale(), 0.0);
+  }
+
+  /// What is left of the input's rounding once the mean and the components before this one are
+  /// fitted.
+  InputRounding input_rounding(Index component) const {
+    const Survey& survey = spectrum_.survey();
+    InputRounding rounding(totals_, survey.norms, component + 1);
+    if (survey.precision == Precision::single) {  // the mean's own error moves all rows alike
+      const Array moved =
+          2 * std::sqrt(weight_) * totals_.epsilon.array() * survey.centred.offset.abs();
+      rounding.lengths += moved, rounding.aligned += moved;
+    }
+    return rounding;
   }
 
   /// Whether the rounding of the input could have made an eigenvalue this large along this axis.
-  bool is_null(double value, const Eigen::Ref<const Eigen::VectorXd>& axis) const {
-    const Array errors = rounding_ * axis.array().abs();
-    const Array aligned = aligned_rounding(rounding_, spectrum_.diagonal().sqrt(), totals_.count);
-    return std::sqrt(value) <= errors.matrix().norm() + (aligned * axis.array().abs()).sum();
+  bool is_null(Index component, double value, const Eigen::Ref<const Eigen::VectorXd>& axis) const {
+    const InputRounding rounding = input_rounding(component);
+    const Array along = axis.array().abs();
+    return std::sqrt(value) <= (scaled(rounding.lengths) * along).matrix().norm() +
+                                   (scaled(rounding.aligned) * along).sum();
   }
 
   bool may_be_null(double value) const { return value <= 4 * rounding_squares_; }
@@ -234,7 +247,6 @@ class PcaFit {
   const bool float32_;
   Spectrum spectrum_;
   const Moments::Totals totals_;
-  const Array rounding_;
   const double rounding_squares_;
   Decomposition decomposition_;
 };

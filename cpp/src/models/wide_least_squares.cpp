@@ -14,13 +14,15 @@ constexpr const char* kUnitsTooFarApart =
 
 /// The eigenpairs of the Gram matrix, and how many of them the input's rounding cannot explain.
 struct Gram {
-  Gram(const Sample& x, const Array& rounding, bool scale)
+  Gram(const Sample& x, const InputRounding& rounding, bool scale)
       : spectrum(x, {x.rows(), scale, Solver::covariance_eigh, {false}, 0}),
         pairs(spectrum.leading(x.rows()).pairs) {
-    const Array scaled = (spectrum.diagonal() > 0).select(rounding * spectrum.scale(), 0.0) +
-                         4 * kEpsilon * spectrum.diagonal().sqrt();
-    const Array aligned = aligned_rounding(scaled, spectrum.diagonal().sqrt(), x.count());
-    const double noise = scaled.maxCoeff() + aligned.matrix().norm();
+    const auto scaled = [&](const Array& errors) -> Array {
+      return (spectrum.diagonal() > 0).select(errors * spectrum.scale(), 0.0) +
+             4 * kEpsilon * spectrum.diagonal().sqrt();
+    };
+    const double noise =
+        scaled(rounding.lengths).maxCoeff() + scaled(rounding.aligned).matrix().norm();
     rank = (pairs.values.head(pairs.size()) > square(noise)).count();
   }
 
@@ -31,7 +33,8 @@ struct Gram {
 
 }  // namespace
 
-void solve_wide(const Sample& x, const Dense& y, const Array& rounding, LinearModel& model) {
+void solve_wide(const Sample& x, const Dense& y, const InputRounding& rounding,
+                LinearModel& model) {
   Team& team = x.team();
   const Gram gram(x, rounding, false);
   // Short of full rank, ask the columns scaled to length 1, so that units decide nothing.

@@ -92,8 +92,7 @@ class DenseOperand final : public Operand {
     Chunks chunks(rows(), double(p * (2 * k + 16)), 4 * depth);
     if (std::is_same_v<T, float>) chunks.size = std::min(chunks.size, 64 * depth);
     team().reduce(
-        chunks,
-        [&] { return Part{{depth, p}, {depth, k}, {p, k}, {side, side}, {}}; },
+        chunks, [&] { return Part{{depth, p}, {depth, k}, {p, k}, {side, side}, {}}; },
         [&](Part& part, Index begin, Index end) {
           auto& [data, product, part_image, part_gram, lookahead] = part;
           const Tiling tiles{{begin, end}, depth};

@@ -130,7 +130,8 @@ void split_slabs(const TileReader<T>& reader, Index rows, const double* weights,
       [&](SummingTile<T>& input, Index begin, Index end) {
         for (const Range cols : Tiling{{begin, end}, width}) {
           for (const Range some : Tiling{{0, rows}, depth}) input.read(reader, some, cols, weights);
-          for (int i = 0; i < 3; ++i) input.sums().copy_row(i, cols.size(), &sums.table(cols.begin, i));
+          for (int i = 0; i < 3; ++i)
+            input.sums().copy_row(i, cols.size(), &sums.table(cols.begin, i));
           input.sums().set_zero();
         }
       });

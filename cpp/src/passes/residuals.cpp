@@ -77,7 +77,8 @@ ResidualSums residual_sums(const Sample& sample, Index target, const std::vector
       },
       [&](Part& part) {
         for (Index i = 0; i < W; ++i) {
-          for (Index j = 0; j <= p; ++j) (j < p ? total.gradient[j] : total.sum).add(part.sums[j].lane(i));
+          for (Index j = 0; j <= p; ++j)
+            (j < p ? total.gradient[j] : total.sum).add(part.sums[j].lane(i));
           total.squares += part.squares[i];
         }
         std::fill(part.sums.begin(), part.sums.end(), Lanes{});

@@ -1,6 +1,7 @@
 #include "passes/survey.hpp"
 
 #include "data/non_finite.hpp"
+#include "data/rounding.hpp"
 #include "runtime/machine.hpp"
 
 namespace pcakit {
@@ -43,8 +44,7 @@ void set_pilot_centre(const Sample& sample, Array& centre) {
               sparse_cols = sample.view().sparse() ? sample.view().sparse()->cols : 0;
   const Index slab = sparse_cols > 0 ? p : std::min<Index>(p, 256);
   sample.team().for_each(
-      Chunks(p, 12 * Count, slab),
-      [&] { return Rows(Rows::Zero(round_up(slab, W), Count)); },
+      Chunks(p, 12 * Count, slab), [&] { return Rows(Rows::Zero(round_up(slab, W), Count)); },
       [&](Rows& rows, Index begin, Index end) {
         for (const Range cols : Tiling{{begin, end}, slab}) {
           for (Index i = 0; i < Count; ++i) sample.read_row(chosen[i], cols, &rows(0, i));
@@ -77,7 +77,9 @@ bool adjust_units(ColumnSums& sums, Precision precision, Array& scale) {
 /// Moves each centre that is over 4 standard deviations off the mean. Returns whether any was.
 bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
   const double *sum = sums.sum().data(), *squares = sums.squares().data();
-  const auto is_off = [=](Index j) { return !(17 * (sum[j] / weight) * sum[j] <= 16 * squares[j]); };
+  const auto is_off = [=](Index j) {
+    return !(17 * (sum[j] / weight) * sum[j] <= 16 * squares[j]);
+  };
   if (!any_up_to(s.shift.size(), is_off)) return false;
   for (Index j = 0; j < s.shift.size(); ++j) {
     if (!is_off(j)) continue;
@@ -99,7 +101,8 @@ Survey::Survey(const Sample& sample, Precision wanted, Products products)
   }
   const bool centre = sample.needs_centring() && sample.count() > 0;
   // Of 34 numbers, no two can lie over 4 standard deviations to one side of their mean.
-  const bool few = sample.rows() <= 34 && !with_scatter && !sample.weights() && !sample.view().sparse();
+  const bool few =
+      sample.rows() <= 34 && !with_scatter && !sample.weights() && !sample.view().sparse();
   if (centre) (few ? set_pilot_centre<3> : set_pilot_centre<9>)(sample, centred.shift);
   const bool by_columns = sample.view().sparse() && sample.view().strips().empty() &&
                           !with_scatter && !sample.sparse_by_rows();
@@ -164,14 +167,9 @@ Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
   if (sample.weights()) {
     const Eigen::Map<const Array> w(sample.weights(), sample.rows());
     totals.log_weight = (w + (w == 0).cast<double>()).log().sum();
+    totals.heaviest = heaviest_of(w, 0, p);
   }
   return totals;
-}
-
-Array rounding_lengths(const Moments::Totals& totals, const Array& norms) {
-  const auto half = 0.5 * totals.epsilon.head(norms.size()).array();
-  return half * norms +
-         half * totals.mean.high.head(norms.size()).array().abs() * std::sqrt(totals.weight);
 }
 
 }  // namespace pcakit

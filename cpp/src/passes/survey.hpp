@@ -33,14 +33,4 @@ Precision exact_precision(const Sample& sample);
 /// What Moments holds besides its root.
 Moments::Totals totals_of(const Sample& sample, const Survey& survey);
 
-/// The length of the error with which each of the first columns, of these centred lengths, was
-/// stored. A number x moved by up to ε·|x| / 2, however little of it is left after centring.
-Array rounding_lengths(const Moments::Totals& totals, const Array& norms);
-
-/// How much of each column's rounding can line up with that of all other columns, which is what an
-/// axis of wide data seeks out. The mean's part is spread over the rows; the rest may sit in one.
-inline Array aligned_rounding(const Array& rounding, const Array& norms, Index rows) {
-  return (rounding / std::sqrt(double(rows))).max(rounding.min(0x1p-24 * norms));
-}
-
 }  // namespace pcakit

@@ -5,7 +5,7 @@
 
 #include "algebra/cholesky.hpp"
 #include "algebra/products.hpp"
-#include "passes/survey.hpp"
+#include "data/rounding.hpp"
 #include "solvers/factor.hpp"
 
 namespace pcakit {
@@ -49,7 +49,10 @@ Array lengths(const Dense& m) {
 }  // namespace
 
 ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Team& team)
-    : team_(team), p_(moments.cols() - targets), targets_(targets), root_(reordered<Dense>(moments.root())) {
+    : team_(team),
+      p_(moments.cols() - targets),
+      targets_(targets),
+      root_(reordered<Dense>(moments.root())) {
   norms_ = lengths(root_);
   root_.array().rowwise() *= reciprocal(norms_).transpose();
   auto order = pivot_order(root_, p_);
@@ -61,13 +64,22 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
 
   const Moments::Totals& totals = moments.totals();
   level_ = std::sqrt(totals.weight) * totals.mean.high.array();
+  const Array spreads = norms_;
   if (!centred) {  // XᵀX = scatter + W·μ·μᵀ: one more row, on top where it keeps the staircase
     Dense taller(root_.rows() + 1, root_.cols());
     taller << level_.matrix().transpose(), root_ * norms_.matrix().asDiagonal();
     norms_ = lengths(taller);
     root_ = Dense(taller * reciprocal(norms_).matrix().asDiagonal());
   }
-  noise_ = rounding_lengths(totals, norms_) * reciprocal(norms_) + kArithmeticNoise;
+  double noisy_weight = -1;
+  const auto update_noise = [&] {
+    const double weight = rounded_weight(totals, rank() + centred);
+    if (std::exchange(noisy_weight, weight) == weight) return;
+    noise_ = InputRounding(totals, spreads, rank() + centred).lengths * reciprocal(norms_) +
+             kArithmeticNoise;
+    basis_noise_.head(rank()) = noise_(basis_);
+  };
+  update_noise();
   for (Index j = 0; j < norms_.size(); ++j) {
     if (noise_[j] < 1 && norms_[j] > 0) continue;
     norms_[j] = 0;
@@ -81,7 +93,10 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
   for (const Range block : Tiling{{0, p_}, kBlock}) {
     team.checkpoint(double(block.begin) / double(p_));
     const Dense known = coefficients_so_far(&(*order)[block.begin], block.size());
-    for (Index i = 0; i < block.size(); ++i) consider(block.begin + i, *order, known.col(i));
+    for (Index i = 0; i < block.size(); ++i) {
+      update_noise();
+      consider(block.begin + i, *order, known.col(i));
+    }
   }
   relations_.conservativeResize(rank(), Index(others_.size()));
 }
@@ -214,7 +229,8 @@ Array ColumnBasis::residual_norms() const {
 }
 
 Design ColumnBasis::design() const {
-  Design design{rank(), others_, norms_.head(p_), reordered<Matrix>(minimum_norm(in_data_units(inverse())))};
+  Design design{rank(), others_, norms_.head(p_),
+                reordered<Matrix>(minimum_norm(in_data_units(inverse())))};
   for (const Index i : tied_basis()) design.dependent.push_back(basis_[i]);
   for (Index j = 0; j < p_; ++j) {
     if (norms_[j] > 0) continue;

@@ -15,12 +15,14 @@ Index trusted_count(const Array& values, const Array& errors, double largest,
 
 /// A closer look than trusted_count() at a scatter matrix formed in floats: a residual may be
 /// larger than an eigenvalue's error, and moves the eigenvalue by less unless others crowd it.
-bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, const Array& errors, Index count, const Promise& promise);
+bool floats_suffice(const Scatter& scatter, const Eigenpairs& pairs, const Array& errors,
+                    Index count, const Promise& promise);
 
 /// Bounds ‖C·v − λ·v‖ for the first `count` pairs of a scatter matrix of noisy data, or returns
 /// nothing if they may not keep the promise. A few further pairs show how crowded the last ones
 /// are.
-std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigenpairs& pairs, Index count, const Promise& promise);
+std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigenpairs& pairs,
+                                             Index count, const Promise& promise);
 
 /// Recomputes the pairs after the first `trusted` from B itself, until `count` of them keep the
 /// promise. `pairs` holds every eigenpair of BᵀB that may be non-zero.

@@ -157,7 +157,8 @@ class Lanczos {
     for (Index first = 0; promise_.requested == 0 && first < count; ++first) {
       const Index last = first + c_.block - 1;
       if (last >= values.size()) break;
-      target = std::min(target, std::max(values[first] - values[last], tie() * values[first]) / 100);
+      target =
+          std::min(target, std::max(values[first] - values[last], tie() * values[first]) / 100);
     }
     return target;
   }

@@ -61,6 +61,8 @@ void Routes::require_basis(Index count) const {
                  "the basis for this many components", "ask for fewer");
 }
 
+bool Routes::keeps_matrix() const { return !is_wide() && side() <= kWidestKeptScatter; }
+
 double Routes::forming_cost(Index count) const {
   const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
   const bool bytes = exact_precision(sample_) == Precision::single && !is_wide();
@@ -80,10 +82,8 @@ double Routes::matrix_route_cost(Index count) const {
 }
 
 double Routes::sketch_route_cost(Index count) const {
-  // A narrow scatter matrix is kept for more rows to be added to, so it must be exact.
-  const bool kept = !is_wide() && side() <= kWidestKeptScatter;
   if (solver_ != Solver::automatic || promise_.float32 || promise_.requested > 0 ||
-      sample_.view().sparse() || kept ||
+      sample_.view().sparse() || keeps_matrix() ||
       (exact_precision(sample_) == Precision::single && !is_wide())) {
     return kInfinity;
   }
@@ -95,12 +95,11 @@ double Routes::sketch_route_cost(Index count) const {
 
 bool Routes::starts_coarse(Index count) const {
   // The noise averages out over the rows, and this many suffice even for a flat spectrum. Past a
-  // quarter of them, components are likely too small for it. A narrow scatter matrix is kept, and
-  // must serve any later request.
+  // quarter of them, components are likely too small for it.
   const bool likely_enough = sample_.count() >= 40 * side() && 4 * count <= side();
   return kPairsAreFast && solver_ == Solver::automatic && promise_.float32 &&
-         promise_.requested == 0 && !sample_.view().sparse() && !is_wide() &&
-         side() > kWidestKeptScatter && likely_enough;
+         promise_.requested == 0 && !sample_.view().sparse() && !is_wide() && !keeps_matrix() &&
+         likely_enough;
 }
 
 bool Routes::starts_with_sketch(Index count) const {
@@ -110,9 +109,12 @@ bool Routes::starts_with_sketch(Index count) const {
 bool Routes::starts_with_matrix(Index count) const {
   if (solver_ == Solver::covariance_eigh || solver_ == Solver::full) return true;
   if (solver_ == Solver::lanczos) return false;
-  // The matrix route's cost is certain, while a flat spectrum slows Lanczos down.
+  // The matrix route's cost is certain, while a flat spectrum slows Lanczos down, the more so the
+  // more pairs are wanted. A matrix that is kept is also worth something.
+  const bool few = count <= kNarrowBlock && !sample_.view().sparse();
+  const double margin = keeps_matrix() && !few ? 4 : 1.3;
   const double iterating = lanczos_cost(data_operator(count, precision()), count, promise_);
-  return std::min(matrix_route_cost(count), sketch_route_cost(count)) < 1.3 * iterating &&
+  return std::min(matrix_route_cost(count), sketch_route_cost(count)) < margin * iterating &&
          matrix_fits();
 }
 
@@ -149,7 +151,8 @@ bool Routes::iterates_transposed(Index count) const {
   }
   // Follow the layout, unless the basis on its long side would be larger than a reordered copy.
   const double excess = double(std::abs(sample_.rows() - sample_.cols()));
-  const bool cheaper_to_copy = excess * double(lanczos_basis(count, kWideBlock)) > 2 * cells(sample_);
+  const bool cheaper_to_copy =
+      excess * double(lanczos_basis(count, kWideBlock)) > 2 * cells(sample_);
   return cheaper_to_copy ? is_wide() : !sample_.sparse_by_rows();
 }
 
@@ -160,10 +163,12 @@ SymmetricOperator Routes::data_operator(Index count, Precision precision) const 
   const bool in_place = reads_in_place(sample_, precision);
   Index block = in_place ? kNarrowBlock : kWideBlock;
   const bool in_whole_lines = in_place && x.is_row_major() != transposed;
-  double cost = cells(sample_) * double(2 * block + (in_whole_lines ? 6 : 12)) * lane_share(precision);
+  double cost =
+      cells(sample_) * double(2 * block + (in_whole_lines ? 6 : 12)) * lane_share(precision);
   if (x.sparse()) {  // each entry fetches a row of the block, which is best a whole cache line
     if (single && count > 4 * block) block *= 2;
-    cost = (single && block == kWideBlock ? 48 : 64) * cells(sample_) + 400 * double(x.rows() + x.cols());
+    cost = (single && block == kWideBlock ? 48 : 64) * cells(sample_) +
+           400 * double(x.rows() + x.cols());
   }
   return {size, {}, block, cost, single ? 2.5e-8 : 4 * kEpsilon, !single};
 }

@@ -48,6 +48,8 @@ class Routes {
   SymmetricOperator matrix_operator(const PackedSymmetric* matrix = nullptr) const;
 
  private:
+  /// Whether the matrix would be kept for more rows to be added to. Then it must be exact.
+  bool keeps_matrix() const;
   double forming_cost(Index count) const;
   double matrix_route_cost(Index count) const;
   double sketch_route_cost(Index count) const;

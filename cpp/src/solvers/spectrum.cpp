@@ -96,7 +96,8 @@ Decomposition Spectrum::leading(Index count) {
   }
   if (!result) {
     if (!matrix_) form_matrix(precision_);
-    const bool iterate = request_.solver == Solver::power || routes_.iterates_on_matrix(matrix_->matrix, count);
+    const bool iterate =
+        request_.solver == Solver::power || routes_.iterates_on_matrix(matrix_->matrix, count);
     if (iterate && !dense_) result = iterate_on_matrix(count);
     if (!result && !std::exchange(asked_before_, true) && !dense_) result = solve_leading(count);
     if (!result) result = solve_densely(count);

@@ -84,7 +84,7 @@ class Spectrum {
   mutable std::unique_ptr<Operand> operands_[2];
   std::optional<Scatter> matrix_;
   std::optional<NonzeroEigenproblem> eigenproblem_;  // of matrix_
-  std::optional<Eigenpairs> dense_;  // its solution, with all values
+  std::optional<Eigenpairs> dense_;                  // its solution, with all values
 };
 
 }  // namespace pcakit

@@ -36,6 +36,9 @@ class Saver {
     std::copy(positions.begin(), positions.end(), m.data());
     field(name) = m;
   }
+  void unless_empty(const char* name, const Vector& v) {
+    if (Extent any; v.size() > 0) (*this)(name, v, any);
+  }
 
  private:
   Archive::mapped_type& field(const char* name) { return archive_[prefix_ + name]; }
@@ -82,6 +85,9 @@ class Loader {
     if ((v.array() < 0 || v.array() >= double(limit.size)).any()) fail(name, "is out of range");
     positions.assign(v.begin(), v.end());
   }
+  void unless_empty(const char* name, Vector& v) const {
+    if (Extent any; archive_.count(prefix_ + name) > 0) (*this)(name, v, any);
+  }
 
  private:
   [[noreturn]] void fail(const char* name, const char* fault) const {
@@ -92,7 +98,8 @@ class Loader {
     if (rows.size < 0) rows.size = m.rows();
     if (cols.size < 0) cols.size = m.cols();
     if (m.rows() != rows.size || m.cols() != cols.size) fail(name, "has the wrong shape");
-    if (any_up_to(m.size(), [x = m.data()](Index i) { return x[i] != x[i]; })) fail(name, "holds NaN");
+    if (any_up_to(m.size(), [x = m.data()](Index i) { return x[i] != x[i]; }))
+      fail(name, "holds NaN");
     return m;
   }
   template <class T>
@@ -171,6 +178,7 @@ void moments_fields(Field field, Totals& totals, Root& root, R& report) {
   field("dropped", totals.dropped);
   field("weight", totals.weight);
   field("log_weight", totals.log_weight);
+  field.unless_empty("heaviest", totals.heaviest);
   report_fields(field, report);
 }
 
@@ -211,7 +219,8 @@ Moments get_moments(const Archive& archive) {
   moments_fields(Loader(archive, "moments.", "moments"), totals, root, report);
   const bool weighed = totals.count > 0 ? totals.weight > 0 && root.cols() > 0 : totals.weight == 0;
   if (!weighed || !std::isfinite(totals.weight) || !totals.mean.high.allFinite() ||
-      !totals.mean.low.allFinite() || !all_finite(Eigen::Map<const Array>(root.data(), root.size()))) {
+      !totals.mean.low.allFinite() || (totals.heaviest.array() < 0).any() ||
+      !all_finite(Eigen::Map<const Array>(root.data(), root.size()))) {
     throw FormatError("the file is corrupt: its moments are impossible");
   }
   return {std::move(totals), root, std::move(report)};

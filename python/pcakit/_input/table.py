@@ -37,7 +37,9 @@ class Table:
             self.data, self.float32 = parts[0], parts[0].dtype.char == "f"
         else:
             self.data = (
-                _sparse_data(parts[0]) if self.sparse else _core.Data(parts or [np.empty((rows, 0))])
+                _sparse_data(parts[0])
+                if self.sparse
+                else _core.Data(parts or [np.empty((rows, 0))])
             )
             self.float32 = self.data.is_float32
         self.rows: int = self.data.shape[0]

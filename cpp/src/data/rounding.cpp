@@ -1,0 +1,59 @@
+#include "data/rounding.hpp"
+
+#include <queue>
+
+namespace pcakit {
+
+Vector heaviest_of(const Eigen::Ref<const Array>& weights, double rest, Index p) {
+  std::priority_queue<double, std::vector<double>, std::greater<>> kept;
+  for (const double w : weights) {
+    if (Index(kept.size()) <= p) {
+      kept.push(w);
+    } else if (w > kept.top()) {
+      rest += kept.top();
+      kept.pop(), kept.push(w);
+    } else {
+      rest += w;
+    }
+  }
+  Vector heaviest = Vector::Constant(Index(kept.size()) + 1, rest);
+  for (; !kept.empty(); kept.pop()) heaviest[Index(kept.size()) - 1] = kept.top();
+  return heaviest;
+}
+
+Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b) {
+  if (a.heaviest.size() + b.heaviest.size() == 0) return {};
+  const auto listed = [](const Moments::Totals& t) {
+    return t.heaviest.head(std::max<Index>(t.heaviest.size() - 1, 0));
+  };
+  const auto rest = [&](const Moments::Totals& t) {
+    return t.heaviest.size() > 0 ? t.heaviest[listed(t).size()] : t.weight;
+  };
+  Array both(listed(a).size() + listed(b).size());
+  both.head(listed(a).size()) = listed(a), both.tail(listed(b).size()) = listed(b);
+  return heaviest_of(both, rest(a) + rest(b), a.epsilon.size());
+}
+
+double rounded_weight(const Moments::Totals& totals, Index parameters) {
+  // Extrapolating from the heavy rows to the others magnifies their rounding, but seldom 100-fold.
+  constexpr double kMagnified = 1e4;
+  const Vector& heaviest = totals.heaviest;
+  if (heaviest.size() == 0) return totals.weight;
+  const double light = heaviest.tail(std::max<Index>(heaviest.size() - parameters, 1)).sum();
+  return std::min(totals.weight, kMagnified * light);
+}
+
+// A number x moved by up to ε·|x| / 2, however little of it is left after centring. The mean's part
+// of that is spread over the rows by their weights; the rest may sit in one.
+InputRounding::InputRounding(const Moments::Totals& totals, const Array& norms, Index parameters) {
+  const double weight = rounded_weight(totals, parameters);
+  const double one_row = totals.heaviest.size() > 1 ? std::min(totals.heaviest[0], weight)
+                                                    : weight / double(totals.count);
+  const auto half = 0.5 * totals.epsilon.head(norms.size()).array();
+  const auto level = half * totals.mean.high.head(norms.size()).array().abs();
+  lengths = half * norms + level * std::sqrt(weight);
+  aligned = (lengths * (one_row < weight ? std::sqrt(one_row / weight) : 1))
+                .max(lengths.min(0x1p-24 * norms));
+}
+
+}  // namespace pcakit
