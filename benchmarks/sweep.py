@@ -205,14 +205,18 @@ CALLS: dict[str, tuple[int, bool, bool, Callable[[Case], Job]]] = {
 
 def race(name: str, job: Job) -> tuple[report.Row, float]:
     """The times, and the ratio to the fastest peer that is as accurate as pcakit promises to be."""
-    row = report.Row(name)
-    for who, call in {"pcakit": job.ours, **job.peers}.items():
+    row, calls = report.Row(name), {"pcakit": job.ours, **job.peers}
+    for who, call in calls.items():
         with contextlib.suppress(
             *([] if who == "pcakit" else [np.linalg.LinAlgError, RuntimeError])
         ):
             answer = call()
             row.errors[who] = job.error(answer() if callable(answer) else answer)
             row.seconds[who] = best_time(call, 0.1)
+    # A busy moment could decide a close race, either way. So both sides take more turns.
+    for _ in range(2):
+        for who in ("pcakit", row.fastest_peer) if 1 / 1.5 < row.ratio < 1.5 else ():
+            row.seconds[who] = min(row.seconds[who], best_time(calls[who], 0.1))
     if row.errors["pcakit"] > job.tolerance:
         raise AssertionError(f"{name}: the answer is off by {row.errors['pcakit']:.1e}")
     right = [row.seconds[who] for who in job.peers if row.errors.get(who, 1) <= job.tolerance]
@@ -251,14 +255,15 @@ def main() -> None:
             f"{row.fastest_peer}{wrong}"
         )
     lines = [
-        "| Call | Cases | Geometric mean | Worst | Slower than an accurate peer |",
-        "|---|--:|--:|--:|--:|",
+        "| Call | Cases | Geometric mean | Worst | Slower than an accurate peer | By over a tenth |",
+        "|---|--:|--:|--:|--:|--:|",
     ]
     for call in [*dict.fromkeys(result[0] for result in results), "all"]:
         ratios, fair = np.array([(r.ratio, f) for c, r, f in results if call in (c, "all")]).T
         mean = np.exp(np.log(ratios).mean())
         lines.append(
-            f"| {call} | {len(ratios)} | {mean:.2f}× | {ratios.min():.2f}× | {(fair < 1).sum()} |"
+            f"| {call} | {len(ratios)} | {mean:.2f}× | {ratios.min():.2f}× | {(fair < 1).sum()} "
+            f"| {(fair < 0.9).sum()} |"
         )
     text = f"Seed {options.seed}.\n\n" + "\n".join(lines)
     print(f"\n{describe_machine()}. {text}")
