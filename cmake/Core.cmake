@@ -32,7 +32,9 @@ function(pcakit_add_core target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE -mtune=generic --param=avoid-fma-max-bits=0)
   endif()
-  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+  # Eigen 5's triangular solver for AVX-512 writes to an allocation without checking it.
+  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
+                                       PUBLIC EIGEN_USE_AVX512_TRSM_KERNELS=0)
   # A build from scratch is fastest in one piece, and one that is repeated in many.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_BATCH_SIZE 16)
   if(NOT PCAKIT_UNITY)
