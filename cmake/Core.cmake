@@ -32,9 +32,10 @@ function(pcakit_add_core target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE -mtune=generic --param=avoid-fma-max-bits=0)
   endif()
-  # Eigen 5's triangular solver for AVX-512 writes to an allocation without checking it.
+  # With AVX-512, Eigen's fast square root is inexact, so that bits would depend on where an array
+  # lies. Eigen 5's triangular solver for it writes to an allocation without checking it.
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
-                                       PUBLIC EIGEN_USE_AVX512_TRSM_KERNELS=0)
+                                       PUBLIC EIGEN_FAST_MATH=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
   # A build from scratch is fastest in one piece, and one that is repeated in many.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_BATCH_SIZE 16)
   if(NOT PCAKIT_UNITY)
