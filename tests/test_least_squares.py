@@ -294,10 +294,11 @@ def test_small_integers_do_not_overflow():
 
 
 @pytest.mark.parametrize("p", [100, 600])
-@pytest.mark.parametrize("unit", [1e6, 1e10, 1e12])
+@pytest.mark.parametrize("unit", [1e6, 1e10, 1e12, 1e13])
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
-def test_wide_data_with_a_column_of_large_units(p, unit):
-    rng = np.random.default_rng(0)
+def test_wide_data_with_a_column_of_large_units(p, unit, seed):
+    rng = np.random.default_rng(seed)
     X, y = rng.standard_normal((30, p)), rng.standard_normal(30)
     # In the limit that column is free, so the others fit what it leaves of y.
     free = np.linalg.qr(columns(1, X[:, 0]))[0]
@@ -306,6 +307,19 @@ def test_wide_data_with_a_column_of_large_units(p, unit):
     model = LinearRegression().fit(X, y)
     assert_allclose(model.predict(X), y, atol=1e-9)
     assert_allclose(model.coef_[1:], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
+def test_units_change_no_prediction_of_dependent_columns(seed):
+    rng = np.random.default_rng(seed)
+    factors, y = rng.standard_normal((60, 4)), rng.standard_normal(60)
+    X = factors @ rng.standard_normal((4, 9)) * 10 ** rng.uniform(-9, 9, 9)
+    expected = LinearRegression().fit(factors, y)
+    model = LinearRegression().fit(X, y)
+    assert model.rank_ == 4
+    assert_allclose(model.predict(X), expected.predict(factors), atol=1e-10)
+    assert_allclose(model.predict_interval(X), expected.predict_interval(factors), atol=1e-9)
 
 
 def test_wide_data_with_hopeless_units_is_refused():
@@ -366,6 +380,6 @@ def test_rows_that_pin_the_fit_cost_float32_no_rank(heavy, weight, intercept, tm
         assert_allclose(model.coef_, [1, 2, 3, 4], rtol=1e-5)
     assert pcakit.PCA(whiten=True).fit(X, sample_weight=w).transform(X).any(axis=0).all()
 
+    dependent = np.column_stack([X, np.float32(0.3) * X[:, 0] + X[:, 1]])
     with pytest.warns(CollinearityWarning):
-        dependent = np.column_stack([X, np.float32(0.3) * X[:, 0] + X[:, 1]])
         assert LinearRegression(fit_intercept=intercept).fit(dependent, y, w).rank_ == 4

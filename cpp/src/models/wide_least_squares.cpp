@@ -49,13 +49,18 @@ void solve_wide(const Sample& x, const Dense& y, const InputRounding& rounding,
   const Dense targets = y * reciprocal(length).matrix().asDiagonal();
   Dense trial = Dense::Zero(x.cols(), y.cols()), left = targets, beta, residual;
   double least = kInfinity;
+  constexpr double kSolved = 1e-13;
   // A step along a small eigenvalue can overshoot along a large one, which the next steps mend.
+  // So none is taken for a part of the residual that is only rounding.
   for (int pass = 0, failures = 0; pass < 60; ++pass) {
     const Dense reachable = inner_product(u, left, team);
     failures = reachable.norm() < least / 2 ? 0 : failures + 1;
     if (reachable.norm() < least) least = reachable.norm(), beta = trial, residual = left;
-    if (least < 1e-13 || failures == (least < 1e-6 ? 2 : 12)) break;
-    const Dense dual = reachable.array().colwise() / gram.pairs.values.head(rank);
+    if (least < kSolved || failures == (least < 1e-6 ? 2 : 12)) break;
+    const double noise =
+        std::max(kSolved / std::sqrt(4 * double(reachable.size())), 16 * kEpsilon * left.norm());
+    const Dense dual = (reachable.array().abs() > noise).select(reachable.array(), 0.0).colwise() /
+                       gram.pairs.values.head(rank);
     trial += a_transposed.times(product(u, dual, team));
     left = targets - a.times(trial);
   }

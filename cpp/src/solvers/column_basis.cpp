@@ -215,10 +215,24 @@ Dense ColumnBasis::minimum_norm(Dense basic) const {
   Dense sorted(r + d, r);
   for (Index i = 0; i < r + d; ++i) sorted.row(i) = m.row(rows[i]);
   const Eigen::ColPivHouseholderQR<Dense> qr(sorted);
-  Dense shortest = Dense::Zero(r + d, basic.cols());
-  shortest.topRows(r) =
-      solve_upper_transposed(qr.matrixQR().topRows(r), qr.colsPermutation().transpose() * c);
-  shortest.applyOnTheLeft(qr.householderQ());
+  const auto solve = [&](const Dense& right) {
+    Dense beta = Dense::Zero(r + d, right.cols());
+    beta.topRows(r) =
+        solve_upper_transposed(qr.matrixQR().topRows(r), qr.colsPermutation().transpose() * right);
+    beta.applyOnTheLeft(qr.householderQ());
+    return beta;
+  };
+  // Q leaves the same error in every coefficient, which a column of large units magnifies.
+  const Array units = norms_(std::vector<Index>(columns.begin(), columns.begin() + r));
+  const auto largest = [&](const Dense& b) -> Array {
+    return (b.array().abs().colwise() * units).colwise().maxCoeff().transpose();
+  };
+  Dense shortest = solve(c);
+  for (int step = 0; step < 4; ++step) {
+    const Dense left = c - inner_product(sorted, shortest, team_);
+    if ((largest(left) <= kArithmeticNoise * largest(c)).all()) break;
+    shortest += solve(left);
+  }
 
   for (Index i = 0; i < r + d; ++i) basic.row(columns[rows[i]]) = shortest.row(i);
   return basic;
