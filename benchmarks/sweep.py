@@ -255,7 +255,7 @@ def main() -> None:
             f"{row.fastest_peer}{wrong}"
         )
     lines = [
-        "| Call | Cases | Geometric mean | Worst | Slower than an accurate peer | By over a tenth |",
+        "| Call | Cases | Geometric mean | Worst | Slower than an accurate peer | By over 10% |",
         "|---|--:|--:|--:|--:|--:|",
     ]
     for call in [*dict.fromkeys(result[0] for result in results), "all"]:

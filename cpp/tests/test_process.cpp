@@ -30,9 +30,9 @@ void check_same_bits(const DataView& x, Solver solver) {
 }
 
 TEST(pca_has_the_same_bits_on_any_number_of_threads) {
-  const Matrix tall = factors(9000, 30), square = factors(1500, 270), wide = factors(70, 3000);
+  const Matrix tall = factors(18000, 30), square = factors(1500, 270), wide = factors(70, 7000);
   const ByCols<float> floats = square.cast<float>();
-  const Eigen::SparseMatrix<double> sparse = mostly_zero(4000, 100).sparseView();
+  const Eigen::SparseMatrix<double> sparse = mostly_zero(9000, 100).sparseView();
   for (const DataView& x : std::vector<DataView>{tall, square, wide, floats, sparse}) {
     for (const Solver solver : {Solver::covariance_eigh, Solver::lanczos}) {
       set_case(text(x.rows(), " x ", x.cols(), ", solver ", int(solver)));
@@ -42,12 +42,22 @@ TEST(pca_has_the_same_bits_on_any_number_of_threads) {
 }
 
 TEST(least_squares_has_the_same_bits_on_any_number_of_threads) {
-  Matrix x = factors(9000, 30);
+  Matrix x = factors(18000, 30);
   x.col(1) = x.col(0) + 1e-7 * x.col(1);  // takes the careful route
-  const Matrix y = noise(9000, 1, 8);
+  const Matrix y = noise(18000, 1, 8);
   const LinearModel shared = fit_least_squares(x, y, on_threads(3, LeastSquaresOptions{}));
   CHECK(shared.report.threads > 1 && shared.report.passes > 1);
   CHECK(bits(shared) == bits(fit_least_squares(x, y, on_threads(1, LeastSquaresOptions{}))));
+}
+
+TEST(bits_do_not_depend_on_where_memory_lies) {
+  const Matrix x = factors(90, 70);
+  const std::string usual = bits(fit_pca(x));
+  std::vector<Vector> obstacles;
+  for (int i = 0; i < 16; ++i) {
+    obstacles.emplace_back(70);  // takes the place of a result
+    CHECK(bits(fit_pca(Matrix(x))) == usual);
+  }
 }
 
 TEST(one_model_serves_many_threads) {
@@ -60,8 +70,22 @@ TEST(one_model_serves_many_threads) {
   for (auto& result : results) CHECK(result.get() == pca.transform(x));
 }
 
+TEST(a_new_map_gives_the_same_bits_on_first_use_by_many_threads) {
+  const Matrix x = factors(300, 40);
+  const Eigen::SparseMatrix<double> sparse = x.sparseView();
+  for (const Index k : {1, 30}) {
+    for (const DataView& view : std::vector<DataView>{x, sparse}) {
+      const AffineMap map = fit_pca(x, keeping(k)).encoder();
+      std::vector<std::future<Matrix>> results(4);
+      for (auto& result : results)
+        result = std::async(std::launch::async, [&] { return map(view); });
+      for (auto& result : results) CHECK(result.get() == map(view));
+    }
+  }
+}
+
 TEST(fit_fork_fit) {
-  const Matrix x = factors(9000, 30);
+  const Matrix x = factors(18000, 30);
   const auto fit = [&] { return bits(fit_pca(x, on_threads(2, keeping(3)))); };
   const std::string before = fit();
   const pid_t child = fork();
@@ -71,7 +95,7 @@ TEST(fit_fork_fit) {
 }
 
 TEST(progress_comes_in_order_on_the_calling_thread) {
-  const Matrix x = factors(9000, 30);
+  const Matrix x = factors(18000, 30);
   for (const int threads : {1, 3}) {
     std::vector<Progress> seen;
     PcaOptions options = on_threads(threads, keeping(2, Solver::lanczos));
@@ -95,14 +119,14 @@ Moments nearly_full(const Matrix& x) {
 }
 
 TEST(cancelling_at_any_point_leaves_moments_unchanged) {
-  const Matrix x = factors(9000, 30);
+  const Matrix x = factors(18000, 30);
   const Moments start = nearly_full(x);
   for (int allowed = 0;; ++allowed) {
     Moments moments = start;
     Options options = on_threads(2, Options{});
     options.progress = [left = allowed](Progress) mutable { return left-- > 0; };
     if (!throws<Cancelled>([&] { moments.update(x, options); })) {
-      CHECK(allowed > 0 && moments.count() == start.count() + 9000);
+      CHECK(allowed > 0 && moments.count() == start.count() + 18000);
       return;
     }
     CHECK(bits(moments) == bits(start));
@@ -112,7 +136,7 @@ TEST(cancelling_at_any_point_leaves_moments_unchanged) {
 TEST(an_exception_in_the_callback_reaches_the_caller) {
   PcaOptions options = on_threads(3, keeping(2));
   options.progress = [](Progress) -> bool { throw std::range_error("stop"); };
-  CHECK_THROWS(std::range_error, fit_pca(factors(9000, 30), options));
+  CHECK_THROWS(std::range_error, fit_pca(factors(18000, 30), options));
 }
 
 TEST(an_exception_on_a_worker_reaches_the_caller) {
@@ -130,6 +154,34 @@ TEST(an_exception_on_a_worker_reaches_the_caller) {
   std::atomic<Index> done{0};
   team.for_each(chunks, [&](Index begin, Index end) { done += end - begin; });
   CHECK(done == 40);
+}
+
+TEST(a_reduction_runs_ahead_of_a_slow_thread_and_merges_in_order) {
+  const Options options = on_threads(2, Options{});
+  Team team(options);
+  std::atomic<Index> finished{0};
+  std::vector<Index> merged;
+  team.reduce(
+      Chunks::one_each(6, 1e9), [] { return Index(-1); },
+      [&](Index& state, Index begin, Index) {
+        while (begin == 0 && finished < 2) std::this_thread::yield();
+        state = begin, ++finished;
+      },
+      [&](Index state) { merged.push_back(state); });
+  CHECK((merged == std::vector<Index>{0, 1, 2, 3, 4, 5}));
+}
+
+TEST(large_states_are_few_however_many_the_threads) {
+  const Options options = on_threads(8, Options{});
+  Team team(options);
+  Chunks chunks = Chunks::one_each(64, 1e9);
+  chunks.state_bytes = 1e9;
+  std::atomic<int> made{0};
+  const auto slow = [](int, Index, Index) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  };
+  team.reduce(chunks, [&] { return ++made; }, slow, [](int) {});
+  CHECK(made <= 2);
 }
 
 /// Fails each allocation of `call` in turn, and calls `after` whenever that made it throw.
@@ -167,7 +219,7 @@ Matrix troublesome(Index rows, Index cols) {
 }
 
 TEST(a_failed_allocation_on_any_thread_reaches_the_caller) {
-  const Matrix x = factors(5000, 24);
+  const Matrix x = factors(10000, 24);
   check_without_memory([&] { return Moments(x, on_threads(3, Options{})); });
 }
 

@@ -81,6 +81,14 @@ TEST(maps_at_awkward_sizes) {
   for_each_storage<float>(check_maps<float>);
 }
 
+TEST(long_sparse_columns_are_mapped_tile_by_tile) {
+  const Matrix x = mostly_zero(5003, 9);
+  const Eigen::SparseMatrix<double> csc = x.sparseView();
+  const Eigen::SparseMatrix<float> floats = csc.cast<float>();
+  check_maps<double>({csc}, x);
+  check_maps<float>({floats}, x);
+}
+
 TEST(least_squares_at_awkward_sizes) {
   for (const auto [rows, cols] : awkward_shapes()) {
     set_case(text(rows, " x ", cols));

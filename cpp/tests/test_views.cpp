@@ -1,4 +1,7 @@
 // Every way to hand data over gives the answer of the same numbers in a plain matrix.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -55,6 +58,43 @@ TEST(views_of_eigen_matrices_blocks_and_maps) {
   check_view(every_other, every_other);
 }
 
+template <class T>
+void check_gaps(Index rows, Index cols, Index step, Index gap) {
+  set_case(text(rows, " x ", cols, " of ", sizeof(T), " bytes, step ", step, ", gap ", gap));
+  const Matrix x = digits(rows, cols);
+  const Index stride = step * cols + gap, size = sizeof(T);
+  std::vector<T> values((rows - 1) * stride + (cols - 1) * step + 1,
+                        std::numeric_limits<T>::quiet_NaN());
+  for (Index i = 0; i < x.size(); ++i) values[i / cols * stride + i % cols * step] = T(x(i));
+  check_view(DenseBlock{values.data(), dtype_of<T>(), rows, cols, stride * size, step * size}, x);
+  check_view(DenseBlock{values.data(), dtype_of<T>(), cols, rows, step * size, stride * size},
+             x.transpose());
+}
+
+TEST(what_lies_between_the_numbers_of_a_view_does_not_count) {
+  for (const Index cols : {2, 3, 7, 9, 35}) {
+    for (const auto& [step, gap] : {std::pair{1, 0}, {1, 1}, {1, 40}, {3, 0}}) {
+      check_gaps<double>(131, cols, step, gap);
+      check_gaps<float>(259, cols, step, gap);
+      check_gaps<std::uint8_t>(259, cols, step, gap);
+    }
+  }
+}
+
+TEST(rows_may_have_unreadable_pages_between_them) {
+  const Index page = sysconf(_SC_PAGESIZE), rows = 5, cols = 3;
+  const Matrix x = digits(rows, cols);
+  char* memory = static_cast<char*>(
+      mmap(nullptr, 2 * rows * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  char* first = memory + page - 8 * cols;
+  for (Index i = 0; i < rows; ++i) {
+    CHECK(mprotect(memory + 2 * i * page, page, PROT_READ | PROT_WRITE) == 0);
+    std::memcpy(first + 2 * i * page, &x(i, 0), 8 * cols);
+  }
+  check_view(DenseBlock{first, DType::f64, rows, cols, 2 * page, 8}, x);
+  munmap(memory, 2 * rows * page);
+}
+
 TEST(views_with_negative_and_zero_strides) {
   const Matrix x = factors(41, 13);
   check_view(DenseBlock{&x(40, 12), DType::f64, 41, 13, -13 * 8, -8}, x.reverse());
@@ -99,6 +139,19 @@ TEST(sparse_duplicates_add_up_in_any_order) {
   const int indices[] = {2, 0, 2, 1, 0}, starts[] = {0, 3, 3, 5};
   check_view(SparseBlock{values, DType::f64, indices, starts, DType::i32, 3, 3, 5, true},
              Matrix{{2, 0, 5}, {0, 0, 0}, {16, 8, 0}});
+}
+
+TEST(every_way_to_spread_four_entries_over_sparse_rows) {
+  const double values[] = {1, 2, 4, 8};
+  for (int choice = 0; choice < 81 * 25; ++choice) {
+    const int indices[] = {choice % 3, choice / 3 % 3, choice / 9 % 3, choice / 27 % 3};
+    const int starts[] = {0, choice / 81 % 5, choice / 405, 4};
+    if (starts[1] > starts[2]) continue;
+    set_case(text("choice ", choice));
+    Matrix x = Matrix::Zero(3, 3);
+    for (int e = 0; e < 4; ++e) x((e >= starts[1]) + (e >= starts[2]), indices[e]) += values[e];
+    check_view(SparseBlock{values, DType::f64, indices, starts, DType::i32, 3, 3, 4, true}, x);
+  }
 }
 
 TEST(inconsistent_sparse_indices_are_refused) {

@@ -8,14 +8,32 @@ namespace pcakit {
 
 namespace {
 
+/// Whether these lines are consistent and ascend. Short lines make branches costly, so this counts
+/// the descents among all of their entries, less those from one line to the next.
 template <class I>
-bool ascends(const void* indices, Range entries) {
-  const auto at = [=](Index e) {
-    return load<I>(static_cast<const char*>(indices) + e * sizeof(I));
+bool are_in_order(const SparseBlock& x, Range lines) {
+  const auto at = [](const void* array, Index e) {
+    return load<I>(static_cast<const char*>(array) + e * sizeof(I));
   };
-  I descents = 0;
-  for (Index e = entries.begin + 1; e < entries.end; ++e) descents |= at(e) <= at(e - 1);
-  return descents == 0;
+  I unordered = 0;
+  for (Index line = lines.begin; line < lines.end; ++line)
+    unordered |= at(x.starts, line + 1) < at(x.starts, line);
+  const Index first = at(x.starts, lines.begin), end = at(x.starts, lines.end);
+  if (unordered || first < 0 || end > x.stored) return false;
+  if (end == first) return true;
+
+  I least = at(x.indices, first), greatest = least, descents = 0;
+  for (Index e = first + 1; e < end; ++e) {
+    const I index = at(x.indices, e);
+    least = std::min(least, index), greatest = std::max(greatest, index);
+    descents += index <= at(x.indices, e - 1);
+  }
+  for (Index line = lines.begin + 1; line < lines.end; ++line) {
+    const Index start = at(x.starts, line), e = std::min(start, end - 1);
+    const bool follows_another = (start > first) & (at(x.starts, line + 1) > start);
+    descents -= follows_another & (at(x.indices, e) <= at(x.indices, std::max(e - 1, first)));
+  }
+  return descents == 0 && least >= 0 && greatest < line_width(x);
 }
 
 }  // namespace
@@ -26,16 +44,12 @@ bool check_indices(const SparseBlock& x, Team& team) {
   }
   const Index lines = line_count(x), width = line_width(x);
   const char* line_name = x.by_rows ? "row " : "column ";
-  const bool narrow = x.index_dtype == DType::i32;
-  const auto check_index = [&](Index entry, Index line) {
-    const Index index = index_at(x, x.indices, entry);
-    if (index >= 0 && index < width) return;
-    throw InvalidInput(text("the sparse matrix is inconsistent: ", line_name, line, " has index ",
-                            index, ", outside 0 to ", width - 1));
-  };
   std::atomic<bool> ascending{true};
   const double cost = 8 * (1 + double(x.stored) / double(lines + 1));
   team.for_each(Chunks(lines, cost), [&](Index begin, Index end) {
+    const auto in_order =
+        x.index_dtype == DType::i32 ? are_in_order<std::int32_t> : are_in_order<std::int64_t>;
+    if (!x.counts && in_order(x, {begin, end})) return;
     for (Index line = begin; line < end; ++line) {
       const Index first = index_at(x, x.starts, line), next = index_at(x, x.starts, line + 1);
       const Index count = x.counts ? index_at(x, x.counts, line) : 0;
@@ -44,13 +58,15 @@ bool check_indices(const SparseBlock& x, Team& team) {
                                 " claims entries ", first, " to ", next, " of ", x.stored));
       }
       const Range entries = entries_of(x, line);
-      if (entries.size() == 0) continue;
-      if (!(narrow ? ascends<std::int32_t>(x.indices, entries)
-                   : ascends<std::int64_t>(x.indices, entries))) {
-        ascending.store(false, std::memory_order_relaxed);
-        for (Index e = entries.begin; e < entries.end; ++e) check_index(e, line);
+      for (Index e = entries.begin, previous = -1; e < entries.end; ++e) {
+        const Index index = index_at(x, x.indices, e);
+        if (index < 0 || index >= width) {
+          throw InvalidInput(text("the sparse matrix is inconsistent: ", line_name, line,
+                                  " has index ", index, ", outside 0 to ", width - 1));
+        }
+        if (index <= std::exchange(previous, index))
+          ascending.store(false, std::memory_order_relaxed);
       }
-      check_index(entries.begin, line), check_index(entries.end - 1, line);
     }
   });
   return ascending;

@@ -41,52 +41,79 @@ class LineReader {
   }
 
   /// Indices come out in ascending order.
-  void read(Index number, SparseLine<T>& line) const { read(number, {0, width()}, line); }
+  PCAKIT_INLINE void read(Index number, SparseLine<T>& line) const {
+    read(number, {0, width()}, line);
+  }
 
   /// A part of a column, or a whole row. Indices count from the start of the part.
-  void read(Index number, Range part, SparseLine<T>& line) const {
-    std::uint32_t* __restrict index = line.index.data();
-    T* __restrict value = line.value.data();
-    Index size = 0;
-    const auto emit = [&](Index i, double x) {
-      index[size] = std::uint32_t(i - part.begin), value[size++] = T(x);
-    };
+  PCAKIT_INLINE void read(Index number, Range part, SparseLine<T>& line) const {
     const Range entries = entries_of(x_, number, part);
     if (x_.by_rows ? rows_are_plain_ : !s_.weights && s_.shift[number] == 0) {
       const double factor = x_.by_rows ? outer[number] * s_.scale[0] : s_.scale[number];
-      if (factor != 0) size = read_plain(entries, part.begin, factor, index, value);
+      read_plain(factor == 0 ? Range{0, 0} : entries, part.begin, factor, line);
     } else {
-      x_.by_rows ? read_row(number, emit) : read_column(number, part, entries, emit);
+      read_standardising(number, part, entries, line);
     }
-    line.size = size;
   }
 
   Array outer, inner;
 
  private:
   template <class S>
+  static const S* aligned(const void* array, bool has_type) {
+    const bool usable = has_type && reinterpret_cast<std::uintptr_t>(array) % alignof(S) == 0;
+    return usable ? static_cast<const S*>(array) : nullptr;
+  }
+
+  template <class S>
   double centred(Index j, S x) const {
     return (deviation(x, s_.shift[j]) - s_.offset[j]) * s_.scale[j];
   }
 
-  /// The usual case: one factor for the whole line, in loops that vectorise.
-  Index read_plain(Range entries, Index origin, double factor, std::uint32_t* __restrict index,
-                   T* __restrict value) const {
-    const auto convert = [&](auto stored, const void* array, auto* to, const auto& change) {
-      const char* from = static_cast<const char*>(array) + entries.begin * sizeof stored;
-      for (Index e = 0; e < entries.size(); ++e)
-        to[e] = change(load<decltype(stored)>(from + e * sizeof stored));
-      // The next line lies just behind, and is likely about as long.
-      const Index bytes = entries.size() * sizeof stored;
-      for (Index at = bytes; at < 2 * bytes; at += kCacheLine) __builtin_prefetch(from + at, 0, 2);
-    };
+  /// The usual case: one factor for the whole line.
+  PCAKIT_INLINE void read_plain(Range entries, Index origin, double factor,
+                                SparseLine<T>& line) const {
+    line.size = entries.size();
+    line.index = stored_indices_ && origin == 0
+                     ? stored_indices_ + entries.begin
+                     : copy_indices(entries, origin, line.index_buffer.data());
+    line.value = stored_values_ && factor == 1
+                     ? stored_values_ + entries.begin
+                     : copy_values(entries, factor, line.value_buffer.data());
+  }
+
+  template <class S, class To, class Change>
+  static const To* copy(const void* array, Range entries, To* __restrict to, const Change& change) {
+    const char* from = static_cast<const char*>(array) + entries.begin * sizeof(S);
+    for (Index e = 0; e < entries.size(); ++e) to[e] = change(load<S>(from + e * sizeof(S)));
+    // The next line lies just behind, and is likely about as long.
+    const Index bytes = entries.size() * sizeof(S);
+    for (Index at = bytes; at < 2 * bytes; at += kCacheLine) __builtin_prefetch(from + at, 0, 2);
+    return to;
+  }
+
+  const std::uint32_t* copy_indices(Range entries, Index origin, std::uint32_t* to) const {
     const auto narrow = [=](auto i) { return std::uint32_t(i) - std::uint32_t(origin); };
-    x_.index_dtype == DType::i32 ? convert(std::int32_t{}, x_.indices, index, narrow)
-                                 : convert(std::int64_t{}, x_.indices, index, narrow);
-    visit_dtype(x_.dtype, [&](auto number) {
-      convert(number, x_.values, value, [=](auto x) { return T(double(x) * factor); });
+    return x_.index_dtype == DType::i32 ? copy<std::int32_t>(x_.indices, entries, to, narrow)
+                                        : copy<std::int64_t>(x_.indices, entries, to, narrow);
+  }
+
+  const T* copy_values(Range entries, double factor, T* to) const {
+    return visit_dtype(x_.dtype, [&](auto number) {
+      return copy<decltype(number)>(x_.values, entries, to,
+                                    [=](auto x) { return T(double(x) * factor); });
     });
-    return entries.size();
+  }
+
+  void read_standardising(Index number, Range part, Range entries, SparseLine<T>& line) const {
+    std::uint32_t* __restrict index = line.index_buffer.data();
+    T* __restrict value = line.value_buffer.data();
+    Index size = 0;
+    const auto emit = [&](Index i, double x) {
+      index[size] = std::uint32_t(i - part.begin), value[size++] = T(x);
+    };
+    x_.by_rows ? read_row(number, emit) : read_column(number, part, entries, emit);
+    line.index = line.index_buffer.data(), line.value = line.value_buffer.data(), line.size = size;
   }
 
   template <class Emit>
@@ -136,6 +163,11 @@ class LineReader {
   const Standardisation& s_;
   std::vector<Index> shifted_;
   bool rows_are_plain_;
+  // The stored arrays, if they have the kernels' types.
+  const std::uint32_t* stored_indices_ =
+      aligned<std::uint32_t>(x_.indices, x_.index_dtype == DType::i32);
+  const T* stored_values_ =
+      aligned<T>(x_.values, x_.dtype == (sizeof(T) == 4 ? DType::f32 : DType::f64));
 };
 
 }  // namespace pcakit

@@ -9,6 +9,9 @@
 
 namespace pcakit {
 
+template <class T>
+struct Target;
+
 /// Reads rows of the standardised dense columns of a view or, if `transposed`, of their transpose.
 /// Numbers that T cannot hold are standardised before they are rounded. One reader serves many
 /// threads.
@@ -22,7 +25,7 @@ class TileReader {
   void read(Range rows, Range cols, Panels<T>& tile) const;
 
   /// Whether read_columns() may be used.
-  bool keeps_columns() const { return turned_ && !wider_; }
+  bool can_read_columns() const { return !wider_; }
   /// The same into columns, which are filled up to whole vectors with zeros.
   void read_columns(Range rows, Range cols, Columns<T> tile) const;
 
@@ -37,14 +40,10 @@ class TileReader {
   Index rows_in_cache(Index width, Index k) const;
 
  private:
-  struct Piece;
-  struct Target;
-
+  /// The lines of each piece are the view's rows if `along_columns`, and else its columns.
   template <class Visit>
-  void for_each_piece(Range rows, Range cols, const Visit& visit) const;
-  void convert_pieces(Range rows, Range cols, const Target& target) const;
-  template <class S, bool AlongColumns>
-  void convert(const Piece& piece, const Target& target) const;
+  void for_each_piece(Range rows, Range cols, bool along_columns, const Visit& visit) const;
+  void convert_pieces(Range rows, Range cols, bool along_columns, const Target<T>& target) const;
   void read_narrowing(Range rows, Range cols, Panels<T>& tile) const;
   void weigh(Range rows, Range cols, Panels<T>& tile) const;
 

@@ -13,6 +13,7 @@ template <class T, bool CentredByLine>
 struct Band {
   /// −D(line, at), since a subtraction can take only its second operand straight from memory.
   PCAKIT_INLINE Vec<T> negated(const T* start, Index line, Index at) const {
+    fetch_ahead(start + at);
     if constexpr (CentredByLine) {
       return centre[line] - load<Vec<T>>(start + at);
     } else {
@@ -34,7 +35,7 @@ struct Band {
 
 /// The most columns in one register tile, and the vectors of data that go with `count` of them.
 constexpr int kWidestGroup = kTileRows;
-constexpr int held_for(Index count) { return count <= 2 ? 4 : kTileVectors; }
+constexpr int held_for(Index count) { return count <= kTileRows - 2 ? 4 : kTileVectors; }
 
 /// sums[j·Held + i] −= held[i]·factor(j)
 template <int Count, int Held, class V, class Factor>

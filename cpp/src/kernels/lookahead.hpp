@@ -11,6 +11,13 @@ namespace pcakit {
 /// Whether data of this shape is too large to be in cache already.
 inline bool likely_out_of_cache(Index rows, Index cols) { return rows >= (Index(1) << 18) / cols; }
 
+/// For loops that read several streams at once, which the CPU does not follow far enough ahead.
+PCAKIT_INLINE void fetch_ahead(const void* reading) {
+  constexpr std::uintptr_t kBytes = 1024;
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(reading) + kBytes));
+}
+
 /// A queue of runs of memory, which a kernel fetches at an even pace from its inner loop.
 class Lookahead {
   struct Run {

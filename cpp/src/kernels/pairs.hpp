@@ -32,4 +32,23 @@ PCAKIT_INLINE Vec<Pair> dot_pairs(Vec<Pair> a, Vec<Pair> b) {
 #endif
 }
 
+// All but the first CPUs with AVX-512 have VNNI, which also adds in the same instruction. The bits
+// are the same. It is written in assembly so that one build serves both kinds.
+#ifdef __AVX512BW__
+constexpr bool kMayFusePairs = true;
+inline bool cpu_fuses_pairs() { return __builtin_cpu_supports("avx512vnni"); }
+#else
+constexpr bool kMayFusePairs = false;
+inline bool cpu_fuses_pairs() { return false; }
+#endif
+
+template <bool Fused, class V>
+PCAKIT_INLINE void add_dot_pairs(V& sum, V a, V b) {
+  if constexpr (Fused) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  } else {
+    sum += dot_pairs(a, b);
+  }
+}
+
 }  // namespace pcakit

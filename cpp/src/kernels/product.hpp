@@ -15,9 +15,13 @@ constexpr int fetches_per_step(int vectors) {
 
 /// Gives `sink` the products over `depth` for the tile at (row, col): kTileRows rows by Vectors
 /// vectors of AᵀB if Transposed, else of AB. Numbers of A are broadcast, and rows of B are vectors.
-template <bool Transposed, int Vectors, class T, class Sink>
+template <bool Transposed, int Vectors, bool Fused = false, class T, class Sink>
 void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index row, Index col,
                    Sink& sink, Lookahead::Cursor& lookahead) {
+  if constexpr (std::is_same_v<T, Pair> && kMayFusePairs && !Fused) {
+    if (cpu_fuses_pairs())
+      return register_tile<Transposed, Vectors, true>(a, b, depth, row, col, sink, lookahead);
+  }
   constexpr int W = kLanes<T>;
   const Index a_stride = a.stride(), b_stride = b.stride();
   const T* left = Transposed ? a.at(depth.begin, row) : a.at(row, depth.begin);
@@ -37,7 +41,7 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
 #pragma GCC unroll 3
       for (int v = 0; v < Vectors; ++v) {
         if constexpr (std::is_same_v<T, Pair>) {
-          chains[chain][i][v] += dot_pairs(x + Vec<T>{}, y[v]);
+          add_dot_pairs<Fused>(chains[chain][i][v], x + Vec<T>{}, y[v]);
         } else {
           chains[chain][i][v] += x * y[v];
         }

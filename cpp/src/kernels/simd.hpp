@@ -57,24 +57,29 @@ PCAKIT_INLINE V magnitude(V v) {
   return V(Bits(v) & ~Bits(-V{}));
 }
 
-/// Lane i of the result is from[i], converted. Compilers turn this into one widening load.
+/// Lane i of the result lies i steps from `from`. If they adjoin, compilers make it one load.
 template <class To, class From, int... Lane>
-PCAKIT_INLINE auto convert_lanes(const void* from, std::integer_sequence<int, Lane...>) {
+PCAKIT_INLINE auto convert_lanes(const void* from, std::integer_sequence<int, Lane...>,
+                                 std::ptrdiff_t step = sizeof(From)) {
   const auto* bytes = static_cast<const char*>(from);
-  return Vec<To, sizeof...(Lane)>{To(load<From>(bytes + Lane * sizeof(From)))...};
+  return Vec<To, sizeof...(Lane)>{To(load<From>(bytes + Lane * step))...};
 }
 
-/// Loads kLanes<T> numbers of type From as a vector of T.
+/// kLanes<T> numbers of type From, `step` bytes apart, as a vector of T.
+template <class T, class From>
+PCAKIT_INLINE Vec<T> gather_as(const void* from, std::ptrdiff_t step) {
+  constexpr std::make_integer_sequence<int, kLanes<T>> lanes;
+  if constexpr (sizeof(From) < 4) {
+    return __builtin_convertvector(convert_lanes<std::int32_t, From>(from, lanes, step), Vec<T>);
+  } else {
+    return convert_lanes<T, From>(from, lanes, step);
+  }
+}
+
+/// The same for numbers that adjoin.
 template <class T, class From>
 PCAKIT_INLINE Vec<T> load_as(const void* from) {
-  constexpr std::make_integer_sequence<int, kLanes<T>> lanes;
-  if constexpr (std::is_same_v<T, From>) {
-    return load<Vec<T>>(from);
-  } else if constexpr (sizeof(From) < 4) {
-    return __builtin_convertvector(convert_lanes<std::int32_t, From>(from, lanes), Vec<T>);
-  } else {
-    return convert_lanes<T, From>(from, lanes);
-  }
+  return std::is_same_v<T, From> ? load<Vec<T>>(from) : gather_as<T, From>(from, sizeof(From));
 }
 
 /// to[i] += from[i] for the kLanes<T> lanes of one vector, widening if Sum is wider than T.

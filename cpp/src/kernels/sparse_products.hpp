@@ -10,12 +10,15 @@ namespace pcakit {
 /// A stored entry costs about as much time as this many multiply-adds of the dense kernel.
 constexpr double kEntryCost = 24;
 
+/// The entries are the caller's own where those serve as they are, and else lie in the buffers.
 template <class T>
 struct SparseLine {
-  explicit SparseLine(Index width) : index(width), value(width) {}
-  std::vector<std::uint32_t> index;
-  std::vector<T> value;
+  explicit SparseLine(Index width) : index_buffer(width), value_buffer(width) {}
+  const std::uint32_t* index = nullptr;
+  const T* value = nullptr;
   Index size = 0;
+  std::vector<std::uint32_t> index_buffer;
+  std::vector<T> value_buffer;
 };
 
 /// A matrix with each row padded to whole vectors, since a sparse entry selects a row.
@@ -92,8 +95,8 @@ void gather(const SparseLine<T>& line, const VectorRows<T>& v, T* t) {
 template <class T>
 void spread(const SparseLine<T>& line, const T* t, VectorRows<T>& z) {
   const Index stride = z.stride(), size = line.size;
-  const std::uint32_t* index = line.index.data();
-  const T* value = line.value.data();
+  const std::uint32_t* index = line.index;
+  const T* value = line.value;
   for_each_vector_group<T>(stride, [=, first = z.at(0, 0)](Index col, auto count) {
     Vec<T> factors[count];
     for (int i = 0; i < count; ++i) factors[i] = load<Vec<T>>(t + col + i * kLanes<T>);

@@ -24,7 +24,8 @@ class ColumnTile {
   }
 
   static Index fetches_for(Index rows, Index cols) {
-    return ceil_div(rows, W) * ceil_div(cols, kTileRows) * (ceil_div(cols, kTileVectors) + 1) / 2;
+    const Index tiles = ceil_div(cols, kTileRows) * (ceil_div(cols, kTileVectors) + 1) / 2;
+    return kFetches * ceil_div(rows, W) * tiles;
   }
 
   void read(const TileReader<T>& reader, Range rows, Range cols, const double* weights) {
@@ -48,6 +49,7 @@ class ColumnTile {
 
  private:
   static constexpr Index W = kLanes<T>;
+  static constexpr int kFetches = std::max(1, kTileVectors* kVectorBytes / kCacheLine);
 
   /// The kTileVectors × kTileRows entries from (row, col).
   void add_dots(Index row, Index col, PanelSums<T>& scatter, Lookahead::Cursor& lookahead) const {
@@ -58,7 +60,7 @@ class ColumnTile {
     Vec<T> dots[kRows * kCols] = {};
 #pragma GCC unroll 1
     for (Index at = 0, length = length_; at < length; at += W) {
-      cursor.step();
+      cursor.step<kFetches>();
       Vec<T> held[kRows];
 #pragma GCC unroll 3
       for (int i = 0; i < kRows; ++i) held[i] = load<Vec<T>>(left[i] + at);

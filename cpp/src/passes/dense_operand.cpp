@@ -91,6 +91,7 @@ class DenseOperand final : public Operand {
     // The image is summed in T within a chunk, and floats allow only so many tiles.
     Chunks chunks(rows(), double(p * (2 * k + 16)), 4 * depth);
     if (std::is_same_v<T, float>) chunks.size = std::min(chunks.size, 64 * depth);
+    chunks.state_bytes = 8 * double(p * (k + depth) + side * side);
     team().reduce(
         chunks, [&] { return Part{{depth, p}, {depth, k}, {p, k}, {side, side}, {}}; },
         [&](Part& part, Index begin, Index end) {

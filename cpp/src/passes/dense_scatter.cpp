@@ -12,6 +12,8 @@ constexpr Index kWidestPrivateScatter = 256;
 constexpr Index kNarrowestForPairs = 32;
 /// Up to this width, transposing a tile costs more than adding up the lanes of dot products.
 constexpr Index kWidestForColumns = 64;
+/// Up to this width, gathering the columns from rows costs less than a register tile leaves idle.
+constexpr Index kWidestToGather = kTileRows - 1;
 
 /// The arguments of accumulate().
 template <class T>
@@ -153,8 +155,10 @@ Scatter accumulate(const TileReader<T>& reader, Index rows, Index cols, const do
       return ScatterPass<PairedTile<true>>(job, sums).run();
     }
   }
-  const bool narrow = products == Products::none || cols <= kWidestForColumns;
-  if (narrow && reader.keeps_columns() && rows >= 16 * kLanes<T>)
+  const bool as_columns = reader.is_turned()
+                              ? products == Products::none || cols <= kWidestForColumns
+                              : cols <= kWidestToGather;
+  if (as_columns && reader.can_read_columns() && rows >= 16 * kLanes<T>)
     return ScatterPass<ColumnTile<T>>(job, sums).run();
   return ScatterPass<SummingTile<T>>(job, sums).run();
 }

@@ -43,7 +43,7 @@ class LineProduct {
     // meanwhile.
     const bool streams = k_ <= kWidestGroup;
     slab_ = b.rows_are_lines() ? 4096 / Index(streams ? 1 : sizeof(T))
-                               : std::max<Index>(streams ? 8 : 12, 8192 / (rows * sizeof(T)));
+                               : std::max<Index>(streams ? 16 : 12, 8192 / (rows * sizeof(T)));
     looks_ahead_ = !streams && likely_out_of_cache(rows, m.v.rows());
   }
 

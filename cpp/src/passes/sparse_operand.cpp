@@ -52,10 +52,10 @@ class SparseOperand final : public Operand {
         short_sums(reader, kEntryCost * square(reader.mean_size() + 1) / 2, p * p),
         [&] { return Part{SparseLine<double>(p), Dense::Zero(p, p + 1)}; },
         [&](Part& part, Index begin, Index end) {
-          const std::uint32_t* index = part.line.index.data();
-          const double* value = part.line.value.data();
           for (Index i = begin; i < end; ++i) {
             reader.read(i, part.line);
+            const std::uint32_t* index = part.line.index;
+            const double* value = part.line.value;
             for (Index e = 0; e < part.line.size; ++e) {
               double* column = &part.products(0, index[e]);
               const double x = value[e];
@@ -144,6 +144,7 @@ class SparseOperand final : public Operand {
     Chunks chunks(reader.lines(), line_cost + kEntryCost);
     chunks.size = std::max(std::min<Index>(chunks.size, 512),
                            Index(128 * double(numbers) / (line_cost + kEntryCost)) + 1);
+    chunks.state_bytes = 8 * double(numbers);
     return chunks;
   }
 

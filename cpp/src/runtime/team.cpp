@@ -5,11 +5,14 @@
 #include <system_error>
 #include <utility>
 
+#include "kernels/simd.hpp"
+
 namespace pcakit {
 namespace {
 
-// In multiply-adds, of which a core does some 25,000 a microsecond.
-constexpr double kSmallestChunk = 5e5, kLargestChunk = 1e8, kWorthAThread = 3e6;
+// In multiply-adds, of which a core does some 25,000 a microsecond, or twice as many with AVX-512.
+constexpr double kSmallestChunk = 5e5, kLargestChunk = 1e8;
+constexpr double kWorthAThread = kVectorBytes > 32 ? 6e6 : 3e6;
 constexpr double kChunksWanted = 20;
 
 // Jobs come in quick succession, and waking a sleeping thread takes longer than many of them.

@@ -1,6 +1,7 @@
 // The threads of one public call.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -32,6 +33,8 @@ struct Chunks {
 
   Index total, size;
   double work;
+  /// The size of a state in Team::reduce(), where it may be large. Then fewer threads take part.
+  double state_bytes = 0;
 };
 
 /// Starts threads when the first large job comes, and joins them on destruction, so that nothing
@@ -82,18 +85,43 @@ class Team {
   /// The same, then merge(state) after each chunk: one at a time, and in the order of the chunks.
   template <class Make, class Body, class Merge>
   void reduce(const Chunks& chunks, const Make& make, const Body& body, const Merge& merge) {
-    std::atomic<Index> merged{0};
-    for_each(chunks, make, [&](auto& state, Index begin, Index end) {
-      body(state, begin, end);
-      while (merged != begin && !failed_) std::this_thread::yield();
-      if (failed_) return;
-      merge(state);
-      merged = end;
+    struct Slot {
+      std::optional<decltype(make())> state;
+      std::atomic<Index> unmerged{-1};  // the chunk whose sums it holds
+    };
+    const int affordable = int(std::clamp(kMemoryForStates / (chunks.state_bytes + 1), 2.0, 1e6));
+    const int workers = std::min(workers_for(chunks), affordable);
+    // With a spare state, a thread need not wait for a slower one. Short jobs would not repay it.
+    const int each = chunks.work > kWorthASpareState ? std::min(2, affordable / workers) : 1;
+    std::vector<Slot> slots(each * workers);
+    const auto find = [](auto first, auto last, Index chunk) {
+      return std::find_if(first, last, [=](const Slot& slot) { return slot.unmerged == chunk; });
+    };
+    Index merged = 0;
+    std::mutex merging;
+    run(chunks, workers, [&](Index c, int worker) {
+      const auto first = slots.begin() + each * worker, last = first + each;
+      auto slot = last;
+      while ((slot = find(first, last, -1)) == last) {
+        if (failed_) return;
+        std::this_thread::yield();
+      }
+      if (!slot->state) slot->state.emplace(make());
+      body(*slot->state, chunks.begin(c), chunks.end(c));
+      slot->unmerged = c;
+      // Whoever finishes the next chunk in order also merges those that were waiting for it.
+      while (!merging.try_lock()) std::this_thread::yield();
+      const std::lock_guard lock(merging, std::adopt_lock);
+      for (; (slot = find(slots.begin(), slots.end(), merged)) != slots.end(); ++merged) {
+        merge(*slot->state);
+        slot->unmerged = -1;
+      }
     });
   }
 
  private:
   using Task = std::function<void(Index chunk, int worker)>;
+  static constexpr double kWorthASpareState = 1e8, kMemoryForStates = 256e6;
 
   int workers_for(const Chunks& chunks);
   void run(const Chunks& chunks, int workers, const Task& task);

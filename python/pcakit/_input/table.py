@@ -137,8 +137,9 @@ def _sparse_data(matrix: Any) -> _core.Data:
         indices, starts = (np.asarray(array, np.int64) for array in (indices, starts))
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
-    arrays = map(np.ascontiguousarray, (values, indices, starts))
-    return _core.Data.sparse(*arrays, *matrix.shape, matrix.format == "csr")
+    values, indices, starts = map(np.ascontiguousarray, (values, indices, starts))
+    rows, cols = matrix.shape
+    return _core.Data.sparse(values, indices, starts, rows, cols, matrix.format == "csr")
 
 
 def _take_rows(part: Part, rows: slice | Array) -> Part:
