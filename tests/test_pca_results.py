@@ -1,5 +1,7 @@
 """Loadings, projections and outliers."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,16 @@ def test_loadings_and_labels(scale):
     assert_allclose(pca.loadings("contribution").sum(), 100)
     assert_allclose(pca.loadings("cos2", "varimax").sum(axis=1), pca.loadings("cos2").sum(axis=1))
     assert pca.top_variables("PC2", 1).index[0] == pca.loadings()["PC2"].abs().idxmax()
+
+
+def test_changing_the_labels_of_one_result_changes_no_other():
+    X = factors(50, 4)
+    pca = PCA(2).fit(X)
+    for result in (pca.scores, pca.outliers):
+        labels = result(X).columns.tolist()
+        with contextlib.suppress(ValueError):  # pandas 3 refuses
+            result(X).columns.values[0] = "size"
+        assert result(X).columns.tolist() == labels
 
 
 def test_varimax_recovers_a_simple_structure():

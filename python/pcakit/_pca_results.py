@@ -42,7 +42,7 @@ class PcaResults(Incremental[_core.Pca]):
 
     @cached
     def _label_index(self) -> pd.Index[str]:
-        """Results take a view of it, since an Index of text is slow to build and can be renamed."""
+        """Results take a copy, since an Index of text is slow to build and can be changed."""
         import pandas as pd
 
         return pd.Index(self._labels())
@@ -74,7 +74,9 @@ class PcaResults(Incremental[_core.Pca]):
             return lazy  # type: ignore[no-any-return]
         table = self._read_rows(X)
         values = self._apply(self._encoder, table)
-        return pd.DataFrame(values, index=table.index, columns=self._label_index.view(), copy=False)
+        return pd.DataFrame(
+            values, index=table.index, columns=self._label_index.copy(deep=True), copy=False
+        )
 
     def summary(self) -> pd.DataFrame:
         """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
@@ -87,7 +89,7 @@ class PcaResults(Incremental[_core.Pca]):
             "ratio": model.explained_variance_ratio,
             "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
         }
-        return pd.DataFrame(columns, index=self._label_index.view())
+        return pd.DataFrame(columns, index=self._label_index.copy(deep=True))
 
     def _overview(self) -> tuple[str, Any]:
         k, p = self._model.components.shape
@@ -124,7 +126,9 @@ class PcaResults(Incremental[_core.Pca]):
             axes, spread = stretched / np.where(lengths > 0, lengths, 1), lengths * unit
         index = self._fitted.layout.columns.to_index()
         values = self._loadings(kind, axes, spread)
-        return pd.DataFrame(values, index=index, columns=self._label_index.view(), copy=True)
+        return pd.DataFrame(
+            values, index=index, columns=self._label_index.copy(deep=True), copy=True
+        )
 
     def _spread(self) -> Array:
         return np.asarray(self._model.singular_values / np.sqrt(self._model.samples - 1))
@@ -259,7 +263,7 @@ class PcaResults(Incremental[_core.Pca]):
         numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
         frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
         frame.insert(4, 4, (t2 > t2_limit) | (q > q_limit))
-        frame.columns = _outlier_columns().view()
+        frame.columns = _outlier_columns().copy(deep=True)
         return frame
 
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
