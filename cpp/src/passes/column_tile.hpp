@@ -4,6 +4,7 @@
 #include "data/tile_reader.hpp"
 #include "kernels/product.hpp"
 #include "passes/operand.hpp"
+#include "passes/sum_chains.hpp"
 
 namespace pcakit {
 
@@ -86,27 +87,18 @@ class ColumnTile {
     }
   }
 
-  // In four chains, whose sums are short enough to measure the rounding of the dot products.
   template <class Root>
   void add_sums(const Root& root) {
     for (Index j = 0; j < cols_; ++j) {
       const T* column = buffer_.factors()[j];
-      Vec<T> chains[3][4] = {};  // of the sum, the squares and the spread
-      const auto add = [&](Index at, int chain) __attribute__((always_inline)) {
-        const auto x = load<Vec<T>>(column + at);
-        chains[0][chain] += root(at) * x, chains[1][chain] += x * x,
-            chains[2][chain] += magnitude(x);
-      };
+      SumChains<T> chains;
       Index at = 0;
-      for (; at + 4 * W <= length_; at += 4 * W) {
+      while (at + 4 * W <= length_) {
 #pragma GCC unroll 4
-        for (int chain = 0; chain < 4; ++chain) add(at + chain * W, chain);
+        for (int i = 0; i < 4; ++i, at += W) chains.add(i, root(at), load<Vec<T>>(column + at));
       }
-      for (; at < length_; at += W) add(at, 0);
-      Vec<T> totals[3];
-#pragma GCC unroll 3
-      for (int i = 0; i < 3; ++i)
-        totals[i] = (chains[i][0] + chains[i][1]) + (chains[i][2] + chains[i][3]);
+      for (; at < length_; at += W) chains.add(0, root(at), load<Vec<T>>(column + at));
+      Vec<T> totals[] = {chains.total(0), chains.total(1), chains.total(2)};
       add_across_lanes<T, 3>(totals);
 #pragma GCC unroll 3
       for (int i = 0; i < 3; ++i) *sums_.at(i, j) += totals[i / W][i % W];

@@ -4,6 +4,7 @@
 #include "data/tile_reader.hpp"
 #include "kernels/product.hpp"
 #include "passes/operand.hpp"
+#include "passes/sum_chains.hpp"
 
 namespace pcakit {
 
@@ -53,19 +54,16 @@ class SummingTile {
     for (Index col = 0; col < tile_.cols(); col += W) {
       const T* panel = tile_.at(0, col);
       for (Index top = 0; top < rows; top += kRun) {
-        Vec<T> chains[3][4] = {};
-        auto& [sum, squares, spread] = chains;
+        SumChains<T> chains;
         for (Index row = top; row < std::min(rows, top + kRun); row += 4) {
 #pragma GCC unroll 4
-          for (int i = 0; i < 4; ++i) {
-            const auto x = load<Vec<T>>(panel + (row + i) * W);
-            sum[i] += root(row + i) * x, squares[i] += x * x, spread[i] += magnitude(x);
-          }
+          for (int i = 0; i < 4; ++i)
+            chains.add(i, root(row + i), load<Vec<T>>(panel + (row + i) * W));
         }
 #pragma GCC unroll 3
         for (int i = 0; i < 3; ++i) {
           alignas(kCacheLine) T run[W];
-          store(run, (chains[i][0] + chains[i][1]) + (chains[i][2] + chains[i][3]));
+          store(run, chains.total(i));
           add_lanes(sums_.at(i, col), run);
         }
       }
