@@ -383,3 +383,22 @@ def test_rows_that_pin_the_fit_cost_float32_no_rank(heavy, weight, intercept, tm
     dependent = np.column_stack([X, np.float32(0.3) * X[:, 0] + X[:, 1]])
     with pytest.warns(CollinearityWarning):
         assert LinearRegression(fit_intercept=intercept).fit(dependent, y, w).rank_ == 4
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("heavy", [1, 3])
+@pytest.mark.parametrize("weight", [1e5, 1e12])
+@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
+def test_heavy_rows_cost_wide_float32_data_no_rank(heavy, weight, intercept):
+    rng = np.random.default_rng(0)
+    X, y = (rng.standard_normal((30, 600)) + 1e5).astype(np.float32), rng.standard_normal(30)
+    w = np.where(np.arange(30) < heavy, weight, 1)
+    for fit in ("fit", "partial_fit"):
+        model = getattr(LinearRegression(fit_intercept=intercept), fit)(X, y, w)
+        assert model.rank_ == 30 - intercept
+        assert_allclose(model.predict(X.astype(float)), y, atol=1e-7)
+    assert pcakit.PCA(29, whiten=True).fit(X, sample_weight=w).transform(X).any(axis=0).all()
+
+    factors = rng.standard_normal((30, 2))
+    low_rank = (factors @ rng.standard_normal((2, 600))).astype(np.float32)
+    assert LinearRegression(fit_intercept=intercept).fit(low_rank, y, w).rank_ == 2

@@ -223,3 +223,10 @@ def test_rounding_is_no_component_of_wide_float32_data(weight):
         weights = None if weight == 1 else np.where(np.arange(30) < heavy, weight, 1)
         pca = PCA(5, whiten=True).fit(X, sample_weight=weights)
         assert pca.transform(X).any(axis=0).tolist() == [True] * 2 + [False] * 3
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos", "power"])
+def test_axes_of_constant_columns_are_orthogonal_to_the_others(solver):
+    X = np.random.default_rng(0).standard_normal((200, 40)) * np.repeat([1e3, 1, 0], [10, 15, 15])
+    axes = PCA(30, svd_solver=solver).fit(X).components_
+    assert_allclose(axes @ axes.T, np.eye(30), atol=1e-12)

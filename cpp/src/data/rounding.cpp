@@ -34,21 +34,26 @@ Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b) {
   return heaviest_of(both, rest(a) + rest(b), a.epsilon.size());
 }
 
-double rounded_weight(const Moments::Totals& totals, Index parameters) {
-  // Extrapolating from the heavy rows to the others magnifies their rounding, but seldom 100-fold.
-  constexpr double kMagnified = 1e4;
+double rounded_weight(const Moments::Totals& totals, const Fitted& fitted) {
   const Vector& heaviest = totals.heaviest;
   if (heaviest.size() == 0) return totals.weight;
-  const double light = heaviest.tail(std::max<Index>(heaviest.size() - parameters, 1)).sum();
-  return std::min(totals.weight, kMagnified * light);
+  const auto without = [&](Index rows) {
+    return heaviest.tail(std::max<Index>(heaviest.size() - rows, 1)).sum();
+  };
+  // Centring on a heavy row adds its rounding to each other row's. Extrapolating from more heavy
+  // rows magnifies theirs, but seldom 100-fold.
+  const double all = fitted.mean ? std::min(totals.weight, 2 * without(1)) : totals.weight;
+  const double light = without(fitted.mean + fitted.axes);
+  return std::min(all, fitted.row_weight ? 2 * light + *fitted.row_weight : 1e4 * light);
 }
 
 // A number x moved by up to ε·|x| / 2, however little of it is left after centring. The mean's part
 // of that is spread over the rows by their weights; the rest may sit in one.
-InputRounding::InputRounding(const Moments::Totals& totals, const Array& norms, Index parameters) {
-  const double weight = rounded_weight(totals, parameters);
-  const double one_row = totals.heaviest.size() > 1 ? std::min(totals.heaviest[0], weight)
-                                                    : weight / double(totals.count);
+InputRounding::InputRounding(const Moments::Totals& totals, const Array& norms,
+                             const Fitted& fitted) {
+  const double weight = rounded_weight(totals, fitted);
+  const double one_row = fitted.row_weight.value_or(
+      totals.heaviest.size() > 1 ? totals.heaviest[0] : weight / double(totals.count));
   const auto half = 0.5 * totals.epsilon.head(norms.size()).array();
   const auto level = half * totals.mean.high.head(norms.size()).array().abs();
   lengths = half * norms + level * std::sqrt(weight);

@@ -41,9 +41,10 @@ void finish_report(LinearModel& model, const Team& team, const Report& earlier) 
 }
 
 /// `x` and `y` are centred by the passes if they are data, and taken as they stand if not.
-void fit_wide(const Sample& x, const Dense& y, const InputRounding& rounding, LinearModel& model) {
+void fit_wide(const Sample& x, const Dense& y, const Moments::Totals& totals, const Array& norms,
+              LinearModel& model) {
   model.target_norms = y.colwise().blueNorm();
-  solve_wide(x, y, rounding, model);
+  solve_wide(x, y, totals, norms, model);
   set_intercept(model);
   model.report.solver = "gram";
 }
@@ -57,9 +58,8 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept, c
     Dense root(moments.root().rows() + !intercept, moments.cols());
     root.topRows(moments.root().rows()) = moments.root();
     if (!intercept) root.bottomRows(1) = std::sqrt(model.weight) * moments.mean().transpose();
-    const InputRounding rounding(moments.totals(), root.leftCols(p).colwise().blueNorm(),
-                                 intercept);
-    fit_wide(Sample::derived(root.leftCols(p), team), root.rightCols(targets), rounding, model);
+    fit_wide(Sample::derived(root.leftCols(p), team), root.rightCols(targets), moments.totals(),
+             moments.root().leftCols(p).colwise().blueNorm(), model);
     return model;
   }
 
@@ -104,7 +104,7 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
     const Sample targets(y, joint, false), columns(x, joint, options.intercept);
     const Dense centred =
         make_operand(targets, {model.centre_value, low, Array::Ones(y.cols())})->to_dense();
-    fit_wide(columns, centred, {totals, survey.norms.head(x.cols()), options.intercept}, model);
+    fit_wide(columns, centred, totals, survey.norms.head(x.cols()), model);
     if (moments) moments->reset();
   } else {
     Moments summary = summarise(joint);

@@ -25,7 +25,7 @@ class PcaFit {
         spectrum_(sample, {expected_count(limit_), options.scale, options.solver,
                            Promise::of(float32_, options.tolerance), options.seed}),
         totals_(totals ? *totals : totals_of(sample, spectrum_.survey())),
-        rounding_squares_(scaled(input_rounding(0).lengths).square().sum()) {}
+        rounding_squares_(scaled(input_rounding({true, 0}).lengths).square().sum()) {}
 
   Pca model() {
     const Index k = choose_count();
@@ -167,7 +167,9 @@ class PcaFit {
     Index have = axes.cols();
     axes.conservativeResize(cols_, k);
     for (Index j = 0; j < cols_ && have < k; ++j) {
-      if (spectrum_.diagonal()[j] == 0) axes.col(have++) = Eigen::VectorXd::Unit(cols_, j);
+      if (spectrum_.diagonal()[j] != 0) continue;
+      axes.row(j).setZero();  // an iteration leaves a trace of its start in a constant column
+      axes.col(have++) = Eigen::VectorXd::Unit(cols_, j);
     }
     for (Random random(options_.seed + 1); have < k; have += 16) {
       const Index width = std::min<Index>(16, k - have);
@@ -202,11 +204,9 @@ class PcaFit {
     return (spectrum_.survey().norms > 0).select(errors * spectrum_.scale(), 0.0);
   }
 
-  /// What is left of the input's rounding once the mean and the components before this one are
-  /// fitted.
-  InputRounding input_rounding(Index component) const {
+  InputRounding input_rounding(const Fitted& fitted) const {
     const Survey& survey = spectrum_.survey();
-    InputRounding rounding(totals_, survey.norms, component + 1);
+    InputRounding rounding(totals_, survey.norms, fitted);
     if (survey.precision == Precision::single) {  // the mean's own error moves all rows alike
       const Array moved =
           2 * std::sqrt(weight_) * totals_.epsilon.array() * survey.centred.offset.abs();
@@ -217,7 +217,8 @@ class PcaFit {
 
   /// Whether the rounding of the input could have made an eigenvalue this large along this axis.
   bool is_null(Index component, double value, const Eigen::Ref<const Eigen::VectorXd>& axis) const {
-    const InputRounding rounding = input_rounding(component);
+    const InputRounding rounding =
+        input_rounding({true, component, spectrum_.row_weight(decomposition_, component)});
     const Array along = axis.array().abs();
     return std::sqrt(value) <= (scaled(rounding.lengths) * along).matrix().norm() +
                                    (scaled(rounding.aligned) * along).sum();

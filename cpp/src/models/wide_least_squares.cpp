@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "algebra/products.hpp"
+#include "data/rounding.hpp"
 #include "solvers/spectrum.hpp"
 
 namespace pcakit {
@@ -12,38 +13,49 @@ constexpr const char* kUnitsTooFarApart =
     "with more columns than rows, the shortest solution depends on the columns' units, and theirs "
     "are too many orders of magnitude apart for float64; scale the columns";
 
-/// The eigenpairs of the Gram matrix, and how many of them the input's rounding cannot explain.
+/// All eigenpairs of the Gram matrix.
 struct Gram {
-  Gram(const Sample& x, const InputRounding& rounding, bool scale)
+  Gram(const Sample& x, bool scale)
       : spectrum(x, {x.rows(), scale, Solver::covariance_eigh, {false}, 0}),
-        pairs(spectrum.leading(x.rows()).pairs) {
+        decomposition(spectrum.leading(x.rows())) {}
+
+  /// How many there are, up to the last that the input's rounding cannot explain.
+  Index rank(const Moments::Totals& totals, const Array& norms, bool centred) const {
     const auto scaled = [&](const Array& errors) -> Array {
       return (spectrum.diagonal() > 0).select(errors * spectrum.scale(), 0.0) +
              4 * kEpsilon * spectrum.diagonal().sqrt();
     };
-    const double noise =
-        scaled(rounding.lengths).maxCoeff() + scaled(rounding.aligned).matrix().norm();
-    rank = (pairs.values.head(pairs.size()) > square(noise)).count();
+    double noise = -1;
+    for (Index i = decomposition.pairs.size(); i-- > 0;) {
+      if (noise < 0 || totals.heaviest.size() > 0) {  // without weights, it is the same for all
+        const InputRounding rounding(totals, norms,
+                                     {centred, i, spectrum.row_weight(decomposition, i)});
+        noise = scaled(rounding.lengths).maxCoeff() + scaled(rounding.aligned).matrix().norm();
+      }
+      if (decomposition.pairs.values[i] > square(noise)) return i + 1;
+    }
+    return 0;
   }
 
   Spectrum spectrum;
-  Eigenpairs pairs;
-  Index rank;
+  Decomposition decomposition;
 };
 
 }  // namespace
 
-void solve_wide(const Sample& x, const Dense& y, const InputRounding& rounding,
+void solve_wide(const Sample& x, const Dense& y, const Moments::Totals& totals, const Array& norms,
                 LinearModel& model) {
   Team& team = x.team();
-  const Gram gram(x, rounding, false);
+  const Gram gram(x, false);
+  const Eigenpairs& pairs = gram.decomposition.pairs;
   // Short of full rank, ask the columns scaled to length 1, so that units decide nothing.
-  Index rank = gram.rank;
-  if (rank < gram.spectrum.max_rank()) rank = std::max(rank, Gram(x, rounding, true).rank);
-  if (rank > gram.pairs.size()) throw InvalidInput(kUnitsTooFarApart);
+  Index rank = gram.rank(totals, norms, model.has_intercept);
+  if (rank < gram.spectrum.max_rank())
+    rank = std::max(rank, Gram(x, true).rank(totals, norms, model.has_intercept));
+  if (rank > pairs.size()) throw InvalidInput(kUnitsTooFarApart);
 
   // β = Aᵀ·U·Λ⁻¹·Uᵀ·y, refined until the part of the residual that A can reach stops shrinking.
-  const auto u = gram.pairs.vectors.leftCols(rank);
+  const auto u = pairs.vectors.leftCols(rank);
   const Operand &a = gram.spectrum.operand(false), &a_transposed = gram.spectrum.operand(true);
   const Array length = model.target_norms;
   const Dense targets = y * reciprocal(length).matrix().asDiagonal();
@@ -60,7 +72,7 @@ void solve_wide(const Sample& x, const Dense& y, const InputRounding& rounding,
     const double noise =
         std::max(kSolved / std::sqrt(4 * double(reachable.size())), 16 * kEpsilon * left.norm());
     const Dense dual = (reachable.array().abs() > noise).select(reachable.array(), 0.0).colwise() /
-                       gram.pairs.values.head(rank);
+                       pairs.values.head(rank);
     trial += a_transposed.times(product(u, dual, team));
     left = targets - a.times(trial);
   }
@@ -73,7 +85,7 @@ void solve_wide(const Sample& x, const Dense& y, const InputRounding& rounding,
   model.design = {rank, std::vector<Index>(x.cols()), gram.spectrum.survey().norms,
                   Matrix(x.cols(), 0), true};
   std::iota(model.design.dependent.begin(), model.design.dependent.end(), 0);
-  const auto singular_squares = gram.pairs.values.head(rank);
+  const auto singular_squares = pairs.values.head(rank);
   model.report.condition = std::sqrt(singular_squares.sum() * singular_squares.inverse().sum());
 }
 

@@ -73,9 +73,9 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
   }
   double noisy_weight = -1;
   const auto update_noise = [&] {
-    const double weight = rounded_weight(totals, rank() + centred);
+    const double weight = rounded_weight(totals, {centred, rank()});
     if (std::exchange(noisy_weight, weight) == weight) return;
-    noise_ = InputRounding(totals, spreads, rank() + centred).lengths * reciprocal(norms_) +
+    noise_ = InputRounding(totals, spreads, {centred, rank()}).lengths * reciprocal(norms_) +
              kArithmeticNoise;
     basis_noise_.head(rank()) = noise_(basis_);
   };

@@ -199,10 +199,9 @@ std::optional<Decomposition> Spectrum::checked(Eigenpairs pairs, double residual
       !(whole || remainder_is_known(matrix.trace(), pairs.values, matrix_->rounding))) {
     return std::nullopt;
   }
-  const double rest = whole ? 0 : matrix.trace() - pairs.values.sum();
-  const double rest_squares = matrix.squaredNorm() - pairs.values.square().sum();
-  return Decomposition{std::move(pairs), routes_.is_wide(), rest, rest_squares,
-                       std::max(residual, errors.maxCoeff())};
+  const double trace = whole ? pairs.values.sum() : matrix.trace();
+  return Decomposition::of(std::move(pairs), routes_.is_wide(), trace, matrix.squaredNorm(),
+                           std::max(residual, errors.maxCoeff()));
 }
 
 Decomposition Spectrum::solve_densely(Index count) {
@@ -268,6 +267,13 @@ Dense Spectrum::axes(const Decomposition& decomposition, Index count) const {
   const double harmless = request_.promise.float32 ? 2e-6 : 2e-13;
   if (decomposition.residual > harmless * least) orthonormalise(axes, sample_.team(), harmless);
   return axes;
+}
+
+std::optional<double> Spectrum::row_weight(const Decomposition& decomposition, Index pair) const {
+  const Eigenpairs& pairs = decomposition.pairs;
+  if (!decomposition.transposed || !sample_.weights() || pair >= pairs.size()) return std::nullopt;
+  const Eigen::Map<const Array> weights(sample_.weights(), sample_.rows());
+  return (pairs.vectors.col(pair).array().square() * weights).sum();
 }
 
 }  // namespace pcakit

@@ -16,6 +16,13 @@ struct Decomposition {
   double rest_sum = 0;      ///< Σ λ over the eigenvalues that `pairs` leaves out.
   double rest_squares = 0;  ///< Σ λ², likewise; may be an estimate.
   double residual = 0;      ///< Estimate of the largest ‖Cv − λv‖.
+
+  /// Some pairs of a matrix with this trace and this sum of squares.
+  static Decomposition of(Eigenpairs pairs, bool transposed, double trace, double squares,
+                          double residual) {
+    trace -= pairs.values.sum(), squares -= pairs.values.square().sum();
+    return {std::move(pairs), transposed, trace, squares, residual};
+  }
 };
 
 /// A is the centred sample with each column scaled to length 1 if `scale`, else all by one factor.
@@ -37,6 +44,9 @@ class Spectrum {
 
   /// The first `count` eigenvectors of AᵀA, or as many as belong to values above zero.
   Dense axes(const Decomposition& decomposition, Index count) const;
+
+  /// Fitted::row_weight of this pair.
+  std::optional<double> row_weight(const Decomposition& decomposition, Index pair) const;
 
   const Survey& survey() const { return survey_; }
   /// What column j of the centred data was multiplied by.

@@ -30,9 +30,8 @@ std::optional<Decomposition> Spectrum::solve_coarse(Index count) {
   // The noise adds to the eigenvalues left out.
   const double added = double(sample_.rows()) * matrix_->noise.sum() / matrix.trace();
   if (!residual || !remainder_is_known(matrix.trace(), pairs.values, added)) return std::nullopt;
-  const double rest = matrix.trace() - pairs.values.sum();
-  const double rest_squares = matrix.squaredNorm() - pairs.values.square().sum();
-  return Decomposition{std::move(pairs), false, rest, rest_squares, *residual};
+  return Decomposition::of(std::move(pairs), false, matrix.trace(), matrix.squaredNorm(),
+                           *residual);
 }
 
 std::optional<Decomposition> Spectrum::solve_by_sketch(Index count) {
@@ -43,10 +42,8 @@ std::optional<Decomposition> Spectrum::solve_by_sketch(Index count) {
   auto found = correct_sketch(operand(routes_.is_wide()), count, request_.promise, solve);
   if (!found || !remainder_is_known(diagonal_.sum(), found->pairs.values, 1e-10))
     return std::nullopt;
-  const double rest = diagonal_.sum() - found->pairs.values.sum();
-  const double rest_squares = found->squares - found->pairs.values.square().sum();
-  return Decomposition{std::move(found->pairs), routes_.is_wide(), rest, rest_squares,
-                       found->residual};
+  return Decomposition::of(std::move(found->pairs), routes_.is_wide(), diagonal_.sum(),
+                           found->squares, found->residual);
 }
 
 }  // namespace pcakit
