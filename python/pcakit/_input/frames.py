@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -16,26 +17,53 @@ from .table import Part, Table
 
 #: Up to this many cells, copying a frame takes less time than visiting its columns.
 _SMALL = 1 << 15
+#: From this many columns on, slicing a frame takes less time than visiting them.
+_LONG_RUN = 48
 
 
 def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     if isinstance(X, pd.Series):
-        columns, series = Columns(1, None if X.name is None else [X.name]), [X]
+        columns = Columns(1, None if X.name is None else [X.name])
+        pieces: list[Array | pd.Series[Any]] = [X]
     else:
         columns = _labels_of(X.columns)
         if (whole := _as_one_part(X)) is not None:
             return Table([whole], columns, X.index)
-        series = [column for _, column in X.items()]
+        pieces = _pieces(X)
 
-    parts = [_chunks(column) for column in series]
+    parts = [piece if isinstance(piece, np.ndarray) else _chunks(piece) for piece in pieces]
     rejected = [
         Rejected(column.name, str(column.dtype), column.iloc[:500].dropna().tolist())
-        for column, part in zip(series, parts, strict=True)
-        if part is None
+        for column, part in zip(pieces, parts, strict=True)
+        if part is None and isinstance(column, pd.Series)
     ]
     if rejected:
         raise not_numeric(rejected, name)
     return Table(parts, columns, X.index, len(X))
+
+
+def _pieces(frame: pd.DataFrame) -> list[Array | pd.Series[Any]]:
+    """Single columns, and long runs of them that lie in one array."""
+    pieces: list[Array | pd.Series[Any]] = []
+    done = end = 0
+
+    def add_columns(stop: int) -> None:
+        if stop > done:
+            rest = frame if stop - done == frame.shape[1] else frame.iloc[:, done:stop]
+            pieces.extend(column for _, column in rest.items())
+
+    for dtype, run in itertools.groupby(frame.dtypes if frame.shape[1] > _LONG_RUN else ()):
+        start, end = end, end + len(list(run))
+        if end - start < _LONG_RUN or not isinstance(dtype, np.dtype):
+            continue
+        first, last = (np.asarray(frame.iloc[:, j]).base for j in (start, end - 1))
+        together = first is not None and first is last  # likely so, which is quick to see
+        if together and (values := _as_one_part(frame.iloc[:, start:end])) is not None:
+            add_columns(start)
+            pieces.append(values)
+            done = end
+    add_columns(frame.shape[1])
+    return pieces
 
 
 def _labels_of(index: pd.Index[Any]) -> Columns:
