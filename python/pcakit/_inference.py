@@ -12,8 +12,8 @@ from scipy import special
 from . import _core
 from ._input.batch import read_batch
 from ._input.labels import listing
-from ._options import choice
-from ._regressor import lengths
+from ._options import choice, run_for
+from ._regressor import lengths, squared_lengths
 from ._summary import Summary
 from ._types import Array, Data
 
@@ -49,9 +49,10 @@ def summarise(
         residuals, levers = _training_residuals(estimator, target, X, y, weights, power is not None)
         tests = residual_tests(residuals)
         if levers is not None and power is not None and np.isfinite(sigma):
-            slack = np.maximum(1 - np.einsum("ij,ij->i", levers, levers), np.finfo(float).eps)
-            scaled: Array = levers * (residuals / slack ** (power / 2))[:, None]
-            spread = np.transpose(np.linalg.qr(scaled, mode="r"))
+            slack = np.maximum(1 - squared_lengths(levers), np.finfo(float).eps)
+            levers *= (residuals / slack ** (power / 2))[:, None]
+            meat = _core.Moments(levers, None, run_for(estimator.n_jobs))
+            spread = np.vstack([meat.root, np.sqrt(meat.weight) * meat.mean]).T
             spread *= np.sqrt(model.count / df_resid) if cov_type == "HC1" else 1
     elif power is not None:
         raise ValueError(f"cov_type={cov_type!r} needs the data: pass X and y to summary")
@@ -115,7 +116,12 @@ def _training_residuals(
             f"summary needs the X, y and sample_weight of the fit, but these {len(residuals)} rows "
             f"do not leave the residuals that its {model.count} rows did"
         )
-    return residuals, (estimator._levers(batch.x) * roots[:, None])[used] if with_levers else None
+    if not with_levers:
+        return residuals, None
+    levers = estimator._levers(batch.x)
+    if batch.weights is not None:
+        levers *= roots[:, None]
+    return residuals, levers if used.all() else levers[used]
 
 
 def _constant_direction(estimator: Regressor[Any]) -> Array | None:

@@ -195,13 +195,13 @@ class Regressor(Estimator[Model]):
         mean = self._apply(self._predictor, table, True)[:, position]
         design = self._linear.design
         known = design.inverse_root.shape[1] == design.rank
-        se = sigma * np.linalg.norm(self._levers(table), axis=1) if known else np.nan * mean
+        se = sigma * np.sqrt(squared_lengths(self._levers(table))) if known else np.nan * mean
         noise = sigma / np.sqrt(1.0 if sample_weight is None else np.asarray(sample_weight, float))
-        columns = {"mean": mean, "mean_se": se}
+        columns = {"mean": np.ascontiguousarray(mean), "mean_se": se}
         for name, error in (("mean", se), ("obs", np.hypot(se, noise))):
-            columns[f"{name}_ci_lower"] = mean - quantile * error
-            columns[f"{name}_ci_upper"] = mean + quantile * error
-        return pd.DataFrame(columns, index=table.index)
+            margin = quantile * error
+            columns[f"{name}_ci_lower"], columns[f"{name}_ci_upper"] = mean - margin, mean + margin
+        return pd.DataFrame(columns, index=table.index, copy=False)
 
     def _overview(self) -> tuple[str, Any]:
         import pandas as pd
@@ -217,6 +217,10 @@ class Regressor(Estimator[Model]):
             f"rank {self.rank_} from {model.count:,} rows and {layout.columns.width:,} columns",
             frame,
         )
+
+
+def squared_lengths(rows: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def lengths(rows: Array) -> Array:
