@@ -342,3 +342,56 @@ def test_numbered_columns_match_the_same_numbers_however_they_are_held():
         assert list(pca.loadings().index) == [0, 1, 2]
         with pytest.raises(ValueError, match="another order"):
             pca.transform(numbered.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_every_float16_is_read_exactly(order):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    X = np.asarray(halves[np.isfinite(halves)].reshape(-1, 32), order=order)
+    identity = LinearRegression(fit_intercept=False).fit(np.eye(32), np.eye(32))
+    assert_allclose(identity.predict(X), X.astype(float), rtol=1e-12, atol=1e-20)
+    for value, name in ((np.nan, "NaN"), (-np.inf, "infinity")):
+        X[700, 17] = value
+        with pytest.raises(NonFiniteError, match=f"{name}.* in column 17, first at row 700"):
+            PCA().fit(X)
+
+
+@pytest.mark.parametrize(
+    ("level", "dtype"),
+    [(0, "i8"), (2**31, "i8"), (-(2**32), "i8"), (2**53, "i8"), (2**63 - 99, "i8"), (2**63, "u8")],
+)
+@pytest.mark.parametrize("order", "CF")
+def test_64_bit_integers_keep_every_digit(level, dtype, order):
+    X = np.array(WHOLE.astype(int).astype(object) + (level - 50), dtype, order=order)
+    assert_allclose(PCA().fit_transform(X), PCA().fit_transform(WHOLE), atol=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, lambda X: np.repeat(X, 2, 0)[::2]])
+@pytest.mark.parametrize("p", [3, 70])
+def test_missing_values_are_found_anywhere(form, p):
+    X = factors(1000, p)
+    X.flat[np.random.default_rng(0).integers(X.size, size=60)] = X[-1, -1] = np.nan
+    complete = X[~np.isnan(X).any(axis=1)]
+    pca = PCA(missing="drop").fit(form(X))
+    assert pca.n_samples_ == len(complete)
+    assert_allclose(pca.explained_variance_, PCA().fit(complete).explained_variance_)
+
+
+def test_long_runs_of_one_type_in_a_mixed_frame():
+    X = np.random.default_rng(0).integers(0, 100, (900, 230)).astype(float)
+    kinds = {
+        (0, 3): "i1",
+        (3, 100): "f8",
+        (100, 101): "Float64",
+        (101, 220): "i8",
+        (220, 230): "f4",
+    }
+    frame = pd.concat(
+        [pd.DataFrame(X).iloc[:, a:b].astype(t) for (a, b), t in kinds.items()], axis=1
+    )
+    assert_allclose(PCA(3).fit_transform(frame), PCA(3).fit_transform(X), atol=1e-8)
+    expected = LinearRegression().fit(np.delete(X, 50, axis=1), X[:, 50]).coef_
+    assert_allclose(LinearRegression().fit(frame, 50).coef_, expected, atol=1e-12)
+    frame[100] = "text"
+    with pytest.raises((ValueError, TypeError), match="100"):
+        PCA().fit(frame)

@@ -402,3 +402,13 @@ def test_heavy_rows_cost_wide_float32_data_no_rank(heavy, weight, intercept):
     factors = rng.standard_normal((30, 2))
     low_rank = (factors @ rng.standard_normal((2, 600))).astype(np.float32)
     assert LinearRegression(fit_intercept=intercept).fit(low_rank, y, w).rank_ == 2
+
+
+@pytest.mark.parametrize("n", [7, 1003])
+def test_the_likelihood_takes_weights_of_any_size(n):
+    X, y = regression(n, 2)
+    w = 10 ** np.random.default_rng(0).uniform(-2, 2, n)
+    w[:3] = 0, 1e-310, 1e-200
+    summary = LinearRegression().fit(X, y, w).summary()
+    assert summary.nobs == n - 1
+    assert summary.log_weight == pytest.approx(np.log(w[1:]).sum(), rel=1e-14)

@@ -49,7 +49,7 @@ class Conversion {
   PCAKIT_INLINE void run() const {
     Range vectors{run_.end, run_.end};
     Index ragged = lines_.begin;  // from this line on, what follows the vectors is still to do
-    if constexpr (std::is_arithmetic_v<S> && kFitsIn<S, T>) {
+    if constexpr (sizeof(S) <= sizeof(T)) {
       if (!swapped_ && round_up(run_.begin, W) < run_.end) {
         vectors = {round_up(run_.begin, W), run_.end / W * W};
         if (step_ != sizeof(S)) {
@@ -68,7 +68,9 @@ class Conversion {
   static constexpr Index W = kLanes<T>;
 
   struct Constants {
-    PCAKIT_INLINE Vec<T> standardise(Vec<T> x) const { return (x - centre) * scale - remainder; }
+    PCAKIT_INLINE Vec<T> standardise(const char* from, Index step = sizeof(S)) const {
+      return deviations<T, S>(from, step, centre) * scale - remainder;
+    }
     Vec<T> centre, scale, remainder;
   };
 
@@ -91,8 +93,7 @@ class Conversion {
       for (Index r = vectors.begin; r < vectors.end;
            r += W, to += target_.vector_jump, from += W * step) {
         if (AlongColumns) c = constants(r, line);
-        store(to,
-              c.standardise(step == sizeof(S) ? load_as<T, S>(from) : gather_as<T, S>(from, step)));
+        store(to, c.standardise(from, step));
       }
     }
   }
@@ -108,8 +109,7 @@ class Conversion {
         const Constants c = constants(r, top);
 #pragma GCC unroll 16
         for (Index i = 0; i < W; ++i) {
-          if (i < count)
-            store(to + i * target_.line_jump, c.standardise(load_as<T, S>(from + i * line_step_)));
+          if (i < count) store(to + i * target_.line_jump, c.standardise(from + i * line_step_));
         }
       }
     }
@@ -130,7 +130,7 @@ class Conversion {
       for (const Index end = std::min(safe, line / W * W + W); line < end;
            ++line, to += target_.line_jump, from += line_step_) {
         if (!AlongColumns) c = constants(r, line);
-        store(to, inside > 0 ? c.standardise(load_as<T, S>(from)) : Vec<T>{});
+        store(to, inside > 0 ? c.standardise(from) : Vec<T>{});
       }
     }
     return line;

@@ -18,22 +18,45 @@ struct Scan {
     }
   }
 
-  void look_at(const DenseBlock& block, Index first_row, Index first_col, Range rows) {
-    visit_dtype(block.dtype, [&](auto number) {
-      const auto cell = [&](Index i, Index j) {
-        const char* at =
-            static_cast<const char*>(block.data) + i * block.row_stride + j * block.col_stride;
-        look(first_row + i, first_col + j, read_number<decltype(number)>(at, block.byte_swapped));
+  /// Calls found(position, number) for what is not finite among these numbers.
+  template <class S, class Found>
+  static void search(const char* first, Index count, Index step, bool swapped, const Found& found) {
+    constexpr Index kPiece = 32;
+    const bool plain = step == sizeof(S) && !swapped;
+    for (const Range piece : Tiling{{0, count}, kPiece}) {
+      const auto is_bad = [from = first + piece.begin * step](Index i) {
+        const S x = read_number<S>(from + i * sizeof(S));
+        return x - x != S(0);
       };
-      const Index top = std::max<Index>(rows.begin - first_row, 0);
-      const Index bottom = std::min(rows.end - first_row, block.rows);
-      if (block.cols > 1 && std::abs(block.col_stride) < std::abs(block.row_stride)) {
-        for (Index i = top; i < bottom; ++i) {
-          for (Index j = 0; j < block.cols; ++j) cell(i, j);
-        }
-      } else {
-        for (Index j = 0; j < block.cols; ++j) {
-          for (Index i = top; i < bottom; ++i) cell(i, j);
+      if (plain && piece.size() == kPiece && !any_up_to(kPiece, is_bad)) continue;
+      for (Index i = piece.begin; i < piece.end; ++i) {
+        const S x = read_number<S>(first + i * step, swapped);
+        if (!std::isfinite(double(x))) found(i, x);
+      }
+    }
+  }
+
+  void look_at(const DenseBlock& block, Index first_row, Index first_col, Range rows) {
+    const Index top = std::max(rows.begin, first_row);
+    const Index height = std::min(rows.end, first_row + block.rows) - top;
+    if (height <= 0) return;
+    const char* first = static_cast<const char*>(block.data) + (top - first_row) * block.row_stride;
+    visit_dtype(block.dtype, [&](auto number) {
+      using S = decltype(number);
+      if constexpr (!std::is_integral_v<S>) {
+        if (block.cols > 1 && std::abs(block.col_stride) < std::abs(block.row_stride)) {
+          const Index joined = block.row_stride == block.cols * block.col_stride ? height : 1;
+          for (Index i = 0; i < height; i += joined) {
+            search<S>(first + i * block.row_stride, joined * block.cols, block.col_stride,
+                      block.byte_swapped, [&](Index e, S x) {
+                        look(top + i + e / block.cols, first_col + e % block.cols, x);
+                      });
+          }
+        } else {
+          for (Index j = 0; j < block.cols; ++j) {
+            search<S>(first + j * block.col_stride, height, block.row_stride, block.byte_swapped,
+                      [&](Index i, S x) { look(top + i, first_col + j, x); });
+          }
         }
       }
     });

@@ -47,16 +47,56 @@ PCAKIT_INLINE S read_number(const char* address, bool byte_swapped = false) {
   return value;
 }
 
+/// x − shift for 64-bit integers S, or vectors of them, given as unsigned bits.
+template <class S, class Bits, class Doubles>
+PCAKIT_INLINE Doubles wide_deviation(Bits x, Doubles shift) {
+  // Each half becomes the last bits of a power of two, which is then subtracted.
+  constexpr std::uint64_t kBias = std::is_signed_v<S> ? 1u << 31 : 0;
+  const Bits upper = (x >> 32) ^ (0x4530000000000000 | kBias);
+  const Bits lower = (x & 0xffffffff) | 0x4330000000000000;
+  const Doubles high = load<Doubles>(&upper) - (0x1p84 + 0x1p32 * kBias);
+  const Doubles low = load<Doubles>(&lower) - 0x1p52, nearest = high + low;
+  return (nearest - shift) + (low - (nearest - high));
+}
+
 /// x − shift, with no digit of x lost before the subtraction.
 template <class T, class S>
 PCAKIT_INLINE T deviation(S x, T shift) {
   if constexpr (kFitsIn<S, T>) {
     return T(x) - shift;
   } else if constexpr (std::is_integral_v<S>) {
-    const S low = x % 2048;  // leaves 53 bits at most
-    return T((double(x - low) - shift) + double(low));
+    return T(wide_deviation<S>(std::uint64_t(x), double(shift)));
   } else {
     return T(x - shift);
+  }
+}
+
+/// The values of a vector of float16s, from their bits.
+template <int Lanes>
+PCAKIT_INLINE Vec<float, Lanes> from_halves(Vec<std::int32_t, Lanes> half) {
+  using Floats = Vec<float, Lanes>;
+  using Bits = Vec<std::uint32_t, Lanes>;
+  const auto size = half & 0x7fff;
+  // The exponent's bias grows from 15 to 127, and its highest value from 31 to 255.
+  const auto normal = (size << 13) + (112 << 23) + ((size >= 0x7c00) & (112 << 23));
+  const Floats value =
+      size < 0x400 ? __builtin_convertvector(size, Floats) * 0x1p-24f : Floats(normal);
+  return Floats(Bits(value) | Bits(half ^ size) << 16);
+}
+
+/// deviation() of kLanes<T> numbers that lie `step` bytes apart.
+template <class T, class S>
+PCAKIT_INLINE Vec<T> deviations(const char* from, Index step, Vec<T> shift) {
+  const auto read = [=](auto wanted, auto stored) __attribute__((always_inline)) {
+    return gather_as<decltype(wanted), decltype(stored), kLanes<T>>(from, step);
+  };
+  if constexpr (std::is_same_v<S, Eigen::half>) {
+    const auto values = from_halves<kLanes<T>>(read(std::int32_t{}, std::uint16_t{}));
+    return __builtin_convertvector(values, Vec<T>) - shift;
+  } else if constexpr (kFitsIn<S, T>) {
+    return read(T{}, S{}) - shift;
+  } else {
+    return wide_deviation<S>(read(std::uint64_t{}, std::uint64_t{}), shift);
   }
 }
 

@@ -2,18 +2,27 @@
 
 #include <queue>
 
+#include "runtime/range.hpp"
+
 namespace pcakit {
 
 Vector heaviest_of(const Eigen::Ref<const Array>& weights, double rest, Index p) {
   std::priority_queue<double, std::vector<double>, std::greater<>> kept;
-  for (const double w : weights) {
-    if (Index(kept.size()) <= p) {
-      kept.push(w);
-    } else if (w > kept.top()) {
-      rest += kept.top();
-      kept.pop(), kept.push(w);
-    } else {
-      rest += w;
+  for (const Range some : Tiling{{0, weights.size()}, 128}) {
+    const auto run = weights.segment(some.begin, some.size());
+    if (Index(kept.size()) > p && run.maxCoeff() <= kept.top()) {  // as nearly all runs are
+      rest += run.abs().sum();  // an expression is summed in the same order wherever it lies
+      continue;
+    }
+    for (const double w : run) {
+      if (Index(kept.size()) <= p) {
+        kept.push(w);
+      } else if (w > kept.top()) {
+        rest += kept.top();
+        kept.pop(), kept.push(w);
+      } else {
+        rest += w;
+      }
     }
   }
   Vector heaviest = Vector::Constant(Index(kept.size()) + 1, rest);

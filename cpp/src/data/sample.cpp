@@ -6,7 +6,7 @@
 namespace pcakit {
 
 Sample::Sample(DataView view, Team& team)
-    : view_(std::move(view)), team_(&team), count_(view_.rows()), weight_(double(count_)) {}
+    : view_(std::move(view)), team_(&team), totals_{rows(), double(rows()), 0} {}
 
 Sample Sample::derived(DataView view, Team& team) {
   Sample sample(std::move(view), team);
@@ -18,9 +18,8 @@ Sample::Sample(DataView view, const Sample& whole, bool needs_centring)
     : view_(std::move(view)),
       team_(whole.team_),
       weights_(whole.weights_),
-      count_(whole.count_),
+      totals_(whole.totals_),
       dropped_(whole.dropped_),
-      weight_(whole.weight_),
       is_data_(whole.is_data_),
       needs_centring_(needs_centring),
       sorted_(whole.sorted_),
@@ -43,26 +42,14 @@ Sample::Sample(DataView view, Weights weights, Missing missing, Team& team)
     own_weights_.assign(rows(), 1.0);
     if (weights_) std::copy_n(weights_, rows(), own_weights_.begin());
     mark_missing(*this, own_weights_.data());
-    for (double& w : own_weights_) {
-      if (std::isnan(w)) w = 0, ++dropped_;
+    const auto is_marked = [](double w) { return std::isnan(w); };
+    dropped_ = std::count_if(own_weights_.begin(), own_weights_.end(), is_marked);
+    if (dropped_ > 0) {
+      for (double& w : own_weights_) w = is_marked(w) ? 0 : w;
+      weights_ = own_weights_.data();
     }
-    if (dropped_ > 0) weights_ = own_weights_.data();
   }
-  if (!weights_) return;
-
-  count_ = 0, weight_ = 0;
-  double error = 0;
-  for (Index i = 0; i < rows(); ++i) {
-    if (!(weights_[i] >= 0 && weights_[i] < kInfinity)) {
-      throw InvalidInput(text("weights must be finite and not negative, but row ", i,
-                              " has weight ", std::isnan(weights_[i]) ? "NaN" : text(weights_[i])));
-    }
-    const TwoSum total(weight_, weights_[i]);
-    weight_ = total.sum, error += total.error;
-    count_ += weights_[i] > 0;
-  }
-  weight_ += error;
-  if (!std::isfinite(weight_)) throw InvalidInput("the sum of the weights overflows");
+  if (weights_) totals_ = total_weights(weights_, rows());
 }
 
 const SparseBlock& Sample::sparse(bool by_rows) const {

@@ -5,6 +5,7 @@
 
 #include "data/compressed.hpp"
 #include "data/strips.hpp"
+#include "data/weights.hpp"
 
 namespace pcakit {
 
@@ -34,9 +35,10 @@ class Sample {
 
   const double* weights() const { return weights_; }
   bool uses(Index row) const { return !weights_ || weights_[row] > 0; }
-  Index count() const { return count_; }
+  Index count() const { return totals_.count; }
   Index dropped() const { return dropped_; }
-  double weight() const { return weight_; }
+  double weight() const { return totals_.sum; }
+  double log_weight() const { return totals_.log_sum; }
 
   /// Whether reading these rows counts as a pass.
   bool is_data() const { return is_data_; }
@@ -83,8 +85,8 @@ class Sample {
   Team* team_;
   const double* weights_ = nullptr;
   std::vector<double> own_weights_;
-  Index count_, dropped_ = 0;
-  double weight_;
+  WeightTotals totals_;
+  Index dropped_ = 0;
   bool is_data_ = true, needs_centring_ = true, sorted_ = true;
   mutable std::shared_ptr<OtherLayout> copies_[2];  // by columns, by rows
 };

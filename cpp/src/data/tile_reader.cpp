@@ -2,6 +2,7 @@
 
 #include "data/conversion.hpp"
 #include "data/strips.hpp"
+#include "data/weights.hpp"
 #include "kernels/product.hpp"
 
 namespace pcakit {
@@ -95,11 +96,7 @@ void TileReader<T>::read_columns(Range rows, Range cols, Columns<T> tile) const 
   convert_pieces(rows, cols, transposed_, {tile.first, W, W * tile.stride, tile.stride});
   if (!weights_) return;
   // The weights go with the data's rows, which are the columns if it is transposed.
-  const Range weighed = transposed_ ? cols : rows;
-  Eigen::Array<T, Eigen::Dynamic, 1> roots =
-      Eigen::Array<T, Eigen::Dynamic, 1>::Zero(round_up(weighed.size(), W));
-  roots.head(weighed.size()) =
-      Eigen::Map<const Array>(weights_ + weighed.begin, weighed.size()).sqrt().template cast<T>();
+  const auto roots = root_weights<T>(weights_, transposed_ ? cols : rows);
   for (Index j = 0; j < cols.size(); ++j) {
     for (Index i = 0; i < rows.size(); i += W) {
       weigh_vector(tile[j] + i, transposed_ ? Vec<T>{} + roots[j] : load<Vec<T>>(&roots[i]));
@@ -161,19 +158,13 @@ void TileReader<T>::read_narrowing(Range rows, Range cols, Panels<T>& tile) cons
 
 template <class T>
 void TileReader<T>::weigh(Range rows, Range cols, Panels<T>& tile) const {
-  if (transposed_) {
-    for (Index col = 0; col < tile.cols(); col += kLanes<T>) {
-      Vec<T> root{};
-      for (Index i = 0; i < std::min<Index>(kLanes<T>, tile.cols() - col); ++i) {
-        root[i] = T(std::sqrt(weights_[cols.begin + col + i]));
-      }
-      for (Index row = 0; row < rows.size(); ++row) weigh_vector(tile.at(row, col), root);
-    }
-  } else {
+  const auto roots = root_weights<T>(weights_, transposed_ ? cols : rows);
+  for (Index col = 0; col < tile.cols(); col += kLanes<T>) {
+    T* panel = tile.at(0, col);
+    const T* root = roots.data();
     for (Index row = 0; row < rows.size(); ++row) {
-      const Vec<T> root = Vec<T>{} + T(std::sqrt(weights_[rows.begin + row]));
-      for (Index col = 0; col < tile.cols(); col += kLanes<T>)
-        weigh_vector(tile.at(row, col), root);
+      weigh_vector(panel + row * kLanes<T>,
+                   transposed_ ? load<Vec<T>>(root + col) : root[row] - Vec<T>{});
     }
   }
 }

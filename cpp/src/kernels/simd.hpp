@@ -65,12 +65,14 @@ PCAKIT_INLINE auto convert_lanes(const void* from, std::integer_sequence<int, La
   return Vec<To, sizeof...(Lane)>{To(load<From>(bytes + Lane * step))...};
 }
 
-/// kLanes<T> numbers of type From, `step` bytes apart, as a vector of T.
-template <class T, class From>
-PCAKIT_INLINE Vec<T> gather_as(const void* from, std::ptrdiff_t step) {
-  constexpr std::make_integer_sequence<int, kLanes<T>> lanes;
+/// Numbers of type From, `step` bytes apart, as a vector of T.
+template <class T, class From, int Lanes = kLanes<T>>
+PCAKIT_INLINE Vec<T, Lanes> gather_as(const void* from, std::ptrdiff_t step) {
+  constexpr std::make_integer_sequence<int, Lanes> lanes;
+  if (std::is_same_v<T, From> && step == sizeof(T)) return load<Vec<T, Lanes>>(from);
   if constexpr (sizeof(From) < 4) {
-    return __builtin_convertvector(convert_lanes<std::int32_t, From>(from, lanes, step), Vec<T>);
+    return __builtin_convertvector(convert_lanes<std::int32_t, From>(from, lanes, step),
+                                   Vec<T, Lanes>);
   } else {
     return convert_lanes<T, From>(from, lanes, step);
   }
@@ -79,7 +81,7 @@ PCAKIT_INLINE Vec<T> gather_as(const void* from, std::ptrdiff_t step) {
 /// The same for numbers that adjoin.
 template <class T, class From>
 PCAKIT_INLINE Vec<T> load_as(const void* from) {
-  return std::is_same_v<T, From> ? load<Vec<T>>(from) : gather_as<T, From>(from, sizeof(From));
+  return gather_as<T, From>(from, sizeof(From));
 }
 
 /// to[i] += from[i] for the kLanes<T> lanes of one vector, widening if Sum is wider than T.

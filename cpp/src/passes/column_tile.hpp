@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/tile_reader.hpp"
+#include "data/weights.hpp"
 #include "kernels/product.hpp"
 #include "passes/operand.hpp"
 #include "passes/sum_chains.hpp"
@@ -16,7 +17,7 @@ class ColumnTile {
   using Number = T;
 
   ColumnTile(Index rows, Index cols, Index summed)
-      : buffer_(rows, cols + kTileRows + kTileVectors), roots_(rows, 1), sums_(3, summed) {}
+      : buffer_(rows, cols + kTileRows + kTileVectors), sums_(3, summed) {}
 
   /// Long columns repay adding up the lanes, and short ones stay in the L1 cache.
   static Index rows_for(Index cols, Products products) {
@@ -34,9 +35,8 @@ class ColumnTile {
     length_ = round_up(rows.size(), W), cols_ = cols.size();
     if (sums_.cols() == 0) return;
     if (!weights) return add_sums([](Index) { return T(1); });
-    roots_.top(rows.size()) =
-        Eigen::Map<const Array>(weights + rows.begin, rows.size()).sqrt().template cast<T>();
-    add_sums([roots = roots_.factors()[0]](Index at) { return load<Vec<T>>(roots + at); });
+    const auto roots = root_weights<T>(weights, rows);
+    add_sums([&](Index at) { return load<Vec<T>>(&roots[at]); });
   }
 
   void add_scatter_to(PanelSums<T>& scatter, Range cols, Lookahead::Cursor& lookahead) const {
@@ -105,7 +105,7 @@ class ColumnTile {
     }
   }
 
-  ColumnBuffer<T> buffer_, roots_;
+  ColumnBuffer<T> buffer_;
   Index length_ = 0, cols_ = 0;
   PanelSums<T> sums_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/tile_reader.hpp"
+#include "data/weights.hpp"
 #include "kernels/product.hpp"
 #include "passes/operand.hpp"
 #include "passes/sum_chains.hpp"
@@ -33,8 +34,7 @@ class SummingTile {
     reader.read(rows, cols, tile_);
     if (sums_.cols() == 0) return;
     if (!weights) return add_sums([](Index) { return T(1); });
-    T roots[2 * kDepth] = {};
-    for (Index i = 0; i < rows.size(); ++i) roots[i] = T(std::sqrt(weights[rows.begin + i]));
+    const auto roots = root_weights<T>(weights, rows);
     add_sums([&](Index row) { return roots[row]; });
   }
 

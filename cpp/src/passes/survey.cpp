@@ -155,8 +155,8 @@ Precision exact_precision(const Sample& sample) {
 
 Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
   const Index p = sample.cols();
-  Moments::Totals totals{sample.count(),         sample.dropped(), sample.weight(), 0,
-                         {Vector(p), Vector(p)}, Vector(p)};
+  Moments::Totals totals{sample.count(),      sample.dropped(),       sample.weight(),
+                         sample.log_weight(), {Vector(p), Vector(p)}, Vector(p)};
   const std::vector<DType> types = sample.dtypes();
   for (Index j = 0; j < p; ++j) {
     const TwoSum mean(survey.centred.shift[j], survey.centred.offset[j]);
@@ -166,7 +166,6 @@ Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
   }
   if (sample.weights()) {
     const Eigen::Map<const Array> w(sample.weights(), sample.rows());
-    totals.log_weight = (w + (w == 0).cast<double>()).log().sum();
     totals.heaviest = heaviest_of(w, 0, p);
   }
   return totals;

@@ -53,9 +53,10 @@ inline void scale_both_sides(Dense& m, const Array& s) {
 }
 
 /// A rounded sum and its exact error (Knuth).
+template <class T>
 struct TwoSum {
-  TwoSum(double a, double b) : sum(a + b), error((a - (sum - (sum - a))) + (b - (sum - a))) {}
-  double sum, error;
+  TwoSum(T a, T b) : sum(a + b), error((a - (sum - (sum - a))) + (b - (sum - a))) {}
+  T sum, error;
 };
 
 template <class... Parts>

@@ -1,0 +1,64 @@
+#include "data/weights.hpp"
+
+namespace pcakit {
+namespace {
+
+/// Running totals in each lane. Σ log w is the log of the product, whose exponent is kept apart.
+class LaneTotals {
+ public:
+  void add(Vec<double> w) {
+    const TwoSum total(sum_, w);
+    sum_ = total.sum, error_ += total.error;
+    count_ -= w > 0;
+    const Integers tiny = (w > 0) & (w < 0x1p-1000);  // these may lack an exponent
+    exponent_ -= tiny & 64;
+    const Vec<double> factor = tiny ? w * 0x1p64 : w > 0 ? w : Vec<double>{} + 1;
+    product_ = take_exponent(product_ * take_exponent(factor));
+  }
+
+  WeightTotals total() const {
+    Index count = 0, exponent = 0;
+    double sum = 0, error = 0, product = 1;
+    for (int i = 0; i < kLanes<double>; ++i) {
+      const TwoSum total(sum, double(sum_[i]));
+      sum = total.sum, error += total.error + error_[i];
+      count += count_[i], exponent += exponent_[i], product *= product_[i];
+    }
+    return {count, sum + error, std::log(product) + double(exponent) * std::log(2.0)};
+  }
+
+ private:
+  using Integers = decltype(Vec<double>{} > 0);
+
+  /// Returns the mantissa, from 1 to 2.
+  Vec<double> take_exponent(Vec<double> x) {
+    const Integers exponent = Integers(Vec<std::uint64_t>(x) >> 52) - 1023;
+    exponent_ += exponent;
+    return Vec<double>(Vec<std::uint64_t>(x) - (Vec<std::uint64_t>(exponent) << 52));
+  }
+
+  Vec<double> sum_{}, error_{}, product_ = Vec<double>{} + 1;
+  Integers count_{}, exponent_{};
+};
+
+}  // namespace
+
+WeightTotals total_weights(const double* weights, Index size) {
+  const auto is_bad = [](double w) { return !((w >= 0) & (w < kInfinity)); };
+  if (any_up_to(size, [=](Index i) { return is_bad(weights[i]); })) {
+    const double* bad = std::find_if(weights, weights + size, is_bad);
+    throw InvalidInput(text("weights must be finite and not negative, but row ", bad - weights,
+                            " has weight ", std::isnan(*bad) ? "NaN" : text(*bad)));
+  }
+  constexpr Index W = kLanes<double>;
+  LaneTotals lanes;
+  for (Index i = 0; i + W <= size; i += W) lanes.add(load<Vec<double>>(weights + i));
+  double last[W] = {};
+  std::copy(weights + size / W * W, weights + size, last);
+  lanes.add(load<Vec<double>>(last));
+  const WeightTotals totals = lanes.total();
+  if (!std::isfinite(totals.sum)) throw InvalidInput("the sum of the weights overflows");
+  return totals;
+}
+
+}  // namespace pcakit

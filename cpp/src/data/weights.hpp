@@ -1,0 +1,29 @@
+// The weights of rows: their totals and their roots.
+#pragma once
+
+#include "kernels/simd.hpp"
+#include "runtime/common.hpp"
+#include "runtime/range.hpp"
+
+namespace pcakit {
+
+/// Over the weights above zero.
+struct WeightTotals {
+  Index count;
+  double sum, log_sum;
+};
+
+/// Throws unless every weight is finite and not negative.
+WeightTotals total_weights(const double* weights, Index size);
+
+/// √w for these rows, followed by a vector of zeros.
+template <class T>
+Eigen::ArrayX<T> root_weights(const double* weights, Range rows) {
+  Eigen::ArrayX<T> roots(rows.size() + kLanes<float>);
+  const Array exact = Eigen::Map<const Array>(weights + rows.begin, rows.size()).sqrt();
+  roots.head(rows.size()) = exact.cast<T>();
+  roots.tail(kLanes<float>).setZero();
+  return roots;
+}
+
+}  // namespace pcakit
