@@ -21,6 +21,24 @@ struct SparseLine {
   std::vector<T> value_buffer;
 };
 
+/// Calls visit(first column, count, V{}) for groups of `count` vectors V, four at most, that cover
+/// a row. The count is a type. Short rows take narrower vectors, so that more of them stay in
+/// cache.
+template <class T, int Lanes = kLanes<T>, class Visit>
+PCAKIT_INLINE void for_each_vector_group(Index cols, const Visit& visit) {
+  if constexpr (Lanes * sizeof(T) > 16) {
+    if (2 * cols <= Lanes) return for_each_vector_group<T, Lanes / 2>(cols, visit);
+  }
+  Index col = 0;
+  if constexpr (Lanes == kLanes<T>) {
+    for (; col + 3 * Lanes < cols; col += 4 * Lanes)
+      visit(col, std::integral_constant<int, 4>(), Vec<T>{});
+    if (col + Lanes < cols)
+      visit(col, std::integral_constant<int, 2>(), Vec<T>{}), col += 2 * Lanes;
+  }
+  if (col < cols) visit(col, std::integral_constant<int, 1>(), Vec<T, Lanes>{});
+}
+
 /// A matrix with each row padded to whole vectors, since a sparse entry selects a row.
 template <class T>
 class VectorRows {
@@ -28,8 +46,8 @@ class VectorRows {
   VectorRows(Index rows, Index cols)
       : rows_(rows),
         cols_(cols),
-        stride_(round_up(cols, kLanes<T>)),
-        data_(round_up(rows, kLanes<T>) * stride_) {}
+        stride_(padded(cols)),
+        data_(round_up(rows, kLanes<T>) * stride_ + kLanes<T>) {}
   explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) {
     values() = m.cast<T>();
   }
@@ -47,10 +65,25 @@ class VectorRows {
   /// Uses only the first `rows` rows, at most as many as were allocated.
   void set_rows(Index rows) { rows_ = rows; }
 
-  /// Sets a row to `factor` times the first row of `other`.
-  void set_row(Index row, T factor, const VectorRows& other) {
-    for (Index j = 0; j < stride_; j += kLanes<T>)
-      store(at(row, j), factor * load<Vec<T>>(other.at(0, j)));
+  /// Sets each row to its factor times the first row of `other`.
+  void set_outer(const double* factors, const VectorRows& other) {
+    for_each_vector_group<T>(cols_, [&](Index col, auto count, auto vector) {
+      constexpr Index kWidth = sizeof vector / sizeof(T);
+      for (Index j = col; j < col + count * kWidth; j += kWidth) {
+        vector = load<decltype(vector)>(other.at(0, j));
+        T* to = at(0, j);
+        for (Index i = 0, rows = rows_, stride = stride_; i < rows; ++i)
+          store(to + i * stride, T(factors[i]) * vector);
+      }
+    });
+  }
+
+  static Index padded(Index cols) {
+    Index width = 0;
+    for_each_vector_group<T>(cols, [&](Index, auto count, auto vector) {
+      width += count * Index(sizeof vector / sizeof(T));
+    });
+    return width;
   }
 
  private:
@@ -58,35 +91,23 @@ class VectorRows {
   AlignedBuffer<T> data_;
 };
 
-/// Calls visit(first column, count) with the count of vectors as a type, four at most at a time.
-template <class T, class Visit>
-PCAKIT_INLINE void for_each_vector_group(Index stride, const Visit& visit) {
-  Index col = 0;
-  for (; col + 4 * kLanes<T> <= stride; col += 4 * kLanes<T>) {
-    visit(col, std::integral_constant<int, 4>());
-  }
-  if (col + 2 * kLanes<T> <= stride) {
-    visit(col, std::integral_constant<int, 2>());
-    col += 2 * kLanes<T>;
-  }
-  if (col < stride) visit(col, std::integral_constant<int, 1>());
-}
-
 /// t += line·V
 template <class T>
 void gather(const SparseLine<T>& line, const VectorRows<T>& v, T* t) {
-  const Index stride = v.stride(), size = line.size;
-  for_each_vector_group<T>(stride, [&](Index col, auto count) {
-    Vec<T> sums[2][count] = {};  // two chains of additions, to hide their latency
-    const auto add = [&](Index e, Vec<T>* sum) {
+  const Index size = line.size;
+  for_each_vector_group<T>(v.cols(), [&](Index col, auto count, auto vector) {
+    using V = decltype(vector);
+    constexpr Index kWidth = sizeof(V) / sizeof(T);
+    V sums[2][count] = {};  // two chains of additions, to hide their latency
+    const auto add = [&](Index e, V* sum) {
       const T* row = v.at(line.index[e], col);
-      for (int i = 0; i < count; ++i) sum[i] += line.value[e] * load<Vec<T>>(row + i * kLanes<T>);
+      for (int i = 0; i < count; ++i) sum[i] += line.value[e] * load<V>(row + i * kWidth);
     };
     for (Index e = 0; e + 1 < size; e += 2) add(e, sums[0]), add(e + 1, sums[1]);
     if (size % 2) add(size - 1, sums[0]);
     for (int i = 0; i < count; ++i) {
-      T* to = t + col + i * kLanes<T>;
-      store(to, load<Vec<T>>(to) + (sums[0][i] + sums[1][i]));
+      T* to = t + col + i * kWidth;
+      store(to, load<V>(to) + (sums[0][i] + sums[1][i]));
     }
   });
 }
@@ -97,14 +118,15 @@ void spread(const SparseLine<T>& line, const T* t, VectorRows<T>& z) {
   const Index stride = z.stride(), size = line.size;
   const std::uint32_t* index = line.index;
   const T* value = line.value;
-  for_each_vector_group<T>(stride, [=, first = z.at(0, 0)](Index col, auto count) {
-    Vec<T> factors[count];
-    for (int i = 0; i < count; ++i) factors[i] = load<Vec<T>>(t + col + i * kLanes<T>);
+  for_each_vector_group<T>(z.cols(), [=, first = z.at(0, 0)](Index col, auto count, auto vector) {
+    using V = decltype(vector);
+    constexpr Index kWidth = sizeof(V) / sizeof(T);
+    V factors[count];
+    for (int i = 0; i < count; ++i) factors[i] = load<V>(t + col + i * kWidth);
     for (Index e = 0; e < size; ++e) {
       T* row = first + index[e] * stride + col;
       const T x = value[e];
-      for (int i = 0; i < count; ++i, row += kLanes<T>)
-        store(row, load<Vec<T>>(row) + x * factors[i]);
+      for (int i = 0; i < count; ++i, row += kWidth) store(row, load<V>(row) + x * factors[i]);
     }
   });
 }

@@ -23,8 +23,7 @@ bool fill_tiles(const Chunks& chunks, Index height, Index longest_line, const Ar
       [&](Part& part, Index begin, Index end) {
         for (const Range rows : Tiling{{begin, end}, height}) {
           part.tile.set_rows(rows.size());
-          for (Index i = 0; i < rows.size(); ++i)
-            part.tile.set_row(i, T(a[rows.begin + i]), centring);
+          part.tile.set_outer(&a[rows.begin], centring);
           add(part.line, v, rows, part.tile);
           if (!write_rows(part.tile, bias, rows.begin, 0, out)) finite = false;
         }
@@ -55,7 +54,7 @@ bool multiply_across_lines(const LineReader<T>& reader, const Multiplier& m, con
                            Team& team) {
   // A tile should stay in the L2 cache, but hold enough of each column to repay finding that part.
   const double n = double(out.rows), entries = reader.mean_size();
-  const double bytes = n * double(round_up(out.cols, kLanes<T>) * Index(sizeof(T)));
+  const double bytes = n * double(VectorRows<T>::padded(out.cols) * Index(sizeof(T)));
   const Index tiles = Index(std::min(std::max(bytes / (256 << 10), 2.0), entries / 64));
   Chunks chunks(out.rows, entry_cost(out) * (entries * double(reader.lines()) / n + 4));
   chunks.size = ceil_div(out.rows, tiles < 2 ? 1 : round_up(tiles, 2));

@@ -175,7 +175,7 @@ class SparseOperand final : public Operand {
           VectorRows<T> t(1, k);
           for (Index i = begin; i < end; ++i) {
             reader.read(i, part.line);
-            t.set_row(0, T(reader.outer[i]), centring);
+            t.set_outer(&reader.outer[i], centring);
             gather(part.line, packed, t.at(0, 0));
             spread(part.line, t.at(0, 0), part.image);
             const auto wide = Eigen::Map<const Row<T>>(t.at(0, 0), k).template cast<double>();

@@ -99,11 +99,10 @@ bool write_rows(Tile& tile, const Panels<T>& bias, Index first_row, Index first_
     const auto square = [&](Index row, Index col) {
       T* const from = tile.at(row, col);
       const Index step = tile.at(row + 1, col) - from;
-      writer.template take<W, 1>(row, col, [=](int i, int) {
-        const auto sum = load<Vec<T>>(from + i * step);
-        store(from + i * step, Vec<T>{});
-        return sum;
-      });
+      writer.template take<W, 1>(row, col,
+                                 [=](int i, int) { return load<Vec<T>>(from + i * step); });
+      // Rows that are shorter than a vector overlap as vectors.
+      for (Index i = 0; i < std::min(step, W); ++i) store(from + i * std::max(step, W), Vec<T>{});
     };
     // In the order of the buffer's memory.
     const bool down = out.row_stride == 1;
