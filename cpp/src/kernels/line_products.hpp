@@ -12,13 +12,25 @@ namespace pcakit {
 template <class T, bool CentredByLine>
 struct Band {
   /// −D(line, at), since a subtraction can take only its second operand straight from memory.
-  PCAKIT_INLINE Vec<T> negated(const T* start, Index line, Index at) const {
-    fetch_ahead(start + at);
+  PCAKIT_INLINE Vec<T> negated(const T* start, Index line, Index at,
+                               Index ahead = kFetchDistance) const {
+    fetch_ahead(start + at, ahead);
     if constexpr (CentredByLine) {
       return centre[line] - load<Vec<T>>(start + at);
     } else {
       return load<Vec<T>>(centre + at) - load<Vec<T>>(start + at);
     }
+  }
+
+  /// How far ahead to fetch when one line is read after another, so as to skip any gaps.
+  Index distance_along() const {
+    const Index bytes = length * Index(sizeof(T));
+    if (lines < 2 || bytes > 8 * kFetchDistance) return kFetchDistance;
+    const auto address = [&](Index line) {
+      return Index(reinterpret_cast<std::uintptr_t>(starts[line]));
+    };
+    const Index stride = address(1) - address(0);
+    return stride == bytes ? kFetchDistance : ceil_div(kFetchDistance, bytes) * stride;
   }
 
   /// Clears the lanes of a vector that starts at position `at` which lie before `first`.
@@ -56,7 +68,7 @@ void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
   constexpr int W = kLanes<T>, kLines = held_for(Count);
   Lookahead::Cursor cursor = lookahead;
   // The lines of a tile lie far apart, since memory serves several long streams faster than one.
-  const Index spacing = ceil_div(band.lines, kLines);
+  const Index spacing = ceil_div(band.lines, kLines), ahead = band.distance_along();
   for (Index first = 0; first < spacing; ++first) {
     Index lines[kLines];
     const T* starts[kLines];
@@ -64,13 +76,14 @@ void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
     for (int i = 0; i < kLines; ++i) {
       lines[i] = std::min(first + i * spacing, band.lines - 1);
       starts[i] = band.starts[lines[i]];
+      fetch_ahead(starts[i] + band.length - 1, ahead);  // the last vector may span two cache lines
     }
     Vec<T> sums[Count * kLines] = {};
     const auto add = [&](Index at, bool last) __attribute__((always_inline)) {
       Vec<T> held[kLines];
 #pragma GCC unroll 8
       for (int i = 0; i < kLines; ++i) {
-        held[i] = band.negated(starts[i], lines[i], at);
+        held[i] = band.negated(starts[i], lines[i], at, ahead);
         if (last) held[i] = band.from(band.length / W * W, at, held[i]);
       }
       subtract_products<Count>(sums, held, [&](int j) { return load<Vec<T>>(w[j] + at); });

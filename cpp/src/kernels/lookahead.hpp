@@ -12,10 +12,10 @@ namespace pcakit {
 inline bool likely_out_of_cache(Index rows, Index cols) { return rows >= (Index(1) << 18) / cols; }
 
 /// For loops that read several streams at once, which the CPU does not follow far enough ahead.
-PCAKIT_INLINE void fetch_ahead(const void* reading) {
-  constexpr std::uintptr_t kBytes = 1024;
+constexpr Index kFetchDistance = 1024;
+PCAKIT_INLINE void fetch_ahead(const void* reading, Index bytes) {
   __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(reading) + kBytes));
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(reading) + bytes));
 }
 
 /// A queue of runs of memory, which a kernel fetches at an even pace from its inner loop.

@@ -41,8 +41,11 @@ class ColumnTile {
 
   void add_scatter_to(PanelSums<T>& scatter, Range cols, Lookahead::Cursor& lookahead) const {
     for (Index col = cols.begin; col < cols.end; col += kTileRows) {
-      for (Index row = col; row < cols_; row += kTileVectors)
-        add_dots(row, col, scatter, lookahead);
+      for (Index row = col; row < cols_; row += kTileVectors) {
+        const Index up_to_diagonal = std::min(row + kTileVectors, cols_) - col;
+        2 * up_to_diagonal <= kTileRows ? add_dots<kTileRows / 2>(row, col, scatter, lookahead)
+                                        : add_dots<kTileRows>(row, col, scatter, lookahead);
+      }
     }
   }
 
@@ -52,9 +55,10 @@ class ColumnTile {
   static constexpr Index W = kLanes<T>;
   static constexpr int kFetches = std::max(1, kTileVectors* kVectorBytes / kCacheLine);
 
-  /// The kTileVectors × kTileRows entries from (row, col).
+  /// The kTileVectors × Cols entries from (row, col).
+  template <int Cols>
   void add_dots(Index row, Index col, PanelSums<T>& scatter, Lookahead::Cursor& lookahead) const {
-    constexpr int kRows = kTileVectors, kCols = kTileRows;
+    constexpr int kRows = kTileVectors, kCols = Cols;
     const Columns<const T> left = buffer_.factors().from(0, row),
                            right = buffer_.factors().from(0, col);
     Lookahead::Cursor cursor = lookahead;
