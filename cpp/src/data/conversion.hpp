@@ -49,7 +49,7 @@ class Conversion {
   PCAKIT_INLINE void run() const {
     Range vectors{run_.end, run_.end};
     Index ragged = lines_.begin;  // from this line on, what follows the vectors is still to do
-    if constexpr (sizeof(S) <= sizeof(T)) {
+    if constexpr (sizeof(S) <= sizeof(T)) {  // long doubles have no vectors
       if (!swapped_ && round_up(run_.begin, W) < run_.end) {
         vectors = {round_up(run_.begin, W), run_.end / W * W};
         if (step_ != sizeof(S)) {

@@ -52,8 +52,9 @@ template <class S, class Bits, class Doubles>
 PCAKIT_INLINE Doubles wide_deviation(Bits x, Doubles shift) {
   // Each half becomes the last bits of a power of two, which is then subtracted.
   constexpr std::uint64_t kBias = std::is_signed_v<S> ? 1u << 31 : 0;
-  const Bits upper = (x >> 32) ^ (0x4530000000000000 | kBias);
-  const Bits lower = (x & 0xffffffff) | 0x4330000000000000;
+  constexpr std::uint64_t kTwoTo84 = 0x4530000000000000, kTwoTo52 = 0x4330000000000000;
+  const Bits upper = (x >> 32) ^ (kTwoTo84 | kBias);
+  const Bits lower = (x & 0xffffffff) | kTwoTo52;
   const Doubles high = load<Doubles>(&upper) - (0x1p84 + 0x1p32 * kBias);
   const Doubles low = load<Doubles>(&lower) - 0x1p52, nearest = high + low;
   return (nearest - shift) + (low - (nearest - high));

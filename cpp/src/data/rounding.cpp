@@ -51,9 +51,10 @@ double rounded_weight(const Moments::Totals& totals, const Fitted& fitted) {
   };
   // Centring on a heavy row adds its rounding to each other row's. Extrapolating from more heavy
   // rows magnifies theirs, but seldom 100-fold.
+  constexpr double kMagnified = 1e4;
   const double all = fitted.mean ? std::min(totals.weight, 2 * without(1)) : totals.weight;
   const double light = without(fitted.mean + fitted.axes);
-  return std::min(all, fitted.row_weight ? 2 * light + *fitted.row_weight : 1e4 * light);
+  return std::min(all, fitted.row_weight ? 2 * light + *fitted.row_weight : kMagnified * light);
 }
 
 // A number x moved by up to ε·|x| / 2, however little of it is left after centring. The mean's part

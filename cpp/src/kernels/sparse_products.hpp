@@ -39,7 +39,8 @@ PCAKIT_INLINE void for_each_vector_group(Index cols, const Visit& visit) {
   if (col < cols) visit(col, std::integral_constant<int, 1>(), Vec<T, Lanes>{});
 }
 
-/// A matrix with each row padded to whole vectors, since a sparse entry selects a row.
+/// A matrix with each row padded to whole vectors, since a sparse entry selects a row. A vector of
+/// full width can be read from the start of any row.
 template <class T>
 class VectorRows {
  public:

@@ -25,7 +25,7 @@ class PcaFit {
         spectrum_(sample, {expected_count(limit_), options.scale, options.solver,
                            Promise::of(float32_, options.tolerance), options.seed}),
         totals_(totals ? *totals : totals_of(sample, spectrum_.survey())),
-        rounding_squares_(scaled(input_rounding({true, 0}).lengths).square().sum()) {}
+        rounding_squares_(scaled(input_rounding(0).lengths).square().sum()) {}
 
   Pca model() {
     const Index k = choose_count();
@@ -204,9 +204,10 @@ class PcaFit {
     return (spectrum_.survey().norms > 0).select(errors * spectrum_.scale(), 0.0);
   }
 
-  InputRounding input_rounding(const Fitted& fitted) const {
+  /// What is left of it once the mean and the components before this one are fitted.
+  InputRounding input_rounding(Index component, std::optional<double> row_weight = {}) const {
     const Survey& survey = spectrum_.survey();
-    InputRounding rounding(totals_, survey.norms, fitted);
+    InputRounding rounding(totals_, survey.norms, {true, component, row_weight});
     if (survey.precision == Precision::single) {  // the mean's own error moves all rows alike
       const Array moved =
           2 * std::sqrt(weight_) * totals_.epsilon.array() * survey.centred.offset.abs();
@@ -218,7 +219,7 @@ class PcaFit {
   /// Whether the rounding of the input could have made an eigenvalue this large along this axis.
   bool is_null(Index component, double value, const Eigen::Ref<const Eigen::VectorXd>& axis) const {
     const InputRounding rounding =
-        input_rounding({true, component, spectrum_.row_weight(decomposition_, component)});
+        input_rounding(component, spectrum_.row_weight(decomposition_, component));
     const Array along = axis.array().abs();
     return std::sqrt(value) <= (scaled(rounding.lengths) * along).matrix().norm() +
                                    (scaled(rounding.aligned) * along).sum();

@@ -25,16 +25,19 @@ struct Gram {
       return (spectrum.diagonal() > 0).select(errors * spectrum.scale(), 0.0) +
              4 * kEpsilon * spectrum.diagonal().sqrt();
     };
-    double noise = -1;
-    for (Index i = decomposition.pairs.size(); i-- > 0;) {
-      if (noise < 0 || totals.heaviest.size() > 0) {  // without weights, it is the same for all
-        const InputRounding rounding(totals, norms,
-                                     {centred, i, spectrum.row_weight(decomposition, i)});
-        noise = scaled(rounding.lengths).maxCoeff() + scaled(rounding.aligned).matrix().norm();
-      }
-      if (decomposition.pairs.values[i] > square(noise)) return i + 1;
+    const auto noise = [&](const Fitted& fitted) {
+      const InputRounding rounding(totals, norms, fitted);
+      return scaled(rounding.lengths).maxCoeff() + scaled(rounding.aligned).matrix().norm();
+    };
+    // Where it is not known which rows make up an axis, the heaviest may.
+    const double anywhere = noise({centred, 0});
+    Index count = decomposition.pairs.size();
+    for (; count > 0; --count) {
+      const double length = std::sqrt(decomposition.pairs.values[count - 1]);
+      const auto weight = spectrum.row_weight(decomposition, count - 1);
+      if (length > (weight ? noise({centred, count - 1, weight}) : anywhere)) break;
     }
-    return 0;
+    return count;
   }
 
   Spectrum spectrum;

@@ -43,8 +43,11 @@ class ColumnTile {
     for (Index col = cols.begin; col < cols.end; col += kTileRows) {
       for (Index row = col; row < cols_; row += kTileVectors) {
         const Index up_to_diagonal = std::min(row + kTileVectors, cols_) - col;
-        2 * up_to_diagonal <= kTileRows ? add_dots<kTileRows / 2>(row, col, scatter, lookahead)
-                                        : add_dots<kTileRows>(row, col, scatter, lookahead);
+        if (2 * up_to_diagonal <= kTileRows) {
+          add_dots<kTileRows / 2>(row, col, scatter, lookahead);
+        } else {
+          add_dots<kTileRows>(row, col, scatter, lookahead);
+        }
       }
     }
   }

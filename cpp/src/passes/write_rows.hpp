@@ -101,7 +101,7 @@ bool write_rows(Tile& tile, const Panels<T>& bias, Index first_row, Index first_
       const Index step = tile.at(row + 1, col) - from;
       writer.template take<W, 1>(row, col,
                                  [=](int i, int) { return load<Vec<T>>(from + i * step); });
-      // Rows that are shorter than a vector overlap as vectors.
+      // W rows of a vector each or, if they are shorter, the `step` vectors that they fill.
       for (Index i = 0; i < std::min(step, W); ++i) store(from + i * std::max(step, W), Vec<T>{});
     };
     // In the order of the buffer's memory.

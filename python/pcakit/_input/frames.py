@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
         columns = _labels_of(X.columns)
         if (whole := _as_one_part(X)) is not None:
             return Table([whole], columns, X.index)
-        pieces = _pieces(X)
+        pieces = list(_pieces(X))
 
     parts = [piece if isinstance(piece, np.ndarray) else _chunks(piece) for piece in pieces]
     rejected = [
@@ -42,28 +43,28 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     return Table(parts, columns, X.index, len(X))
 
 
-def _pieces(frame: pd.DataFrame) -> list[Array | pd.Series[Any]]:
-    """Single columns, and long runs of them that lie in one array."""
-    pieces: list[Array | pd.Series[Any]] = []
-    done = end = 0
+def _pieces(frame: pd.DataFrame) -> Iterator[Array | pd.Series[Any]]:
+    """Long runs of columns that lie in one array, and the other columns one by one."""
+    done = 0
+    for start, end, values in _long_runs(frame):
+        yield from (column for _, column in frame.iloc[:, done:start].items())
+        yield values
+        done = end
+    yield from (column for _, column in (frame.iloc[:, done:] if done else frame).items())
 
-    def add_columns(stop: int) -> None:
-        if stop > done:
-            rest = frame if stop - done == frame.shape[1] else frame.iloc[:, done:stop]
-            pieces.extend(column for _, column in rest.items())
 
-    for dtype, run in itertools.groupby(frame.dtypes if frame.shape[1] > _LONG_RUN else ()):
+def _long_runs(frame: pd.DataFrame) -> Iterator[tuple[int, int, Array]]:
+    if frame.shape[1] <= _LONG_RUN:
+        return
+    end = 0
+    for dtype, run in itertools.groupby(frame.dtypes):
         start, end = end, end + len(list(run))
         if end - start < _LONG_RUN or not isinstance(dtype, np.dtype):
             continue
         first, last = (np.asarray(frame.iloc[:, j]).base for j in (start, end - 1))
         together = first is not None and first is last  # likely so, which is quick to see
         if together and (values := _as_one_part(frame.iloc[:, start:end])) is not None:
-            add_columns(start)
-            pieces.append(values)
-            done = end
-    add_columns(frame.shape[1])
-    return pieces
+            yield start, end, values
 
 
 def _labels_of(index: pd.Index[Any]) -> Columns:
