@@ -149,6 +149,7 @@ LinearModel linear_model_from(const py::kwargs& fields) {
   m.intercept = vector("intercept");
   m.centre = {vector("centre"), vector("centre_low")};
   m.centre_value = vector("centre_value");
+  m.centre_value_low = vector("centre_value_low");
   m.residual_norms = vector("residual_norms");
   m.target_norms = vector("target_norms");
   m.design.norms = vector("norms");
@@ -176,6 +177,7 @@ void bind_least_squares(py::module_& module) {
       .def_property_readonly("centre", shared<Model>(&Model::centre, &Centre::high))
       .def_property_readonly("centre_low", shared<Model>(&Model::centre, &Centre::low))
       .def_property_readonly("centre_value", shared<Model>(&Model::centre_value))
+      .def_property_readonly("centre_value_low", shared<Model>(&Model::centre_value_low))
       .def_property_readonly("residual_norms", shared<Model>(&Model::residual_norms))
       .def_property_readonly("target_norms", shared<Model>(&Model::target_norms))
       .def_readonly("design", &Model::design)

@@ -101,6 +101,7 @@ class LinearModel:
     centre: _Doubles
     centre_low: _Doubles
     centre_value: _Doubles
+    centre_value_low: _Doubles
     residual_norms: _Doubles
     target_norms: _Doubles
     design: Design

@@ -44,12 +44,15 @@ def summarise(
     root = np.zeros((1 + p, 1 + inverse.shape[1]))
     root[0] = model.has_intercept / np.sqrt(model.weight), *(-model.centre @ inverse)
     root[1:, 1:] = inverse
-    spread, tests = None, {}
+    spread, tests, pinned = None, {}, 0
     if X is not None:
         residuals, levers = _training_residuals(estimator, target, X, y, weights, power is not None)
         tests = residual_tests(residuals)
         if levers is not None and power is not None and np.isfinite(sigma):
-            slack = np.maximum(1 - squared_lengths(levers), np.finfo(float).eps)
+            slack = 1 - squared_lengths(levers)
+            # The residual of a row of leverage 1 is zero, and what was computed is rounding.
+            exact = slack < 1e-10
+            residuals[exact], slack[exact], pinned = 0, 1, int(exact.sum())
             levers *= (residuals / slack ** (power / 2))[:, None]
             meat = _core.Moments(levers, None, run_for(estimator.n_jobs))
             spread = np.vstack([meat.root, np.sqrt(meat.weight) * meat.mean]).T
@@ -95,7 +98,7 @@ def summarise(
         rsquared=1 - unexplained,
         fvalue=fvalue,
         scaled_inverse_root=None if dependent else inverse * design.norms[:, None],
-        notes=_notes(model, total, df_resid, has_constant, labels),
+        notes=_notes(model, total, df_resid, has_constant, labels, pinned),
         **tests,
     )
 
@@ -104,9 +107,9 @@ def _training_residuals(
     estimator: Regressor[Any], target: int, X: Data, y: Data, weights: Data, with_levers: bool
 ) -> tuple[Array, Array | None]:
     """The weighted residuals of the rows that were used and, if asked for, their levers."""
-    model, batch = estimator._linear, estimator._conform(read_batch(X, y, weights, True))
+    model = estimator._linear
+    batch, every_target = estimator._residuals(estimator._conform(read_batch(X, y, weights, True)))
     roots = np.ones(batch.x.rows) if batch.weights is None else np.sqrt(batch.weights)
-    every_target = estimator._residuals(batch)
     used = (roots > 0) & ~np.isnan(every_target).any(axis=1)
     residuals = (every_target[:, target] * roots)[used]
     gap = abs(lengths(residuals) - model.residual_norms[target])
@@ -148,6 +151,8 @@ def _baseline(estimator: Regressor[Any], target: int) -> tuple[float, bool]:
 def _wald(estimator: Regressor[Any], target: int, spread: Array) -> float:
     """The χ² statistic for a model that is no more than its constant."""
     model = estimator._linear
+    if model.design.inverse_root.shape[1] < model.design.rank:
+        return np.nan
     units = model.design.norms[:, None]
     z = np.linalg.lstsq(
         model.design.inverse_root * units, model.coefficients[target] * units[:, 0], rcond=0
@@ -157,11 +162,18 @@ def _wald(estimator: Regressor[Any], target: int, spread: Array) -> float:
         others = np.linalg.svd(constant[None])[2][1:]
         z, spread = others @ z, others @ spread
     standard = np.linalg.lstsq(spread, z, rcond=None)[0]
-    return float(standard @ standard)
+    # An effect along a direction with no variance is certain.
+    rounding = 1e-8 * lengths(z) + 1e-12 * lengths(spread.ravel()) * lengths(standard)
+    return np.inf if lengths(z - spread @ standard) > rounding else float(standard @ standard)
 
 
 def _notes(
-    model: _core.LinearModel, total: float, df_resid: int, has_constant: bool, labels: Sequence[Any]
+    model: _core.LinearModel,
+    total: float,
+    df_resid: int,
+    has_constant: bool,
+    labels: Sequence[Any],
+    pinned: int,
 ) -> list[str]:
     notes = []
     if total == 0:
@@ -175,6 +187,10 @@ def _notes(
         )
     if not has_constant:
         notes.append("There is no constant, so R-squared and F compare with predicting 0.")
+    if pinned:
+        notes.append(
+            f"Robust standard errors leave out the noise of rows with leverage 1: here {pinned}."
+        )
     if model.report.rows_dropped:
         notes.append(f"{model.report.rows_dropped} rows with missing values were left out.")
     return notes

@@ -20,7 +20,7 @@ from ._options import Run, choice, flag, is_integer, run_for
 from ._pca_options import PcaOptions
 from ._pcr import ComponentRegressor, fit_batch
 from ._pcr_model import PcrModel, Regression, suits_moments
-from ._regressor import residual_moments
+from ._regressor import centring, residual_moments
 from ._types import Array, Data
 
 if TYPE_CHECKING:
@@ -192,7 +192,7 @@ def _folds_from_moments(
         fit = Regression.from_moments(train, batch.x.columns.width, options, run)
         path = fit.path()
         root, bias = residual_moments(test, fit.pca.mean, fit.pca.mean_low, fit.y_mean, path)
-        yield Fold(path, test.weight, test.count, root, bias)
+        yield Fold(path, test.weight, test.count, root, bias - fit.y_mean_low)
 
 
 def _folds_from_rows(
@@ -210,9 +210,8 @@ def _folds_from_rows(
         predictor = _core.AffineMap(
             fit.pca.mean, fit.pca.mean_low, path.reshape(-1, p), np.zeros(sizes * targets)
         )
-        residuals = np.tile(test.y.to_doubles() - fit.y_mean, sizes) - predictor.apply(
-            test.x.data, run, True
-        )
+        observed = centring(fit.y_mean, fit.y_mean_low).apply(test.y.data, run, True)
+        residuals = np.tile(observed, sizes) - predictor.apply(test.x.data, run, True)
         held_out = _core.Moments(residuals, test.weights, run)
         root = held_out.root.reshape(-1, sizes, targets).swapaxes(0, 1)
         yield Fold(

@@ -74,6 +74,10 @@ class Regression(NamedTuple):
     def y_mean(self) -> Array:
         return self.rows.mean[-len(self.leftover) :]
 
+    @property
+    def y_mean_low(self) -> Array:
+        return self.rows.mean_low[-len(self.leftover) :]
+
     def path(self) -> Array:
         """(k + 1, targets, p): the coefficients for 0, 1, … k components."""
         steps = np.zeros(
@@ -90,6 +94,7 @@ class Regression(NamedTuple):
             centre=pca.mean,
             centre_low=pca.mean_low,
             centre_value=self.y_mean,
+            centre_value_low=self.y_mean_low,
             residual_norms=self.leftover,
             target_norms=np.hypot(self.leftover, lengths(self.effects.T)),
             norms=pca.deviation * np.sqrt(pca.samples - 1),

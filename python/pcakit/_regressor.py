@@ -75,24 +75,38 @@ class Regressor(Estimator[Model]):
             values = self._apply(self._predictor, self._read_rows(X))
         return values[:, 0] if self._fitted.layout.flat_target else values
 
-    def _residuals(self, batch: Batch) -> Array:
-        assert batch.y is not None
-        model = self._linear
-        # Both sides are centred first, so that a large mean of y costs no digits.
-        zeros, eye = 0 * model.intercept, np.eye(len(model.intercept))
-        residuals = -self._apply(
-            _core.AffineMap(model.centre, model.centre_low, model.coefficients, zeros),
-            batch.x,
-            True,
-        )
+    def _residuals(self, batch: Batch) -> tuple[Batch, Array]:
+        """The rows and their residuals. Rows of weight 0 are left out if any row is not finite."""
         try:
-            run = run_for(self.n_jobs, self.missing)
-            residuals += _core.AffineMap(model.centre_value, zeros, eye, zeros).apply(
+            return batch, self._residuals_of_all(batch)
+        except NonFiniteError as error:
+            if batch.weights is None:
+                raise batch.explain(error) from None
+        used = np.flatnonzero(batch.weights)
+        rest = batch._replace(x=batch.x.by_rows()).take_rows(used)
+        try:
+            return rest, self._residuals_of_all(rest)
+        except NonFiniteError as error:
+            error.row = int(used[error.row])
+            raise batch.explain(error) from None
+
+    def _residuals_of_all(self, batch: Batch) -> Array:
+        """An error counts the columns of [X | y]."""
+        assert batch.y is not None
+        model, run = self._linear, run_for(self.n_jobs, self.missing)
+        # Both sides are centred first, so that a large mean of y costs no digits.
+        zeros = np.zeros(len(model.intercept))
+        slopes = _core.AffineMap(model.centre, model.centre_low, model.coefficients, zeros)
+        fitted = slopes.apply(batch.x.data, run, True)
+        try:
+            observed = centring(model.centre_value, model.centre_value_low).apply(
                 batch.y.data, run, True
             )
         except NonFiniteError as error:
-            raise batch.y.explain(error, "y") from None
-        return residuals
+            error.column += len(model.centre)
+            raise
+        observed -= fitted
+        return observed
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """R² of the predictions, averaged over the targets. The data is as for `fit`."""
@@ -100,11 +114,9 @@ class Regressor(Estimator[Model]):
         t = len(model.intercept)
         rows = gather(X, y, sample_weight, True, run)
         if isinstance(rows, Batch):
-            rows = self._conform(rows)
+            rows, residuals = self._residuals(self._conform(rows))
             assert rows.y is not None
-            moments = _core.Moments(
-                _core.Data([self._residuals(rows), rows.y.data]), rows.weights, run
-            )
+            moments = _core.Moments(_core.Data([residuals, rows.y.data]), rows.weights, run)
             root, bias = moments.root[:, :t], moments.mean[:t]
         else:
             self._fitted.layout.joined(rows.layout, type(self).__name__)
@@ -112,6 +124,7 @@ class Regressor(Estimator[Model]):
             root, bias = residual_moments(
                 moments, model.centre, model.centre_low, model.centre_value, model.coefficients
             )
+            bias -= model.centre_value_low
         if moments.count < 2:
             return float("nan")
         unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
@@ -217,6 +230,10 @@ class Regressor(Estimator[Model]):
             f"rank {self.rank_} from {model.count:,} rows and {layout.columns.width:,} columns",
             frame,
         )
+
+
+def centring(mean: Array, mean_low: Array) -> _core.AffineMap:
+    return _core.AffineMap(mean, mean_low, np.eye(len(mean)), np.zeros(len(mean)))
 
 
 def squared_lengths(rows: Array) -> Array:

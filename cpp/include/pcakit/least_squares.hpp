@@ -28,12 +28,13 @@ struct Design {
 
 /// t targets regressed on p columns. Dependent columns get the minimum-norm solution.
 struct PCAKIT_API LinearModel {
-  Matrix coefficients;    ///< t × p
-  Vector intercept;       ///< t
-  Centre centre;          ///< p: the mean of X, or 0 without an intercept.
-  Vector centre_value;    ///< t: the prediction at the centre.
-  Vector residual_norms;  ///< t: √(Σ w·r²)
-  Vector target_norms;    ///< t: the same for the model with no columns.
+  Matrix coefficients;      ///< t × p
+  Vector intercept;         ///< t
+  Centre centre;            ///< p: the mean of X, or 0 without an intercept.
+  Vector centre_value;      ///< t: the prediction at the centre.
+  Vector centre_value_low;  ///< t: the part of it that float64 rounds away.
+  Vector residual_norms;    ///< t: √(Σ w·r²)
+  Vector target_norms;      ///< t: the same for the model with no columns.
   Design design;
   Index count = 0;        ///< Rows of positive weight.
   double weight = 0;      ///< Σ w

@@ -21,6 +21,7 @@ LinearModel start_model(const Moments::Totals& totals, Index p, bool intercept) 
   LinearModel model;
   model.centre = {keep * totals.mean.high.head(p), keep * totals.mean.low.head(p)};
   model.centre_value = keep * totals.mean.high.tail(t);
+  model.centre_value_low = keep * totals.mean.low.tail(t);
   model.count = totals.count;
   model.weight = totals.weight;
   model.log_weight = totals.log_weight;
@@ -100,10 +101,10 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
     const Survey survey(joint, Precision::full, Products::none);
     const Moments::Totals totals = totals_of(joint, survey);
     model = start_model(totals, x.cols(), options.intercept);
-    const Vector low = double(options.intercept) * totals.mean.low.tail(y.cols());
     const Sample targets(y, joint, false), columns(x, joint, options.intercept);
     const Dense centred =
-        make_operand(targets, {model.centre_value, low, Array::Ones(y.cols())})->to_dense();
+        make_operand(targets, {model.centre_value, model.centre_value_low, Array::Ones(y.cols())})
+            ->to_dense();
     fit_wide(columns, centred, totals, survey.norms.head(x.cols()), model);
     if (moments) moments->reset();
   } else {

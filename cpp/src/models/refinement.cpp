@@ -68,7 +68,8 @@ void refine(const Sample& sample, const ColumnBasis& basis, Index target, Linear
     at_centre.add_product(centre(j).low, beta[j]);
   }
   model.intercept[target] = intercept.value();
-  model.centre_value[target] = at_centre.value();
+  const TwoSum value(at_centre.high, at_centre.low);
+  model.centre_value[target] = value.sum, model.centre_value_low[target] = value.error;
 }
 
 }  // namespace pcakit

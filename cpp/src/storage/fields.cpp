@@ -36,8 +36,8 @@ class Saver {
     std::copy(positions.begin(), positions.end(), m.data());
     field(name) = m;
   }
-  void unless_empty(const char* name, const Vector& v) {
-    if (Extent any; v.size() > 0) (*this)(name, v, any);
+  void optional(const char* name, const Vector& v, Extent size) {
+    if (v.size() > 0) (*this)(name, v, size);
   }
 
  private:
@@ -85,8 +85,10 @@ class Loader {
     if ((v.array() < 0 || v.array() >= double(limit.size)).any()) fail(name, "is out of range");
     positions.assign(v.begin(), v.end());
   }
-  void unless_empty(const char* name, Vector& v) const {
-    if (Extent any; archive_.count(prefix_ + name) > 0) (*this)(name, v, any);
+  /// If it is absent: zeros, or nothing if its size is not known.
+  void optional(const char* name, Vector& v, Extent size) const {
+    v = Vector::Zero(std::max<Index>(size.size, 0));
+    if (archive_.count(prefix_ + name) > 0) (*this)(name, v, size);
   }
 
  private:
@@ -153,6 +155,7 @@ void linear_fields(Field field, Model& m) {
   field("centre", m.centre.high, p);
   field("centre_low", m.centre.low, p);
   field("centre_value", m.centre_value, t);
+  field.optional("centre_value_low", m.centre_value_low, t);
   field("residual_norms", m.residual_norms, t);
   field("target_norms", m.target_norms, t);
   field("rank", m.design.rank);
@@ -178,7 +181,7 @@ void moments_fields(Field field, Totals& totals, Root& root, R& report) {
   field("dropped", totals.dropped);
   field("weight", totals.weight);
   field("log_weight", totals.log_weight);
-  field.unless_empty("heaviest", totals.heaviest);
+  field.optional("heaviest", totals.heaviest, {});
   report_fields(field, report);
 }
 
