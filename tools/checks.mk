@@ -15,9 +15,11 @@ $(BIN)/cmake --build build/$(1) --parallel $$(nproc) --target $(2)
 endef
 
 # No build type, so that Eigen's assertions stay on. The first has Eigen 5, the others 3.4.
+# Eigen 5's product for AVX-512 offsets a null pointer, which it only prefetches.
 SANITIZED = -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None
 ADDRESS = $(SANITIZED) -DEIGEN3_INCLUDE_DIR=$(EIGEN5) -DPCAKIT_FUZZERS=ON \
   -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -DPCAKIT_WIDE_TILES -fsanitize=address,undefined \
+  -DEIGEN_USE_AVX512_GEMM_KERNELS=0 \
   -fno-sanitize-recover=all -fsanitize-coverage=inline-8bit-counters,pc-table"
 # The narrowest vectors, whose tiles are taller than a vector is wide.
 NARROW = $(SANITIZED) -DPCAKIT_PORTABLE=ON -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address"
