@@ -29,11 +29,12 @@ struct Target {
   Index vector_jump, group_jump, line_jump;
 };
 
-/// Standardises a piece, whose numbers are of type S, into a target.
-template <class T, class S, bool AlongColumns>
+/// Standardises a piece, whose numbers are of type S, into a target. The arithmetic is that of A,
+/// which is T or wider.
+template <class T, class A, class S, bool AlongColumns>
 class Conversion {
  public:
-  Conversion(const Rounded<T>& rounded, const Piece& piece, const Target<T>& target)
+  Conversion(const Rounded<A>& rounded, const Piece& piece, const Target<T>& target)
       : run_(piece.run),
         lines_(piece.lines),
         step_(piece.step),
@@ -49,7 +50,7 @@ class Conversion {
   PCAKIT_INLINE void run() const {
     Range vectors{run_.end, run_.end};
     Index ragged = lines_.begin;  // from this line on, what follows the vectors is still to do
-    if constexpr (sizeof(S) <= sizeof(T)) {  // long doubles have no vectors
+    if constexpr (sizeof(S) <= sizeof(A)) {  // long doubles have no vectors
       if (!swapped_ && round_up(run_.begin, W) < run_.end) {
         vectors = {round_up(run_.begin, W), run_.end / W * W};
         if (step_ != sizeof(S)) {
@@ -66,19 +67,28 @@ class Conversion {
 
  private:
   static constexpr Index W = kLanes<T>;
+  static constexpr int kParts = W / kLanes<A>;
 
   struct Constants {
     PCAKIT_INLINE Vec<T> standardise(const char* from, Index step = sizeof(S)) const {
-      return deviations<T, S>(from, step, centre) * scale - remainder;
+      Vec<A> parts[kParts];
+      for (int i = 0; i < kParts; ++i)
+        parts[i] = deviations<A, S>(from + i * kLanes<A> * step, step, centre[i]) * scale[i] -
+                   remainder[i];
+      return load_as<T, A>(parts);
     }
-    Vec<T> centre, scale, remainder;
+    Vec<A> centre[kParts], scale[kParts], remainder[kParts];
   };
 
   PCAKIT_INLINE Constants constants(Index r, Index line) const {
-    const auto of = [=](const T* all) {
-      return AlongColumns ? load<Vec<T>>(all + r) : all[line] - Vec<T>{};
-    };
-    return {of(centre_), of(scale_), of(remainder_)};
+    Constants c;
+    for (int i = 0; i < kParts; ++i) {
+      const auto of = [=](const A* all) {
+        return AlongColumns ? load<Vec<A>>(all + r + i * kLanes<A>) : all[line] - Vec<A>{};
+      };
+      c.centre[i] = of(centre_), c.scale[i] = of(scale_), c.remainder[i] = of(remainder_);
+    }
+    return c;
   }
 
   PCAKIT_INLINE const char* source(Index r, Index line) const {
@@ -140,7 +150,7 @@ class Conversion {
     const auto one = [*this](Index r, Index line) {
       const Index j = AlongColumns ? r : line;
       const S x = read_number<S>(source(r, line), swapped_);
-      *target_(r, line) = deviation(x, centre_[j]) * scale_[j] - remainder_[j];
+      *target_(r, line) = T(deviation(x, centre_[j]) * scale_[j] - remainder_[j]);
     };
     if (rest.size() < W) {
       for (Index r = rest.begin; r < rest.end; ++r) {
@@ -157,13 +167,13 @@ class Conversion {
   const Index step_, line_step_;
   const char* const first_;
   const bool swapped_;
-  const T *const centre_, *const scale_, *const remainder_;
+  const A *const centre_, *const scale_, *const remainder_;
   const Target<T> target_;
 };
 
-template <class S, bool AlongColumns, class T>
-void convert(const Rounded<T>& rounded, const Piece& piece, const Target<T>& target) {
-  Conversion<T, S, AlongColumns>(rounded, piece, target).run();
+template <class S, bool AlongColumns, class T, class A>
+void convert(const Rounded<A>& rounded, const Piece& piece, const Target<T>& target) {
+  Conversion<T, A, S, AlongColumns>(rounded, piece, target).run();
 }
 
 }  // namespace pcakit

@@ -33,7 +33,9 @@ struct Standardisation {
 /// The same for dense data in the arithmetic of T: (x − centre[j])·scale[j] − remainder[j].
 template <class T>
 struct Rounded {
-  explicit Rounded(const Standardisation& s) : table(s.shift.size() + kLanes<T>, 3) {
+  static constexpr Index kPadding = kLanes<float>;
+
+  explicit Rounded(const Standardisation& s) : table(s.shift.size() + kPadding, 3) {
     // Products with data that is not yet scaled must stay far inside the range of T.
     const double limit = std::ldexp(1.0, std::numeric_limits<T>::max_exponent / 3);
     const double *shift = s.shift.data(), *offset = s.offset.data(), *factor = s.scale.data();
@@ -47,13 +49,13 @@ struct Rounded {
       others += factor[j] != 1;
       extremes += (factor[j] > limit) | ((factor[j] > 0) & (factor[j] < 1 / limit));
     }
-    table.bottomRows(kLanes<T>).setZero();
+    table.bottomRows(kPadding).setZero();
     scales_anything = others > 0, can_scale_afterwards = extremes == 0;
   }
 
-  auto centre() const { return table.col(0).head(table.rows() - kLanes<T>); }
-  auto scale() const { return table.col(1).head(table.rows() - kLanes<T>); }
-  auto remainder() const { return table.col(2).head(table.rows() - kLanes<T>); }
+  auto centre() const { return table.col(0).head(table.rows() - kPadding); }
+  auto scale() const { return table.col(1).head(table.rows() - kPadding); }
+  auto remainder() const { return table.col(2).head(table.rows() - kPadding); }
 
   Eigen::Array<T, Eigen::Dynamic, 3> table;  ///< Each column ends in a vector of zeros.
   bool scales_anything, can_scale_afterwards;

@@ -41,7 +41,7 @@ TileReader<T>::TileReader(const DataView& view, const Standardisation& s, bool t
   for (const DataView::Strip& strip : view.strips()) {
     for (const DenseBlock& block : strip.blocks) {
       const bool fits = visit_dtype(block.dtype, [](auto x) { return kReads<decltype(x), T>; });
-      if (!fits && !wider_) wider_ = std::make_unique<TileReader<double>>(view, s, transposed);
+      if (!fits && !wider_) wider_ = &s.rounded<double>();
     }
   }
   if (!wider_) rounded_ = &s.rounded<T>();
@@ -80,10 +80,12 @@ void TileReader<T>::convert_pieces(Range rows, Range cols, bool along_columns,
   for_each_piece(rows, cols, along_columns, [&](const Piece& piece) {
     visit_dtype(piece.block.dtype, [&](auto number) {
       using S = decltype(number);
-      if constexpr (kReads<S, T>) {
-        along_columns ? convert<S, true>(*rounded_, piece, target)
-                      : convert<S, false>(*rounded_, piece, target);
-      }
+      const auto with = [&](const auto& rounded) {
+        along_columns ? convert<S, true>(rounded, piece, target)
+                      : convert<S, false>(rounded, piece, target);
+      };
+      if (wider_) return with(*wider_);
+      if constexpr (kReads<S, T>) with(*rounded_);
     });
   });
 }
@@ -116,7 +118,6 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
     const Index from = turned_ && col + W > tile.cols() ? 0 : rows.size() / W * W;
     std::fill(tile.at(from, col), tile.at(padded, col), T(0));
   }
-  if (wider_) return read_narrowing(rows, cols, tile);
 
   // When turned, a few panels at a time, so that they are transposed while in the L1 cache.
   const Index group =
@@ -132,28 +133,6 @@ void TileReader<T>::read(Range rows, Range cols, Panels<T>& tile) const {
     }
   }
   if (weights_) weigh(rows, cols, tile);
-}
-
-template <class T>
-void TileReader<T>::read_narrowing(Range rows, Range cols, Panels<T>& tile) const {
-  using Narrow = Vec<T, kLanes<double>>;
-  // In small parts that follow the memory.
-  const Index height = turned_ ? rows.size() : 8, width = turned_ ? 16 : cols.size();
-  Panels<double> part(height, width);
-  for (Index top = 0; top < rows.size(); top += height) {
-    for (Index left = 0; left < cols.size(); left += width) {
-      wider_->read({rows.begin + top, std::min(rows.end, rows.begin + top + height)},
-                   {cols.begin + left, std::min(cols.end, cols.begin + left + width)}, part);
-      for (Index col = 0; col < part.cols(); col += kLanes<double>) {
-        const double* from = part.at(0, col);
-        T* to = tile.at(top, left + col);
-        for (Index i = 0, count = part.rows(); i < count; ++i) {
-          store(to + i * kLanes<T>,
-                __builtin_convertvector(load<Vec<double>>(from + i * kLanes<double>), Narrow));
-        }
-      }
-    }
-  }
 }
 
 template <class T>

@@ -24,8 +24,6 @@ class TileReader {
   /// Fills `tile` with this part of the matrix.
   void read(Range rows, Range cols, Panels<T>& tile) const;
 
-  /// Whether read_columns() may be used.
-  bool can_read_columns() const { return !wider_; }
   /// The same into columns, which are filled up to whole vectors with zeros.
   void read_columns(Range rows, Range cols, Columns<T> tile) const;
 
@@ -44,12 +42,11 @@ class TileReader {
   template <class Visit>
   void for_each_piece(Range rows, Range cols, bool along_columns, const Visit& visit) const;
   void convert_pieces(Range rows, Range cols, bool along_columns, const Target<T>& target) const;
-  void read_narrowing(Range rows, Range cols, Panels<T>& tile) const;
   void weigh(Range rows, Range cols, Panels<T>& tile) const;
 
   const DataView& view_;
-  std::unique_ptr<TileReader<double>> wider_;  // if T cannot hold the data
-  const Rounded<T>* rounded_ = nullptr;        // if it can
+  const Rounded<T>* rounded_ = nullptr;     // if T can hold the data
+  const Rounded<double>* wider_ = nullptr;  // if not
   const double* weights_;
   bool transposed_;
   bool along_columns_;  // memory runs from column to column, as in C order

@@ -158,8 +158,7 @@ Scatter accumulate(const TileReader<T>& reader, Index rows, Index cols, const do
   const bool as_columns = reader.is_turned()
                               ? products == Products::none || cols <= kWidestForColumns
                               : cols <= kWidestToGather;
-  if (as_columns && reader.can_read_columns() && rows >= 16 * kLanes<T>)
-    return ScatterPass<ColumnTile<T>>(job, sums).run();
+  if (as_columns && rows >= 16 * kLanes<T>) return ScatterPass<ColumnTile<T>>(job, sums).run();
   return ScatterPass<SummingTile<T>>(job, sums).run();
 }
 
