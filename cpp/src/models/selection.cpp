@@ -64,7 +64,7 @@ Index minka_rank(const Array& spectrum, double n, Index p) {
     if (tied(last, k)) continue;  // no rank splits a repeated eigenvalue
 
     const double rest = double(p - k), noise = values.tail(p - k).mean();
-    const double to_noise = rest * logarithm(1 / noise - values.head(k).inverse()).sum();
+    const double to_noise = rest * (1 / noise - values.head(k).inverse()).log().sum();
     const double rotations = double(p * k) - double(k * (k + 1)) / 2;
     const double evidence = log_prior - n / 2 * (log_kept + rest * std::log(noise)) +
                             (rotations + double(k)) / 2 * std::log(2 * kPi) -

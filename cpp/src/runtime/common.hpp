@@ -29,11 +29,6 @@ constexpr double square(double x) { return x * x; }
 /// 1/x, with 0 for 0.
 inline Array reciprocal(const Array& x) { return (x > 0).select(x.inverse(), 0.0); }
 
-/// One number at a time, since GCC 12 warns of the intrinsics in Eigen's log() for AVX-512.
-inline Array logarithm(const Array& x) {
-  return x.unaryExpr([](double value) { return std::log(value); });
-}
-
 /// Whether test(j) holds for any j under `count`. With no early exit, it vectorises.
 template <class Test>
 bool any_up_to(Index count, const Test& test) {

@@ -213,7 +213,7 @@ class Lanczos {
     const double enough = std::max({target, expected, Promise::kZero / 8 * largest});
     if (!(residuals <= enough).all()) {
       const Array start = ritz.values.head(count).max(2 * enough);
-      const Array share = logarithm(start / residuals.max(enough)) / logarithm(start / enough);
+      const Array share = (start / residuals.max(enough)).log() / (start / enough).log();
       return std::min(share.max(0.0).mean(), 0.99);
     }
 
