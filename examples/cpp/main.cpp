@@ -56,7 +56,7 @@ bool read_row(std::istream& in, VectorXd& row) {
 /// Returns the largest difference from the scores that Python computed.
 double apply_saved_model(const std::filesystem::path& folder) {
   const pcakit::AffineMap encoder = pcakit::load_pca(folder / "model.pcakit").encoder();
-  VectorXd row(encoder.weights.cols()), scores(encoder.weights.rows()), expected(scores.size());
+  VectorXd row(encoder.weights().cols()), scores(encoder.weights().rows()), expected(scores.size());
   std::ifstream rows(folder / "rows.txt"), python_scores(folder / "scores.txt");
   if (!read_row(rows, row)) throw std::runtime_error("cannot read rows.txt");
   double largest = 0;
