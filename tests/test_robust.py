@@ -85,3 +85,16 @@ def test_a_large_mean_of_y_changes_no_cross_validation(p):
     small = (10 * y).astype(np.int64)
     expected, model = (PCRCV(3, cv=4).fit(X, small + level) for level in (0, 17 * 10**17))
     assert_allclose(model.rmsep_, expected.rmsep_, rtol=1e-10)
+
+
+@pytest.mark.parametrize("model", [PCR(3), PCRCV(3, cv=4), PCRCV(3, cv=4, scale=True)], ids=repr)
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_wide_pcr_does_not_look_at_rows_of_weight_zero(model, value):
+    X, y = regression(40, 600)
+    w = np.where(np.isin(np.arange(40), [0, 13]), 0.0, 1.0)
+    expected = model.fit(X, y, w).coef_
+    X[w == 0, 5] = value
+    assert_allclose(model.fit(X, y, w).coef_, expected, atol=1e-10)
+    X[20, 2] = value
+    with pytest.raises(NonFiniteError, match="column 2, first at row 20"):
+        model.fit(X, y, w)

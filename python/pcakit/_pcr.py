@@ -104,7 +104,8 @@ class ComponentRegressor(Regressor[PcrModel]):
 
 def fit_batch(batch: Batch, options: PcaOptions, run: Run) -> tuple[PcrModel, _core.Moments | None]:
     if not suits_moments(batch):
-        return PcrModel.of(Regression.from_rows(batch, options, run)), None
+        fit = batch.despite_unused(lambda rows: Regression.from_rows(rows, options, run))
+        return PcrModel.of(fit), None
     moments = batch.moments(run)
     return PcrModel.of(
         Regression.from_moments(moments, batch.x.columns.width, options, run.quiet)

@@ -100,11 +100,15 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         batch = read_batch(X, y, sample_weight, True)
         batch = batch._replace(x=batch.x.by_rows())
         batch.x.reject_empty_columns()
-        try:
-            self._fit = Fit(batch.layout, None, self._select(batch, groups, one_sigma, run))
-        except NonFiniteError:
-            _complete_rows(batch, run)  # to name the row in the whole, rather than in a fold
-            raise
+
+        def select(rows: Batch) -> PcrModel:
+            try:
+                return self._select(rows, groups, one_sigma, run)
+            except NonFiniteError:
+                _complete_rows(rows, run)  # to name the row in the whole, rather than in a fold
+                raise
+
+        self._fit = Fit(batch.layout, None, batch.despite_unused(select))
         return self
 
     def _select(self, whole: Batch, groups: Data, one_sigma: bool, run: Run) -> PcrModel:

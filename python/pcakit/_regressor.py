@@ -76,18 +76,10 @@ class Regressor(Estimator[Model]):
         return values[:, 0] if self._fitted.layout.flat_target else values
 
     def _residuals(self, batch: Batch) -> tuple[Batch, Array]:
-        """The rows and their residuals. Rows of weight 0 are left out if any row is not finite."""
+        """The rows, with any unusable ones of weight 0 replaced, and their residuals."""
         try:
-            return batch, self._residuals_of_all(batch)
+            return batch.despite_unused(lambda rows: (rows, self._residuals_of_all(rows)))
         except NonFiniteError as error:
-            if batch.weights is None:
-                raise batch.explain(error) from None
-        used = np.flatnonzero(batch.weights)
-        rest = batch._replace(x=batch.x.by_rows()).take_rows(used)
-        try:
-            return rest, self._residuals_of_all(rest)
-        except NonFiniteError as error:
-            error.row = int(used[error.row])
             raise batch.explain(error) from None
 
     def _residuals_of_all(self, batch: Batch) -> Array:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from .diagnosis import reject_misread
 from .dispatch import as_table
 from .labels import Columns
 from .table import Table
+
+Result = TypeVar("Result")
 
 
 class Layout(NamedTuple):
@@ -67,6 +69,23 @@ class Batch(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         y = self.y and self.y.take_rows(rows)
         return Batch(self.x.take_rows(rows), y, weights, self.layout)
+
+    def despite_unused(self, work: Callable[[Batch], Result]) -> Result:
+        """Runs `work`, which reads every row, although rows of weight 0 may not be finite."""
+        try:
+            return work(self)
+        except NonFiniteError:
+            if self.weights is None or self.weights.all() or not self.weights.any():
+                raise
+        # The used row before each of them stands in for it, so that no row moves.
+        used = np.flatnonzero(self.weights)
+        source = used[np.maximum(np.cumsum(self.weights != 0) - 1, 0)]
+        rows = self._replace(x=self.x.by_rows()).take_rows(source)
+        try:
+            return work(rows._replace(weights=self.weights))
+        except NonFiniteError as error:
+            error.row = int(source[error.row])
+            raise
 
     def explain(self, error: NonFiniteError) -> NonFiniteError:
         width = self.x.columns.width
