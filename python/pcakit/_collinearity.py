@@ -10,8 +10,8 @@ import numpy as np
 from . import _core
 from ._input.labels import Columns
 from ._input.tally import gather_tally
+from ._lengths import lengths, squared_lengths
 from ._options import Run, flag, run_for
-from ._regressor import lengths
 from ._types import Array, Data
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def _scaled_inverse(design: _core.Design) -> Array:
 
 def _inflation(design: _core.Design) -> Array:
     inverse = _scaled_inverse(design)
-    factors: Array = np.maximum(np.einsum("ij,ij->i", inverse, inverse), 1)
+    factors: Array = np.maximum(squared_lengths(inverse), 1)
     if dependent := design.dependent:  # constant columns among them
         factors[dependent] = np.inf
         factors[design.norms == 0] = np.nan

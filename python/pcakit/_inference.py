@@ -12,8 +12,8 @@ from scipy import special
 from . import _core
 from ._input.batch import read_batch
 from ._input.labels import listing
+from ._lengths import lengths, squared_lengths
 from ._options import choice, run_for
-from ._regressor import lengths, squared_lengths
 from ._summary import Summary
 from ._types import Array, Data
 

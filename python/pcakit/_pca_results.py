@@ -41,11 +41,15 @@ class PcaResults(Incremental[_core.Pca]):
         return [f"PC{i + 1}" for i in range(len(self._model.singular_values))]
 
     @cached
-    def _label_index(self) -> pd.Index[str]:
-        """Results take a copy, since an Index of text is slow to build and can be changed."""
+    def _kept_label_index(self) -> pd.Index[str]:
         import pandas as pd
 
         return pd.Index(self._labels())
+
+    def _label_index(self) -> pd.Index[str]:
+        """A copy, since an Index of text is slow to build and can be changed."""
+        index: pd.Index[str] = self._kept_label_index.copy(deep=True)
+        return index
 
     def _positions(self, components: Components) -> list[int]:
         labels = self._labels()
@@ -74,9 +78,7 @@ class PcaResults(Incremental[_core.Pca]):
             return lazy  # type: ignore[no-any-return]
         table = self._read_rows(X)
         values = self._apply(self._encoder, table)
-        return pd.DataFrame(
-            values, index=table.index, columns=self._label_index.copy(deep=True), copy=False
-        )
+        return pd.DataFrame(values, index=table.index, columns=self._label_index(), copy=False)
 
     def summary(self) -> pd.DataFrame:
         """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
@@ -89,7 +91,7 @@ class PcaResults(Incremental[_core.Pca]):
             "ratio": model.explained_variance_ratio,
             "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
         }
-        return pd.DataFrame(columns, index=self._label_index.copy(deep=True))
+        return pd.DataFrame(columns, index=self._label_index())
 
     def _overview(self) -> tuple[str, Any]:
         k, p = self._model.components.shape
@@ -126,9 +128,7 @@ class PcaResults(Incremental[_core.Pca]):
             axes, spread = stretched / np.where(lengths > 0, lengths, 1), lengths * unit
         index = self._fitted.layout.columns.to_index()
         values = self._loadings(kind, axes, spread)
-        return pd.DataFrame(
-            values, index=index, columns=self._label_index.copy(deep=True), copy=True
-        )
+        return pd.DataFrame(values, index=index, columns=self._label_index(), copy=True)
 
     def _spread(self) -> Array:
         return np.asarray(self._model.singular_values / np.sqrt(self._model.samples - 1))

@@ -195,8 +195,8 @@ def _folds_from_moments(
     for train, test in split_moments(batch, splits, run):
         fit = Regression.from_moments(train, batch.x.columns.width, options, run)
         path = fit.path()
-        root, bias = residual_moments(test, fit.pca.mean, fit.pca.mean_low, fit.y_mean, path)
-        yield Fold(path, test.weight, test.count, root, bias - fit.y_mean_low)
+        centres = (fit.pca.mean, fit.pca.mean_low), (fit.y_mean, fit.y_mean_low)
+        yield Fold(path, test.weight, test.count, *residual_moments(test, *centres, path))
 
 
 def _folds_from_rows(

@@ -9,9 +9,9 @@ import numpy as np
 from . import _core
 from ._errors import NonFiniteError
 from ._input.batch import Batch
+from ._lengths import lengths
 from ._options import Run
 from ._pca_options import PcaOptions
-from ._regressor import lengths
 from ._types import Array
 
 

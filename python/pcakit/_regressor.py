@@ -13,6 +13,7 @@ from ._estimator import Estimator, Model, cached
 from ._input.batch import Batch
 from ._input.table import Table
 from ._input.tally import gather
+from ._lengths import lengths, squared_lengths
 from ._options import probability, run_for
 from ._types import Array, Data
 
@@ -114,9 +115,11 @@ class Regressor(Estimator[Model]):
             self._fitted.layout.joined(rows.layout, type(self).__name__)
             moments = rows.moments(run)
             root, bias = residual_moments(
-                moments, model.centre, model.centre_low, model.centre_value, model.coefficients
+                moments,
+                (model.centre, model.centre_low),
+                (model.centre_value, model.centre_value_low),
+                model.coefficients,
             )
-            bias -= model.centre_value_low
         if moments.count < 2:
             return float("nan")
         unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
@@ -228,24 +231,18 @@ def centring(mean: Array, mean_low: Array) -> _core.AffineMap:
     return _core.AffineMap(mean, mean_low, np.eye(len(mean)), np.zeros(len(mean)))
 
 
-def squared_lengths(rows: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
-
-
-def lengths(rows: Array) -> Array:
-    """The length of each row, with no overflow or underflow in the squares."""
-    largest = np.abs(rows).max(axis=-1, initial=0, keepdims=True)
-    return np.asarray(
-        largest[..., 0] * np.linalg.norm(rows / np.where(largest > 0, largest, 1), axis=-1)
-    )
-
-
 def residual_moments(
-    rows: _core.Moments, centre: Array, centre_low: Array, centre_value: Array, coefficients: Array
+    rows: _core.Moments,
+    x_centre: tuple[Array, Array],
+    y_centre: tuple[Array, Array],
+    coefficients: Array,
 ) -> tuple[Array, Array]:
-    """The root and the mean of the residuals of `rows`, [X | y], for any stack of models."""
-    p = len(centre)
-    root, mean, low = rows.root, rows.mean, rows.mean_low
-    shift = (mean[:p] - centre) + (low[:p] - centre_low)
-    bias = (mean[p:] - centre_value) + low[p:] - coefficients @ shift
+    """The root and the mean of the residuals of `rows`, [X | y], for any stack of models.
+
+    Each centre is its nearest float64 and what that rounds away.
+    """
+    p, root = len(x_centre[0]), rows.root
+    high, low = np.hstack([x_centre, y_centre])
+    shift = (rows.mean - high) + (rows.mean_low - low)
+    bias = shift[p:] - coefficients @ shift[:p]
     return root[:, p:] - root[:, :p] @ coefficients.swapaxes(-1, -2), bias

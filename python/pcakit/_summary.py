@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ._lengths import lengths
 from ._options import probability
-from ._regressor import lengths
 from ._types import Array
 
 

@@ -204,7 +204,8 @@ class PcaFit {
     return (spectrum_.survey().norms > 0).select(errors * spectrum_.scale(), 0.0);
   }
 
-  /// What is left of it once the mean and the components before this one are fitted.
+  /// What is left of the input's rounding once the mean and the components before this one are
+  /// fitted.
   InputRounding input_rounding(Index component, std::optional<double> row_weight = {}) const {
     const Survey& survey = spectrum_.survey();
     InputRounding rounding(totals_, survey.norms, {true, component, row_weight});
