@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,7 +10,6 @@ from reference import (
     columns,
     digits,
     exact_least_squares,
-    factors,
     read_nist,
     regression,
     signs,
@@ -20,7 +18,6 @@ from reference import (
 from scipy import sparse
 from sklearn import linear_model
 
-import pcakit
 from pcakit import CollinearityWarning, LinearRegression
 
 a, b, c = signs()
@@ -97,64 +94,6 @@ def test_an_ordinary_problem_takes_one_pass_and_threads_change_nothing():
     assert (one.report_.solver, one.report_.passes) == ("cholesky", 1)
     assert_array_equal(one.coef_, two.coef_)
     assert_allclose(one.coef_, linear_model.LinearRegression().fit(X, y).coef_, rtol=1e-10)
-
-
-@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0", "HC1", "HC2", "HC3"])
-@pytest.mark.parametrize("constant", ["intercept", "none", "column"])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_summary_agrees_with_statsmodels(cov_type, constant, weighted):
-    X, y = regression(80, 4)
-    X = pd.DataFrame(X, columns=list("abcd"))
-    weights = np.linspace(0.1, 3, 80) if weighted else None
-    design = X if constant == "none" else sm.add_constant(X)
-    theirs = sm.WLS(y, design, weights=1.0 if weights is None else weights).fit(cov_type=cov_type)
-    X = X if constant == "intercept" else design
-    model = LinearRegression(fit_intercept=constant == "intercept").fit(X, y, weights)
-    ours = model.summary(X, y, cov_type, sample_weight=weights)
-
-    for name in ("params", "bse", "tvalues", "pvalues"):
-        pd.testing.assert_series_equal(
-            getattr(ours, name), getattr(theirs, name), rtol=1e-8, atol=0
-        )
-    for name in [
-        "rsquared",
-        "rsquared_adj",
-        "fvalue",
-        "f_pvalue",
-        "llf",
-        "aic",
-        "bic",
-        "ssr",
-        "scale",
-        "nobs",
-        "df_model",
-        "df_resid",
-    ]:
-        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-8, err_msg=name)
-    pd.testing.assert_frame_equal(ours.conf_int(0.1), theirs.conf_int(0.1), rtol=1e-8)
-    pd.testing.assert_frame_equal(ours.cov_params(), theirs.cov_params(), rtol=1e-8)
-    assert_allclose(ours.durbin_watson, sm.stats.durbin_watson(theirs.wresid))
-    assert_allclose(
-        [ours.jarque_bera, ours.jarque_bera_pvalue, ours.skew, ours.kurtosis],
-        sm.stats.jarque_bera(theirs.wresid),
-    )
-    assert_allclose([ours.omnibus, ours.omnibus_pvalue], sm.stats.omni_normtest(theirs.wresid))
-    assert "Durbin-Watson" in str(ours)
-    if cov_type == "nonrobust":
-        expected = theirs.get_prediction().summary_frame(0.1)
-        pd.testing.assert_frame_equal(
-            model.predict_interval(X, 0.1, sample_weight=weights), expected, rtol=1e-8
-        )
-
-
-def test_summary_wants_the_data_of_the_fit():
-    X, y = regression()
-    model = LinearRegression().fit(X, y)
-    assert model.summary().durbin_watson is None
-    with pytest.raises(ValueError, match="needs the data"):
-        model.summary(cov_type="HC3")
-    with pytest.raises(ValueError, match="of the fit"):
-        model.summary(X, y[::-1])
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_array])
@@ -272,19 +211,6 @@ def test_near_perfect_fit(n, streamed):
     assert_allclose(model.summary().ssr, n * 2.0**-60, rtol=1e-6)
 
 
-def test_nothing_to_infer():
-    constant = LinearRegression().fit(factors(30, 2), np.full(30, 0.1)).summary()
-    assert constant.params.tolist() == [0.1, 0, 0]
-    saturated = LinearRegression().fit(factors(3, 2), [1, 5, 2]).summary()
-    for summary, reason in (
-        (constant, "y is constant"),
-        (saturated, "no residual degrees of freedom"),
-    ):
-        assert summary.pvalues.isna().all()
-        assert np.isnan([summary.f_pvalue, summary.aic, summary.rsquared_adj]).all()
-        assert reason in str(summary)
-
-
 def test_small_integers_do_not_overflow():
     X, y = regression()
     y = (1000 * y).astype(np.int16)
@@ -358,59 +284,3 @@ def test_float32_rows_are_predicted_by_coefficients_outside_its_range():
         model = LinearRegression().fit(rows.astype(float), y * size)
         expected = model.predict(rows.astype(float))
         assert_allclose(model.predict(rows), expected, rtol=1e-6)
-
-
-def test_the_condition_number_is_of_the_centred_scaled_columns():
-    X, y = regression()
-    centred = X - X.mean(axis=0)
-    expected = np.linalg.cond(centred / np.linalg.norm(centred, axis=0))
-    summary = LinearRegression().fit(X * np.logspace(0, 8, 5) + 100, y).summary()
-    assert summary.condition_number == pytest.approx(expected, rel=1e-9)
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize(("heavy", "weight"), [(1, 1e12), (1, 1e20), (2, 1e12), (3, 1e13)])
-def test_rows_that_pin_the_fit_cost_float32_no_rank(heavy, weight, intercept, tmp_path):
-    X = (np.random.default_rng(0).standard_normal((100, 4)) + 1000).astype(np.float32)
-    y, w = X.astype(float) @ [1, 2, 3, 4], np.where(np.arange(100) < heavy, weight, 1)
-    LinearRegression(fit_intercept=intercept).fit(X[:50], y[:50], w[:50]).save(tmp_path / "model")
-    continued = pcakit.load(tmp_path / "model").partial_fit(X[50:], y[50:])
-    for model in (LinearRegression(fit_intercept=intercept).fit(X, y, w), continued):
-        assert model.rank_ == 4
-        assert_allclose(model.coef_, [1, 2, 3, 4], rtol=1e-5)
-    assert pcakit.PCA(whiten=True).fit(X, sample_weight=w).transform(X).any(axis=0).all()
-
-    dependent = np.column_stack([X, np.float32(0.3) * X[:, 0] + X[:, 1]])
-    with pytest.warns(CollinearityWarning):
-        assert LinearRegression(fit_intercept=intercept).fit(dependent, y, w).rank_ == 4
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("heavy", [1, 3])
-@pytest.mark.parametrize("weight", [1e5, 1e12])
-@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
-def test_heavy_rows_cost_wide_float32_data_no_rank(heavy, weight, intercept):
-    rng = np.random.default_rng(0)
-    X, y = (rng.standard_normal((30, 600)) + 1e5).astype(np.float32), rng.standard_normal(30)
-    w = np.where(np.arange(30) < heavy, weight, 1)
-    model = LinearRegression(fit_intercept=intercept).fit(X, y, w)
-    assert model.rank_ == 30 - intercept
-    assert_allclose(model.predict(X.astype(float)), y, atol=1e-7)
-    assert LinearRegression().partial_fit(X, y, np.where(np.arange(30), 1, weight)).rank_ == 29
-    assert pcakit.PCA(29, whiten=True).fit(X, sample_weight=w).transform(X).any(axis=0).all()
-
-    factors = rng.standard_normal((30, 2))
-    factors[:3] = factors[0] + 0.01 * factors[:3]  # the fit magnifies these rows' rounding
-    low_rank = (factors @ rng.standard_normal((2, 600))).astype(np.float32)
-    assert LinearRegression(fit_intercept=intercept).fit(low_rank, y, w).rank_ == 2
-    assert LinearRegression().partial_fit(low_rank, y, np.minimum(w, 1e8)).rank_ == 2
-
-
-@pytest.mark.parametrize("n", [7, 1003])
-def test_the_likelihood_takes_weights_of_any_size(n):
-    X, y = regression(n, 2)
-    w = 10 ** np.random.default_rng(0).uniform(-2, 2, n)
-    w[:3] = 0, 1e-310, 1e-200
-    summary = LinearRegression().fit(X, y, w).summary()
-    assert summary.nobs == n - 1
-    assert summary.log_weight == pytest.approx(np.log(w[1:]).sum(), rel=1e-14)

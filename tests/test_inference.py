@@ -1,0 +1,149 @@
+"""Summaries, robust standard errors and scores of regressions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from reference import factors, regression
+
+from pcakit import PCR, PCRCV, LinearRegression, load
+
+
+def robust(X, y, cov_type):
+    return LinearRegression().fit(X, y).summary(X, y, cov_type)
+
+
+@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0", "HC1", "HC2", "HC3"])
+@pytest.mark.parametrize("constant", ["intercept", "none", "column"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_summary_agrees_with_statsmodels(cov_type, constant, weighted):
+    X, y = regression(80, 4)
+    X = pd.DataFrame(X, columns=list("abcd"))
+    weights = np.linspace(0.1, 3, 80) if weighted else None
+    design = X if constant == "none" else sm.add_constant(X)
+    theirs = sm.WLS(y, design, weights=1.0 if weights is None else weights).fit(cov_type=cov_type)
+    X = X if constant == "intercept" else design
+    model = LinearRegression(fit_intercept=constant == "intercept").fit(X, y, weights)
+    ours = model.summary(X, y, cov_type, sample_weight=weights)
+
+    for name in ("params", "bse", "tvalues", "pvalues"):
+        pd.testing.assert_series_equal(
+            getattr(ours, name), getattr(theirs, name), rtol=1e-8, atol=0
+        )
+    for name in [
+        "rsquared",
+        "rsquared_adj",
+        "fvalue",
+        "f_pvalue",
+        "llf",
+        "aic",
+        "bic",
+        "ssr",
+        "scale",
+        "nobs",
+        "df_model",
+        "df_resid",
+    ]:
+        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-8, err_msg=name)
+    pd.testing.assert_frame_equal(ours.conf_int(0.1), theirs.conf_int(0.1), rtol=1e-8)
+    pd.testing.assert_frame_equal(ours.cov_params(), theirs.cov_params(), rtol=1e-8)
+    assert_allclose(ours.durbin_watson, sm.stats.durbin_watson(theirs.wresid))
+    assert_allclose(
+        [ours.jarque_bera, ours.jarque_bera_pvalue, ours.skew, ours.kurtosis],
+        sm.stats.jarque_bera(theirs.wresid),
+    )
+    assert_allclose([ours.omnibus, ours.omnibus_pvalue], sm.stats.omni_normtest(theirs.wresid))
+    assert "Durbin-Watson" in str(ours)
+    if cov_type == "nonrobust":
+        expected = theirs.get_prediction().summary_frame(0.1)
+        pd.testing.assert_frame_equal(
+            model.predict_interval(X, 0.1, sample_weight=weights), expected, rtol=1e-8
+        )
+
+
+def test_summary_wants_the_data_of_the_fit():
+    X, y = regression()
+    model = LinearRegression().fit(X, y)
+    assert model.summary().durbin_watson is None
+    with pytest.raises(ValueError, match="needs the data"):
+        model.summary(cov_type="HC3")
+    with pytest.raises(ValueError, match="of the fit"):
+        model.summary(X, y[::-1])
+
+
+def test_nothing_to_infer():
+    constant = LinearRegression().fit(factors(30, 2), np.full(30, 0.1)).summary()
+    assert constant.params.tolist() == [0.1, 0, 0]
+    saturated = LinearRegression().fit(factors(3, 2), [1, 5, 2]).summary()
+    for summary, reason in (
+        (constant, "y is constant"),
+        (saturated, "no residual degrees of freedom"),
+    ):
+        assert summary.pvalues.isna().all()
+        assert np.isnan([summary.f_pvalue, summary.aic, summary.rsquared_adj]).all()
+        assert reason in str(summary)
+
+
+def test_the_condition_number_is_of_the_centred_scaled_columns():
+    X, y = regression()
+    centred = X - X.mean(axis=0)
+    expected = np.linalg.cond(centred / np.linalg.norm(centred, axis=0))
+    summary = LinearRegression().fit(X * np.logspace(0, 8, 5) + 100, y).summary()
+    assert summary.condition_number == pytest.approx(expected, rel=1e-9)
+
+
+def test_an_effect_with_no_variance_is_significant():
+    line = np.arange(8.0)[:, None]
+    assert robust(line, 2 * line[:, 0], "HC0").f_pvalue < 1e-30
+    groups = np.eye(3)[np.repeat([0, 1, 2], 20), 1:]
+    y = np.concatenate([np.zeros(20), np.ones(20), np.arange(20) % 2])
+    assert robust(groups, y, "HC1").f_pvalue < 1e-30
+
+
+def test_no_effect_with_no_variance_adds_nothing_to_f():
+    groups = np.eye(3)[np.repeat([0, 1, 2], 20), 1:]
+    summary = robust(groups, np.concatenate([np.zeros(40), np.arange(20) % 2]), "HC1")
+    assert summary.fvalue == pytest.approx(summary.tvalues.iloc[2] ** 2 / 2)
+
+
+@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
+def test_wide_data_has_no_robust_f():
+    factors, y = regression(20, 3)
+    X = factors @ np.random.default_rng(0).standard_normal((3, 600))
+    assert np.isnan(robust(X, y, "HC0").fvalue)
+
+
+@pytest.mark.parametrize("cov_type", ["HC2", "HC3"])
+@pytest.mark.parametrize("slope", [1, 1e6])
+def test_a_row_of_leverage_one_adds_no_noise(cov_type, slope):
+    x, noise = np.random.default_rng(0).standard_normal((2, 50))
+    X, y = np.column_stack([x, np.arange(50) == 0]), slope * x + noise
+    rest = LinearRegression().fit(X[1:, :1], y[1:]).summary(X[1:, :1], y[1:], cov_type)
+    at_first_row = np.array([1, x[0]])
+    expected = [*rest.bse, np.sqrt(at_first_row @ rest.cov_params() @ at_first_row)]
+    for order in (slice(None), slice(None, None, -1)):
+        summary = robust(X[order], y[order], cov_type)
+        assert_allclose(summary.bse, expected, rtol=1e-7)
+        assert "leverage 1" in str(summary)
+
+
+@pytest.mark.parametrize("make", [LinearRegression, lambda: PCR(2), lambda: PCRCV(2)])
+def test_a_large_mean_of_y_changes_no_score_or_error(make, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((50, 2))
+    small = (X @ [30, 20] + 10 * rng.standard_normal(50)).astype(np.int64)
+    y = small + 17 * 10**17
+    make().fit(X, y).save(tmp_path / "model")
+    expected, model = make().fit(X, small), load(tmp_path / "model")
+    assert model.score(X, y) == pytest.approx(expected.score(X, small), rel=1e-10)
+    assert model.score(iter([(X, y)])) == pytest.approx(expected.score(X, small), rel=1e-10)
+    assert_allclose(model.summary(X, y, "HC1").bse[1:], expected.summary(X, small, "HC1").bse[1:])
+
+
+@pytest.mark.parametrize("p", [5, 600])
+def test_a_large_mean_of_y_changes_no_cross_validation(p):
+    X, y = regression(40, p)
+    small = (10 * y).astype(np.int64)
+    expected, model = (PCRCV(3, cv=4).fit(X, small + level) for level in (0, 17 * 10**17))
+    assert_allclose(model.rmsep_, expected.rmsep_, rtol=1e-10)
