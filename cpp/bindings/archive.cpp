@@ -20,7 +20,7 @@ py::object get_field(const Fields& fields, const std::string& name) {
 
 template <class Model>
 void put_model(Fields& fields, const Model& model) {
-  put(fields.archive, model);
+  without_gil([&] { put(fields.archive, model); });
 }
 
 }  // namespace

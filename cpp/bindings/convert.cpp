@@ -1,7 +1,7 @@
 #include "convert.hpp"
 
 #include <chrono>
-#include <cstring>
+#include <thread>
 
 namespace pcakit::python {
 namespace {
@@ -71,12 +71,18 @@ Data side_by_side(const py::list& parts) {
   return data;
 }
 
-Lapack scipy_lapack() {
-  const py::gil_scoped_acquire gil;
-  const py::capsule capsule =
-      py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__")["dsyevd"];
-  if (std::strncmp(capsule.name(), "void (char *, char *, int *", 27) != 0) return {nullptr};
-  return {reinterpret_cast<decltype(Lapack::dsyevd)>(capsule.get_pointer())};
+/// This thread's state while it has given up the GIL.
+thread_local PyThreadState* released_state = nullptr;
+
+/// Takes the GIL back for a callback from the core.
+struct WithGil {
+  WithGil() { take_gil(); }
+  ~WithGil() { release_gil(); }
+};
+
+int thread_pool_limit() {
+  const WithGil gil;
+  return py::module_::import("pcakit._options").attr("thread_pool_limit")().cast<int>();
 }
 
 py::array read_only(py::array array) {
@@ -85,6 +91,22 @@ py::array read_only(py::array array) {
 }
 
 }  // namespace
+
+void release_gil() { released_state = PyEval_SaveThread(); }
+
+// Once Python is shutting down, it ends a daemon thread that asks for the GIL by unwinding its
+// stack. That aborts the process at the first destructor, so the thread waits here instead, as it
+// does in Python 3.14. Inlined into a destructor, this could not catch the unwinding.
+__attribute__((noinline)) void take_gil() {
+  struct Wait {
+    ~Wait() {
+      while (forever) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+    bool forever = true;
+  } wait;
+  PyEval_RestoreThread(released_state);
+  wait.forever = false;
+}
 
 DenseBlock block_of(const py::array& array) {
   const bool column = array.ndim() == 1;
@@ -116,13 +138,13 @@ void set_options(Options& options, py::handle run) {
   const auto [threads, drop, report] = run.cast<std::tuple<int, bool, py::object>>();
   options.threads = threads;
   options.missing = drop ? Missing::drop : Missing::raise;
-  options.lapack = scipy_lapack;
+  options.thread_limit = thread_pool_limit;
   // Taking the GIL can mean waiting for another thread, so not often.
   constexpr std::chrono::milliseconds kInterval{40};
   options.progress = [report = py::handle(report), due = Clock::now() + kInterval,
                       kInterval](Progress progress) mutable {
     if (Clock::now() < due) return true;
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (!report.is_none()) report(progress.pass, progress.fraction);
     due = Clock::now() + kInterval;

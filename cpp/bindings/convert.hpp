@@ -40,9 +40,15 @@ AnyOptions options_of(py::handle run) {
   return options;
 }
 
+void release_gil();
+void take_gil();
+
 template <class Call>
 auto without_gil(const Call& call) {
-  const py::gil_scoped_release released;
+  struct Released {
+    Released() { release_gil(); }
+    ~Released() { take_gil(); }
+  } released;
   return call();
 }
 

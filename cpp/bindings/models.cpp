@@ -77,7 +77,7 @@ void bind_moments(py::module_& module) {
 /// position.
 py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
                      bool whiten, int solver, double tolerance, std::uint64_t seed,
-                     py::handle run) {
+                     bool ignore_rounding, py::handle run) {
   auto options = options_of<PcaOptions>(run);
   if (py::isinstance<py::int_>(components)) {
     options.components = components.cast<Index>();
@@ -87,7 +87,7 @@ py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components,
     options.components = components.cast<Rule>();
   }
   options.scale = scale, options.whiten = whiten, options.solver = Solver(solver);
-  options.tolerance = tolerance, options.seed = seed;
+  options.tolerance = tolerance, options.seed = seed, options.ignore_rounding = ignore_rounding;
 
   std::optional<Moments> moments;
   Pca model;
@@ -122,7 +122,14 @@ void bind_pca(py::module_& module) {
       .def_readonly("residual_degrees", &Pca::residual_degrees)
       .def_readonly("noise_variance", &Pca::noise_variance)
       .def_readonly("samples", &Pca::samples)
+      .def_property_readonly("divisor", &Pca::divisor)
+      .def_property_readonly("effective_rows", &Pca::effective_rows)
       .def_readonly("whiten", &Pca::whiten)
+      .def("whitened",
+           [](Pca pca, bool whiten) {
+             pca.whiten = whiten;
+             return pca;
+           })
       .def_readonly("report", &Pca::report)
       .def("distances",
            [](const Pca& pca, py::handle data, py::handle run, bool original_units) {
@@ -151,10 +158,11 @@ LinearModel linear_model_from(const py::kwargs& fields) {
   m.centre_value = vector("centre_value");
   m.centre_value_low = vector("centre_value_low");
   m.residual_norms = vector("residual_norms");
-  m.target_norms = vector("target_norms");
+  m.constant_norms = m.target_norms = vector("target_norms");
   m.design.norms = vector("norms");
   m.design.inverse_root = matrix_of(fields["inverse_root"].cast<Doubles>());
   m.design.rank = m.design.inverse_root.cols();
+  if (fields.contains("design")) m.design = fields["design"].cast<Design>();
   m.count = fields["count"].cast<Index>();
   m.weight = fields["weight"].cast<double>();
   m.log_weight = fields["log_weight"].cast<double>();
@@ -167,6 +175,7 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("rank", &Design::rank)
       .def_readonly("dependent", &Design::dependent)
       .def_readonly("ties_intercept", &Design::ties_intercept)
+      .def_property_readonly("null_directions", shared<Design>(&Design::null_directions))
       .def_property_readonly("norms", shared<Design>(&Design::norms))
       .def_property_readonly("inverse_root", shared<Design>(&Design::inverse_root));
   using Model = LinearModel;
@@ -180,6 +189,7 @@ void bind_least_squares(py::module_& module) {
       .def_property_readonly("centre_value_low", shared<Model>(&Model::centre_value_low))
       .def_property_readonly("residual_norms", shared<Model>(&Model::residual_norms))
       .def_property_readonly("target_norms", shared<Model>(&Model::target_norms))
+      .def_property_readonly("constant_norms", shared<Model>(&Model::constant_norms))
       .def_readonly("design", &Model::design)
       .def_readonly("count", &Model::count)
       .def_readonly("weight", &Model::weight)

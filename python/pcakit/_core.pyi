@@ -81,8 +81,11 @@ class Pca:
     residual_degrees: float
     noise_variance: float
     samples: float
+    divisor: float
+    effective_rows: float
     whiten: bool
     report: Report
+    def whitened(self, whiten: bool, /) -> Pca: ...
     def distances(self, x: _View, run: Run, original_units: bool, /) -> _Doubles: ...
     def encoder(self) -> AffineMap: ...
     def decoder(self) -> AffineMap: ...
@@ -93,6 +96,7 @@ class Design:
     ties_intercept: bool
     norms: _Doubles
     inverse_root: _Doubles
+    null_directions: _Doubles
 
 class LinearModel:
     def __init__(self, **fields: Any) -> None: ...
@@ -104,6 +108,7 @@ class LinearModel:
     centre_value_low: _Doubles
     residual_norms: _Doubles
     target_norms: _Doubles
+    constant_norms: _Doubles
     design: Design
     count: int
     weight: float
@@ -141,6 +146,7 @@ def fit_pca(
     solver: int,
     tolerance: float,
     seed: int,
+    ignore_rounding: bool,
     run: Run,
     /,
 ) -> tuple[Pca, Moments | None]: ...

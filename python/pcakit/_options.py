@@ -1,7 +1,9 @@
 """Checking the options that every call shares."""
 
+import functools
 import numbers
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -44,6 +46,20 @@ def _threads(n_jobs: int | None) -> int:
     if n_jobs < 0:  # as in joblib: -1 is every CPU, and -2 all but one
         return max(1, _core.default_threads() + 1 + int(n_jobs))
     return min(int(n_jobs), 4 * (os.cpu_count() or 1))
+
+
+def thread_pool_limit() -> int:
+    """The limit that threadpoolctl has set, which the core asks for before it starts threads.
+
+    threadpoolctl knows nothing of our threads, so they follow the pools that it does limit.
+    """
+    pools = _thread_pools() if "threadpoolctl" in sys.modules else []
+    return min((pool.num_threads for pool in pools), default=2**16)
+
+
+@functools.cache
+def _thread_pools() -> list[Any]:
+    return list(sys.modules["threadpoolctl"].ThreadpoolController().lib_controllers)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ class PcaOptions(NamedTuple):
     solver: int = 0
     tolerance: float = 0.0
     seed: int = 0
+    ignore_rounding: bool = False
 
 
 def components_of(n_components: Any, name: str = "n_components") -> int | float | _core.Rule:

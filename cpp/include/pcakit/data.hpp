@@ -2,7 +2,9 @@
 #pragma once
 
 #include <Eigen/SparseCore>
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <vector>
@@ -70,13 +72,29 @@ class PCAKIT_API DataView {
   template <class Derived>
   DataView(const Eigen::DenseBase<Derived>& x) : DataView(block_of(x.derived())) {}
 
-  /// An Eigen sparse matrix or map in either order.
+  /// An Eigen sparse matrix, vector or map in either order.
   template <class Derived>
-  DataView(const Eigen::SparseCompressedBase<Derived>& x)
-      : DataView(SparseBlock{x.valuePtr(), dtype_of<typename Derived::Scalar>(), x.innerIndexPtr(),
-                             x.outerIndexPtr(), dtype_of<typename Derived::StorageIndex>(),
-                             x.rows(), x.cols(), x.outerIndexPtr()[x.outerSize()],
-                             bool(Derived::IsRowMajor), x.innerNonZeroPtr()}) {}
+  DataView(const Eigen::SparseCompressedBase<Derived>& x) {
+    // A sparse vector stores no offsets, so the view holds the two of its one line.
+    using Position = typename Derived::StorageIndex;
+    const Position* starts = x.outerIndexPtr();
+    std::shared_ptr<const std::array<Position, 2>> own;
+    if (!starts) {
+      own.reset(new std::array<Position, 2>{0, Position(x.nonZeros())});
+      starts = own->data();
+    }
+    *this = SparseBlock{x.valuePtr(),
+                        dtype_of<typename Derived::Scalar>(),
+                        x.innerIndexPtr(),
+                        starts,
+                        dtype_of<Position>(),
+                        x.rows(),
+                        x.cols(),
+                        starts[x.outerSize()],
+                        bool(Derived::IsRowMajor),
+                        x.innerNonZeroPtr()};
+    starts_ = std::move(own);
+  }
 
   /// Adds the dense columns of `right`, which must have as many rows.
   DataView& append(const DataView& right);
@@ -110,6 +128,7 @@ class PCAKIT_API DataView {
   Index rows_ = 0, cols_ = 0;
   std::optional<SparseBlock> sparse_;
   std::vector<Strip> strips_;
+  std::shared_ptr<const void> starts_;
 };
 
 /// One non-negative weight for each row, or none. A row of weight 0 is never looked at.

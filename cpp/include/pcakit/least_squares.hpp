@@ -20,13 +20,19 @@ struct Design {
   std::vector<Index> dependent;
   /// p: the length of each column of X; 0 for one that is constant to within its rounding.
   Vector norms;
-  /// p × rank: H with H·Hᵀ = (XᵀX)⁺. It has no columns if X has more columns than rows.
+  /// p × rank: H such that X·H has orthonormal columns, so that H·Hᵀ is an inverse of XᵀX. A fit of
+  /// over 512 columns and fewer rows leaves it with no columns if no residual degree of freedom
+  /// remains, or if it would have over 2²⁶ entries.
   Matrix inverse_root;
   /// Whether a dependence involves the constant, which leaves the intercept undetermined too.
   bool ties_intercept = false;
+  /// p × up to 8: combinations of the columns that are zero in every row, in units of a row's
+  /// rounding. The fit says nothing about a new row for which they are not.
+  Matrix null_directions{};
 };
 
-/// t targets regressed on p columns. Dependent columns get the minimum-norm solution.
+/// t targets regressed on p columns. Dependent columns get the minimum-norm solution, unless their
+/// dependence is so inexact that it would fit worse than another.
 struct PCAKIT_API LinearModel {
   Matrix coefficients;      ///< t × p
   Vector intercept;         ///< t
@@ -41,6 +47,9 @@ struct PCAKIT_API LinearModel {
   double log_weight = 0;  ///< Σ log w
   bool has_intercept = true;
   Report report;
+  /// t: the residual norms of a constant alone, if the model has one: as its intercept, or as a
+  /// combination of its columns. Otherwise empty.
+  Vector constant_norms;
 
   /// Rows to predictions. Build it once to apply the model many times, or to single rows.
   AffineMap predictor() const { return {centre, coefficients, centre_value}; }

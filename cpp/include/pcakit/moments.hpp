@@ -23,9 +23,14 @@ class PCAKIT_API Moments {
     double weight = 0;      ///< Σ w
     double log_weight = 0;  ///< Σ log w, for likelihoods.
     Centre mean;            ///< p
-    Vector epsilon;         ///< p: relative spacing of each column's number type; 0 if exact.
+    Vector epsilon;         ///< p: relative spacing of each column's numbers; 0 if exact.
     /// Up to p + 1 of the largest weights, descending, then the sum of the rest. May be empty.
     Vector heaviest{};
+    double unit_weight = 1;  ///< Σ w·min(w, 1) / Σ w: the weight that counts as one row.
+    /// Empty, unless fit_pca handed these moments over from a matrix that sufficed for its own
+    /// request. Then a direction v is accurate only if the rows' length along it is at least that
+    /// of v times these p numbers, and a fit that needs any other direction throws InvalidInput.
+    Vector resolution{};
   };
 
   Moments() = default;
@@ -37,7 +42,8 @@ class PCAKIT_API Moments {
   void update(const DataView& batch, const Options& options = {}, Weights weights = {});
   /// Adds the rows that `other` has seen.
   void merge(const Moments& other, const Options& options = {});
-  /// Reduces the root to at most p rows.
+  /// Reduces the root to at most p rows, which follow from the scatter alone: none of them is an
+  /// observation.
   void compress(const Options& options = {});
 
   /// The moments of the listed columns.
@@ -59,7 +65,7 @@ class PCAKIT_API Moments {
   Report report_;
 };
 
-/// The p × p covariance matrix, with divisor Σw − 1.
+/// The p × p covariance matrix, with divisor Σw − Σw·min(w, 1) / Σw. That is n − 1 without weights.
 PCAKIT_API Matrix covariance(const DataView& x, const Options& options = {}, Weights weights = {});
 PCAKIT_API Matrix covariance(const Moments& moments, const Options& options = {});
 

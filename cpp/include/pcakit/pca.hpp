@@ -40,9 +40,11 @@ struct PcaOptions : Options {
   /// Under 2e-5, float32 data is solved as accurately as float64.
   double tolerance = 0;
   std::uint64_t seed = 0;
+  /// Count a column that varies only by its rounding as constant, as least squares does.
+  bool ignore_rounding = false;
 };
 
-/// k components of p columns. Variances are of the centred, scaled data, with divisor Σw − 1.
+/// k components of p columns. Variances are of the centred, scaled data.
 struct PCAKIT_API Pca {
   Centre mean;                      ///< p
   Vector scale;                     ///< p: the divisors; 1 when not scaling, or if constant.
@@ -60,6 +62,12 @@ struct PCAKIT_API Pca {
   double samples = 0;             ///< Σ w
   bool whiten = false;
   Report report;
+  double unit_weight = 1;  ///< Σ w·min(w, 1) / Σ w: the weight that counts as one row.
+
+  /// What sums of squares were divided by: n − 1 without weights.
+  double divisor() const { return samples - unit_weight; }
+  /// How many rows of equal weight would be as informative.
+  double effective_rows() const;
 
   /// Rows to scores. Build it once to apply the model many times, or to single rows.
   AffineMap encoder() const;
@@ -79,10 +87,11 @@ struct PCAKIT_API Pca {
   }
 };
 
-/// Weights are frequencies: a weight of 2 is a repeated row.
+/// Weights of 1 or more are frequencies: a weight of 2 is a repeated row. Weights under 1 say only
+/// how much each row counts beside the others.
 ///
-/// If `moments` is given, it receives the moments of x when the route had them at hand (dense or
-/// sparse data of at most 512 columns, and at least as many rows), to be continued with more rows.
+/// If `moments` is given, it receives the moments of x, to be continued with more rows, provided
+/// that x has at most 512 columns and at least as many rows, and the solver is not `lanczos`.
 PCAKIT_API Pca fit_pca(const DataView& x, const PcaOptions& options = {}, Weights weights = {},
                        std::optional<Moments>* moments = nullptr);
 PCAKIT_API Pca fit_pca(const Moments& moments, const PcaOptions& options = {});

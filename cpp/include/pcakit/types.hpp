@@ -45,6 +45,8 @@ struct Options {
   std::function<bool(Progress)> progress;
   /// Asked for LAPACK when a dense eigenproblem of 3,000 rows or more comes up.
   std::function<Lapack()> lapack;
+  /// If `threads` is 0, asked for a further limit when a call is about to start threads.
+  std::function<int()> thread_limit;
 };
 
 /// How a fit was computed.

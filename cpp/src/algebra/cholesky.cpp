@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algebra/eigenpairs.hpp"
+#include "algebra/products.hpp"
 #include "runtime/matrices.hpp"
 
 namespace pcakit {
@@ -15,6 +16,15 @@ void swap_variables(Dense& a, Index i, Index j) {
   std::swap(a(i, i), a(j, j));
   a.col(i).segment(i + 1, j - i - 1).swap(a.row(j).segment(i + 1, j - i - 1).transpose());
   a.col(i).tail(a.rows() - j - 1).swap(a.col(j).tail(a.rows() - j - 1));
+}
+
+template <class Triangle>
+Dense solve_in_chunks(const Triangle& triangle, Dense b, Team& team) {
+  if (b.size() == 0) return b;
+  team.for_each(Chunks(b.cols(), square(double(b.rows())) / 2, 32), [&](Index begin, Index end) {
+    triangle.solveInPlace(b.middleCols(begin, end - begin));
+  });
+  return b;
 }
 
 }  // namespace
@@ -63,10 +73,23 @@ PartialCholesky pivoted_cholesky(const Dense& s, double floor, Team& team) {
   return {std::move(order), std::move(rows)};
 }
 
-Dense inverse_cholesky(const Dense& s) {
-  const Eigen::LLT<Dense> cholesky(s);
-  if (cholesky.info() != Eigen::Success) throw NotConverged("a basis lost its rank");
-  return solve_upper(cholesky.matrixLLT().transpose(), Dense::Identity(s.rows(), s.cols()));
+Dense inverse_cholesky(const Dense& s, Team& team) {
+  constexpr Index kBlock = 96;
+  const Index n = s.cols();
+  Dense a = s;
+  for (const Range block : Tiling{{0, n}, kBlock}) {
+    auto panel = a.block(block.begin, block.begin, n - block.begin, block.size());
+    if (block.begin > 0) {
+      const auto done = a.bottomLeftCorner(panel.rows(), block.begin);
+      panel -= product(done, done.topRows(block.size()).transpose(), team);
+    }
+    const Eigen::LLT<Dense> corner(panel.topRows(block.size()));
+    if (corner.info() != Eigen::Success) throw NotConverged("a basis lost its rank");
+    panel.topRows(block.size()) = corner.matrixL();
+    auto below = panel.bottomRows(n - block.end);
+    below = solve_upper_transposed(Dense(corner.matrixU()), below.transpose(), team).transpose();
+  }
+  return solve_upper(a.transpose(), Dense::Identity(n, n), team);
 }
 
 Dense solve_upper(const DenseRef& r, Dense b) {
@@ -74,9 +97,12 @@ Dense solve_upper(const DenseRef& r, Dense b) {
   return b;
 }
 
-Dense solve_upper_transposed(const DenseRef& r, Dense b) {
-  if (b.size() > 0) r.transpose().triangularView<Eigen::Lower>().solveInPlace(b);
-  return b;
+Dense solve_upper(const DenseRef& r, Dense b, Team& team) {
+  return solve_in_chunks(r.triangularView<Eigen::Upper>(), std::move(b), team);
+}
+
+Dense solve_upper_transposed(const DenseRef& r, Dense b, Team& team) {
+  return solve_in_chunks(r.transpose().triangularView<Eigen::Lower>(), std::move(b), team);
 }
 
 }  // namespace pcakit

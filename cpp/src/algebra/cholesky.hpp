@@ -20,10 +20,11 @@ struct PartialCholesky {
 PartialCholesky pivoted_cholesky(const Dense& s, double floor, Team& team);
 
 /// R⁻¹, for upper triangular R with RᵀR = S. Throws NotConverged unless S is positive definite.
-Dense inverse_cholesky(const Dense& s);
+Dense inverse_cholesky(const Dense& s, Team& team);
 
 /// R⁻¹·B and R⁻ᵀ·B, for upper triangular R.
 Dense solve_upper(const DenseRef& r, Dense b);
-Dense solve_upper_transposed(const DenseRef& r, Dense b);
+Dense solve_upper(const DenseRef& r, Dense b, Team& team);
+Dense solve_upper_transposed(const DenseRef& r, Dense b, Team& team);
 
 }  // namespace pcakit

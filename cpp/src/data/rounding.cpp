@@ -5,6 +5,17 @@
 #include "runtime/range.hpp"
 
 namespace pcakit {
+namespace {
+
+/// A number that was computed from others has been rounded a few times, and not just once.
+constexpr double kRoundings = 2;
+/// Errors may line up across a row, as when its numbers were divided by their rounded sum. That is
+/// allowed for up to this share of a column's length, so that coarse data keeps its signal.
+constexpr double kMostAligned = 1e-4;
+/// Extrapolating from heavy rows magnifies the square of their rounding, but seldom more than this.
+constexpr double kMagnified = 1e4;
+
+}  // namespace
 
 Vector heaviest_of(const Eigen::Ref<const Array>& weights, double rest, Index p) {
   std::priority_queue<double, std::vector<double>, std::greater<>> kept;
@@ -43,32 +54,56 @@ Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b) {
   return heaviest_of(both, rest(a) + rest(b), a.epsilon.size());
 }
 
-double rounded_weight(const Moments::Totals& totals, const Fitted& fitted) {
-  const Vector& heaviest = totals.heaviest;
-  if (heaviest.size() == 0) return totals.weight;
+Rounding::Rounding(const Moments::Totals& totals, Array spreads, Index p, bool centred)
+    : totals_(totals),
+      spreads_(std::move(spreads)),
+      p_(p),
+      last_axis_(std::max<Index>(std::min(p, totals.count - centred) - 1, 0)),
+      centred_(centred),
+      lengths_(spreads_) {
+  for (Index j = 0; !centred && j < lengths_.size(); ++j) {
+    lengths_[j] = std::hypot(spreads_[j], std::sqrt(totals.weight) * totals.mean.high[j]);
+  }
+  lengths_ = (lengths_ > kRoundings * stored_error(last_axis_)).select(lengths_, 0.0);
+}
+
+// The weight of the rows whose rounding is left. A fit goes through rows that outweigh all the
+// others, one for the mean and one for each axis, so their rounding counts little more than the
+// rest's. Centring on one adds its rounding to each other row's.
+double Rounding::rounded_weight(Index axes, bool centred) const {
+  const Vector& heaviest = totals_.heaviest;
+  if (heaviest.size() == 0) return totals_.weight;
   const auto without = [&](Index rows) {
     return heaviest.tail(std::max<Index>(heaviest.size() - rows, 1)).sum();
   };
-  // Centring on a heavy row adds its rounding to each other row's. Extrapolating from more heavy
-  // rows magnifies theirs, but seldom 100-fold.
-  constexpr double kMagnified = 1e4;
-  const double all = fitted.mean ? std::min(totals.weight, 2 * without(1)) : totals.weight;
-  const double light = without(fitted.mean + fitted.axes);
-  return std::min(all, fitted.row_weight ? 2 * light + *fitted.row_weight : kMagnified * light);
+  const double all = centred ? std::min(totals_.weight, 2 * without(1)) : totals_.weight;
+  return std::min(all, kMagnified * without(centred + axes));
 }
 
-// A number x moved by up to ε·|x| / 2, however little of it is left after centring. The mean's part
-// of that is spread over the rows by their weights; the rest may sit in one.
-InputRounding::InputRounding(const Moments::Totals& totals, const Array& norms,
-                             const Fitted& fitted) {
-  const double weight = rounded_weight(totals, fitted);
-  const double one_row = fitted.row_weight.value_or(
-      totals.heaviest.size() > 1 ? totals.heaviest[0] : weight / double(totals.count));
-  const auto half = 0.5 * totals.epsilon.head(norms.size()).array();
-  const auto level = half * totals.mean.high.head(norms.size()).array().abs();
-  lengths = half * norms + level * std::sqrt(weight);
-  aligned = (lengths * (one_row < weight ? std::sqrt(one_row / weight) : 1))
-                .max(lengths.min(0x1p-24 * norms));
+// Storing x moved it by up to ε·|x| / 2, however little of it is left after centring.
+Array Rounding::stored_error(Index axes) const {
+  const Index cols = spreads_.size();
+  const double left = rounded_weight(axes), before = rounded_weight(0, true);
+  const double share = left < before ? std::sqrt(left / before) : 1;
+  const auto half = 0.5 * totals_.epsilon.head(cols).array();
+  return half * spreads_ * share +
+         half * totals_.mean.high.head(cols).array().abs() * std::sqrt(left);
+}
+
+// Independent errors of length 1 in each of p columns of n rows have a largest singular value of
+// 1 + √(p / n). If they line up, it is √p.
+Array Rounding::errors(Index axes) const {
+  const double p = double(p_), left = rounded_weight(axes);
+  double one_row = 1 / double(std::max<Index>(totals_.count, 1));
+  if (const Index listed = totals_.heaviest.size() - 1; listed > 0) {
+    const Index fitted = left < rounded_weight(0) ? std::min(centred_ + axes, listed - 1) : 0;
+    one_row = totals_.heaviest[fitted] < left ? totals_.heaviest[fitted] / left : 1;
+  }
+  const auto lengths = lengths_.head(p_);
+  const Array stored = kRoundings * stored_error(axes).head(p_) / lengths;
+  const auto independent = stored * (1 + std::sqrt(p * one_row));
+  const auto aligned = (stored * std::sqrt(p)).min(kMostAligned);
+  return (lengths > 0).select(independent.max(aligned) + kResolution * std::sqrt(p), kInfinity);
 }
 
 }  // namespace pcakit

@@ -38,6 +38,7 @@ class Sample {
   Index count() const { return totals_.count; }
   Index dropped() const { return dropped_; }
   double weight() const { return totals_.sum; }
+  double unit_weight() const { return totals_.unit; }
   double log_weight() const { return totals_.log_sum; }
 
   /// Whether reading these rows counts as a pass.

@@ -56,9 +56,27 @@ WeightTotals total_weights(const double* weights, Index size) {
   double last[W] = {};
   std::copy(weights + size / W * W, weights + size, last);
   lanes.add(load<Vec<double>>(last));
-  const WeightTotals totals = lanes.total();
+  WeightTotals totals = lanes.total();
   if (!std::isfinite(totals.sum)) throw InvalidInput("the sum of the weights overflows");
+  if (any_up_to(size, [=](Index i) { return (weights[i] > 0) & (weights[i] < 1); })) {
+    const Eigen::Map<const Array> w(weights, size);
+    totals.unit = std::min((w / totals.sum * w.min(1.0)).sum(), 1.0);
+  }
   return totals;
+}
+
+double variance_divisor(double weight, double unit_weight) {
+  constexpr double kLeastShare = 1e-7;  // under this, the subtraction leaves too few digits
+  if (!(weight - unit_weight > kLeastShare * weight)) {
+    throw InvalidInput(
+        "a variance needs at least 2 rows, but there is none, or one has nearly all of the weight");
+  }
+  return weight - unit_weight;
+}
+
+double effective_rows(double weight, double unit_weight) {
+  const double rows = weight / unit_weight;
+  return std::abs(rows - std::round(rows)) < 1e-12 * rows ? std::round(rows) : rows;
 }
 
 }  // namespace pcakit

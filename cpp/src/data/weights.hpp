@@ -11,7 +11,14 @@ namespace pcakit {
 struct WeightTotals {
   Index count;
   double sum, log_sum;
+  double unit = 1;  ///< Σ w·min(w, 1) / Σ w
 };
+
+/// The divisor of a variance. Throws InvalidInput if the weights leave no second row to speak of.
+double variance_divisor(double weight, double unit_weight);
+
+/// Σw over the weight that counts as one row. Equal weights give a whole number.
+double effective_rows(double weight, double unit_weight);
 
 /// Throws unless every weight is finite and not negative.
 WeightTotals total_weights(const double* weights, Index size);

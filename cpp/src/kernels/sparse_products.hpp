@@ -92,24 +92,31 @@ class VectorRows {
   AlignedBuffer<T> data_;
 };
 
-/// t += line·V
+/// t += line·V. A long line is summed in runs, whose rounding errors are kept and added last.
 template <class T>
 void gather(const SparseLine<T>& line, const VectorRows<T>& v, T* t) {
   const Index size = line.size;
   for_each_vector_group<T>(v.cols(), [&](Index col, auto count, auto vector) {
     using V = decltype(vector);
     constexpr Index kWidth = sizeof(V) / sizeof(T);
-    V sums[2][count] = {};  // two chains of additions, to hide their latency
-    const auto add = [&](Index e, V* sum) {
-      const T* row = v.at(line.index[e], col);
-      for (int i = 0; i < count; ++i) sum[i] += line.value[e] * load<V>(row + i * kWidth);
-    };
-    for (Index e = 0; e + 1 < size; e += 2) add(e, sums[0]), add(e + 1, sums[1]);
-    if (size % 2) add(size - 1, sums[0]);
-    for (int i = 0; i < count; ++i) {
-      T* to = t + col + i * kWidth;
-      store(to, load<V>(to) + (sums[0][i] + sums[1][i]));
+    constexpr Index kRun = 256;
+    V high[count], low[count] = {};
+    for (int i = 0; i < count; ++i) high[i] = load<V>(t + col + i * kWidth);
+    for (Index first = 0; first < size; first += kRun) {
+      V sums[2][count] = {};  // two chains of additions, to hide their latency
+      const auto add = [&](Index e, V* sum) {
+        const T* row = v.at(line.index[e], col);
+        for (int i = 0; i < count; ++i) sum[i] += line.value[e] * load<V>(row + i * kWidth);
+      };
+      const Index end = std::min(size, first + kRun);
+      for (Index e = first; e + 1 < end; e += 2) add(e, sums[0]), add(e + 1, sums[1]);
+      if (end % 2) add(end - 1, sums[0]);
+      for (int i = 0; i < count; ++i) {
+        const TwoSum<V> total(high[i], sums[0][i] + sums[1][i]);
+        high[i] = total.sum, low[i] += total.error;
+      }
     }
+    for (int i = 0; i < count; ++i) store(t + col + i * kWidth, high[i] + low[i]);
   });
 }
 

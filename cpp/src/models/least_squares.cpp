@@ -1,5 +1,6 @@
 #include "pcakit/least_squares.hpp"
 
+#include "data/rounding.hpp"
 #include "models/refinement.hpp"
 #include "models/summarise.hpp"
 #include "models/wide_least_squares.hpp"
@@ -41,13 +42,56 @@ void finish_report(LinearModel& model, const Team& team, const Report& earlier) 
   model.report.instruction_set = instruction_set();
 }
 
-/// `x` and `y` are centred by the passes if they are data, and taken as they stand if not.
-void fit_wide(const Sample& x, const Dense& y, const Moments::Totals& totals, const Array& norms,
+/// Whether so few rows are better solved through their own Gram matrix than through a p × p one.
+bool is_wide(Index rows, Index p) { return p > kWidestKeptScatter && rows < p; }
+
+/// Throws unless the moments resolve every direction of their columns.
+void require_resolution(const Moments& moments, Team& team) {
+  const Vector& resolution = moments.totals().resolution;
+  if (resolution.size() == 0) return;
+  const Design design = ColumnBasis(moments, 0, true, team).design();
+  if (design.rank < (design.norms.array() > 0).count() ||
+      (resolution.asDiagonal() * design.inverse_root).norm() > 1) {
+    throw beyond_resolution();
+  }
+}
+
+/// Without an intercept, `y` ends in a constant column. `spreads` are the centred lengths of X and
+/// Y.
+void fit_wide(const Sample& x, const Dense& y, const Moments::Totals& totals, const Array& spreads,
               LinearModel& model) {
-  model.target_norms = y.colwise().blueNorm();
-  solve_wide(x, y, totals, norms, model);
+  const Index t = spreads.size() - x.cols();
+  const Rounding rounding(totals, spreads, x.cols(), model.has_intercept);
+  const WideDesign design(x, totals, rounding, model.has_intercept, t == 0);
+  model.design = design.design();
+  if (t == 0) return;
+  model.target_norms = rounding.lengths().tail(t);
+  Array lengths = Array::Constant(y.cols(), std::sqrt(totals.weight));
+  lengths.head(t) = model.target_norms;
+  const WideDesign::Solution solution = design.solve(y * reciprocal(lengths).matrix().asDiagonal());
+  model.coefficients =
+      model.target_norms.asDiagonal() * solution.coefficients.leftCols(t).transpose();
+  model.residual_norms = solution.residuals.head(t) * lengths.head(t);
+  if (model.has_intercept || fits_as_well(solution.residuals[t], 0, solution.rounding[t])) {
+    model.constant_norms = Rounding(totals, spreads, x.cols(), true).lengths().tail(t);
+  }
   set_intercept(model);
   model.report.solver = "gram";
+  model.report.condition = design.condition();
+}
+
+/// The same from the root of wide moments, which is centred already.
+void fit_wide(const Moments& moments, Index p, LinearModel& model, Team& team) {
+  const Index rows = moments.root().rows(), extra = !model.has_intercept;
+  Dense root = Dense::Zero(rows + extra, moments.cols() + extra);
+  root.topLeftCorner(rows, moments.cols()) = moments.root();
+  const Array spreads = column_lengths(root.leftCols(moments.cols()));
+  if (extra) {
+    root.row(rows) << moments.mean().transpose(), 1;
+    root.row(rows) *= std::sqrt(moments.totals().weight);
+  }
+  fit_wide(Sample::derived(root.leftCols(p), team), root.rightCols(root.cols() - p),
+           moments.totals(), spreads, model);
 }
 
 /// From moments, refined against the `rows` that they came from if those are at hand.
@@ -55,12 +99,9 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept, c
                         Team& team) {
   const Index p = moments.cols() - targets;
   LinearModel model = start_model(moments.totals(), p, intercept);
-  if (p > kWidestKeptScatter && moments.root().rows() + 1 < p) {
-    Dense root(moments.root().rows() + !intercept, moments.cols());
-    root.topRows(moments.root().rows()) = moments.root();
-    if (!intercept) root.bottomRows(1) = std::sqrt(model.weight) * moments.mean().transpose();
-    fit_wide(Sample::derived(root.leftCols(p), team), root.rightCols(targets), moments.totals(),
-             moments.root().leftCols(p).colwise().blueNorm(), model);
+  require_resolution(moments, team);
+  if (is_wide(moments.count(), p)) {
+    fit_wide(moments, p, model, team);
     return model;
   }
 
@@ -69,6 +110,12 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept, c
   model.coefficients = basis.basic_solution().transpose();
   model.residual_norms = basis.residual_norms();
   model.target_norms = basis.target_norms();
+  if (intercept) {
+    model.constant_norms = model.target_norms;
+  } else if (basis.spans_constant()) {
+    const Rounding centred(moments.totals(), column_lengths(moments.root()), p, true);
+    model.constant_norms = centred.lengths().tail(targets);
+  }
   model.report.condition = basis.condition();
   model.report.solver = moments.report().passes > 1 ? "cholesky_qr" : "cholesky";
   set_intercept(model);
@@ -78,11 +125,7 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept, c
     }
     model.report.solver += " -> refinement";
   }
-  const Matrix shortest = basis.minimum_norm(model.coefficients.transpose()).transpose();
-  if (shortest != model.coefficients) {
-    model.coefficients = shortest;
-    set_intercept(model);
-  }
+  if (basis.shorten(model)) set_intercept(model);
   return model;
 }
 
@@ -97,15 +140,19 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
   Team team(options);
   const Sample joint(x.cols() > 0 ? DataView(x).append(y) : x, weights, team);
   LinearModel model;
-  if (x.cols() > kWidestKeptScatter && x.rows() < x.cols()) {
+  if (is_wide(x.rows(), x.cols())) {
     const Survey survey(joint, Precision::full, Products::none);
     const Moments::Totals totals = totals_of(joint, survey);
     model = start_model(totals, x.cols(), options.intercept);
-    const Sample targets(y, joint, false), columns(x, joint, options.intercept);
-    const Dense centred =
-        make_operand(targets, {model.centre_value, model.centre_value_low, Array::Ones(y.cols())})
-            ->to_dense();
-    fit_wide(columns, centred, totals, survey.norms.head(x.cols()), model);
+    // A constant column is one whose stride is 0.
+    static constexpr double kOne = 1;
+    DataView right = y;
+    if (!options.intercept) right.append(DenseBlock{&kOne, DType::f64, y.rows(), 1, 0, 0});
+    const Sample targets(right, joint, false), columns(x, joint, options.intercept);
+    Standardisation centring = Standardisation::identity(right.cols());
+    centring.shift.head(y.cols()) = model.centre_value;
+    centring.offset.head(y.cols()) = model.centre_value_low;
+    fit_wide(columns, make_operand(targets, centring)->to_dense(), totals, survey.norms, model);
     if (moments) moments->reset();
   } else {
     Moments summary = summarise(joint);
@@ -129,7 +176,14 @@ Design analyse_design(const Moments& moments, const LeastSquaresOptions& options
     throw InvalidInput(text("at least 2 rows are needed, but X has ", moments.count()));
   }
   Team team(options);
-  return ColumnBasis(moments, 0, options.intercept, team).design();
+  require_resolution(moments, team);
+  if (!is_wide(moments.count(), moments.cols())) {
+    return ColumnBasis(moments, 0, options.intercept, team).design();
+  }
+  LinearModel model;
+  model.has_intercept = options.intercept;
+  fit_wide(moments, moments.cols(), model, team);
+  return std::move(model.design);
 }
 
 }  // namespace pcakit

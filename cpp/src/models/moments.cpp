@@ -1,3 +1,4 @@
+#include "algebra/eigh.hpp"
 #include "data/rounding.hpp"
 #include "models/summarise.hpp"
 #include "passes/survey.hpp"
@@ -17,14 +18,23 @@ Matrix root_of(const Sample& sample, Survey& survey) {
   return reordered<Matrix>(root.array().rowwise() / scale.transpose());
 }
 
+/// The rows rotated onto their principal axes, which depend on the scatter alone. Those are found
+/// for columns of length 1, so that every column has a say in them.
+Matrix principal_rows(const Sample& root, const Survey& survey) {
+  const Array to_unit_length = survey.centred.scale * reciprocal(survey.squares.sqrt());
+  const Dense gram = make_operand(root, survey.scaled_by(to_unit_length.min(0x1p1020)), true)
+                         ->scatter(Precision::full)
+                         .matrix;
+  const Dense rotation = eigh(gram, gram.rows(), root.team()).vectors;
+  return make_operand(root, Standardisation::identity(root.cols()), true)
+      ->times(rotation)
+      .transpose();
+}
+
 /// So many rows that compressing them costs little beside having read them.
 Index most_root_rows(Index p) { return std::max(4 * p, (Index(1) << 15) / std::max<Index>(p, 1)); }
 
-Matrix dispersion(const Sample& sample, double weight, Index count, bool correlation) {
-  if (count < 1 || !(weight > 1)) {
-    throw InvalidInput(text(
-        "a covariance needs at least 2 rows, or weights that sum to more than 1, not ", weight));
-  }
+Matrix dispersion(const Sample& sample, double divisor, bool correlation) {
   Survey survey(sample, exact_precision(sample), Products::plain);
   Dense& s = survey.scatter.matrix;
   if (correlation) {
@@ -33,7 +43,7 @@ Matrix dispersion(const Sample& sample, double weight, Index count, bool correla
     s = s.unaryExpr([](double r) { return std::clamp(r, -1.0, 1.0); });
     s.diagonal() = 0 * shrink + 1;
   } else {
-    s /= weight - 1;
+    s /= divisor;
     scale_both_sides(s, survey.centred.scale.inverse());
   }
   mirror_lower_triangle(s);
@@ -43,13 +53,14 @@ Matrix dispersion(const Sample& sample, double weight, Index count, bool correla
 Matrix dispersion(const DataView& x, const Options& options, Weights weights, bool correlation) {
   Team team(options);
   const Sample sample(x, weights, team);
-  return dispersion(sample, sample.weight(), sample.count(), correlation);
+  return dispersion(sample, variance_divisor(sample.weight(), sample.unit_weight()), correlation);
 }
 
 Matrix dispersion(const Moments& moments, const Options& options, bool correlation) {
   Team team(options);
   const Sample root = Sample::derived(moments.root(), team);
-  return dispersion(root, moments.totals().weight, moments.count(), correlation);
+  const Moments::Totals& totals = moments.totals();
+  return dispersion(root, variance_divisor(totals.weight, totals.unit_weight), correlation);
 }
 
 }  // namespace
@@ -74,7 +85,8 @@ Moments::Moments(Totals totals, const Matrix& root, Report report)
     : totals_(std::move(totals)),
       root_(root.data(), root.data() + root.size()),
       report_(std::move(report)) {
-  if (root.cols() != cols() || mean().size() != cols() || totals_.mean.low.size() != cols()) {
+  if (root.cols() != cols() || mean().size() != cols() || totals_.mean.low.size() != cols() ||
+      (totals_.resolution.size() != 0 && totals_.resolution.size() != cols())) {
     throw InvalidInput("the parts of these moments have sizes that disagree");
   }
 }
@@ -107,6 +119,13 @@ void Moments::merge(const Moments& other, const Options& options) {
              a.mean,
              a.epsilon.cwiseMax(b.epsilon),
              heaviest_of(a, b)};
+  sum.unit_weight = a.unit_weight == b.unit_weight ? a.unit_weight
+                                                   : a.weight / sum.weight * a.unit_weight +
+                                                         b.weight / sum.weight * b.unit_weight;
+  sum.resolution = a.resolution.size() > 0 ? a.resolution : b.resolution;
+  for (Index j = 0; j < std::min(a.resolution.size(), b.resolution.size()); ++j) {
+    sum.resolution[j] = std::hypot(a.resolution[j], b.resolution[j]);
+  }
   const Vector delta = (b.mean.high - a.mean.high) + (b.mean.low - a.mean.low);
   if (!delta.allFinite())
     throw InvalidInput("the values are too large: their differences overflow");
@@ -135,11 +154,12 @@ void Moments::merge(const Moments& other, const Options& options) {
 }
 
 void Moments::compress(const Options& options) {
-  if (root().rows() <= cols()) return;
+  if (root().rows() <= cols() && is_triangular(root())) return;
   Team team(options);
   const Sample stacked = Sample::derived(root(), team);
-  Survey survey(stacked, Precision::full, Products::plain);
-  const Matrix factor = root_of(stacked, survey);
+  const bool tall = root().rows() > cols();
+  Survey survey(stacked, Precision::full, tall ? Products::plain : Products::none);
+  const Matrix factor = tall ? root_of(stacked, survey) : principal_rows(stacked, survey);
   root_.assign(factor.data(), factor.data() + factor.size());
 }
 
@@ -154,6 +174,7 @@ Moments Moments::select(const std::vector<Index>& columns) const {
   Totals totals = totals_;
   totals.mean = {totals_.mean.high(columns), totals_.mean.low(columns)};
   totals.epsilon = totals_.epsilon(columns);
+  if (totals_.resolution.size() > 0) totals.resolution = totals_.resolution(columns);
   return {std::move(totals), kept, report_};
 }
 

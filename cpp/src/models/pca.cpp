@@ -1,31 +1,42 @@
 #include "pcakit/pca.hpp"
 
-#include "data/rounding.hpp"
+#include <numeric>
+
 #include "models/selection.hpp"
+#include "models/summarise.hpp"
 #include "runtime/matrices.hpp"
-#include "solvers/factor.hpp"
 #include "solvers/orthonormal.hpp"
-#include "solvers/spectrum.hpp"
+#include "solvers/rank.hpp"
 
 namespace pcakit {
 namespace {
 
 constexpr Index kFirstGuess = 16;  // components, when a share of the variance is asked for
 
+// An axis whose spread is between these multiples of its error says too little about the rank.
+constexpr double kSurelyNull = 0.5, kSurelyReal = 16;
+
 /// Fits the rows of `sample`, which are data or else the root of some moments.
 class PcaFit {
  public:
   PcaFit(const Sample& sample, const Moments::Totals* totals, const PcaOptions& options)
-      : options_(options),
+      : sample_(sample),
+        given_(totals),
+        options_(options),
         team_(sample.team()),
         cols_(sample.cols()),
         weight_(totals ? totals->weight : sample.weight()),
+        unit_weight_(totals ? totals->unit_weight : sample.unit_weight()),
+        rows_(effective_rows(weight_, unit_weight_)),
         limit_(check(totals ? totals->count : sample.count())),
-        float32_(sample.view().is_float32()),
-        spectrum_(sample, {expected_count(limit_), options.scale, options.solver,
-                           Promise::of(float32_, options.tolerance), options.seed}),
-        totals_(totals ? *totals : totals_of(sample, spectrum_.survey())),
-        rounding_squares_(scaled(input_rounding(0).lengths).square().sum()) {}
+        float32_(sample.view().is_float32()) {
+    start({});
+    if (!options.ignore_rounding) return;
+    const Array& spreads = spectrum_->survey().norms;
+    const Array varies =
+        (Rounding(read_totals(), spreads, cols_, true).lengths() > 0).cast<double>();
+    if ((varies == 0 && spreads > 0).any()) start(varies);
+  }
 
   Pca model() {
     const Index k = choose_count();
@@ -34,47 +45,58 @@ class PcaFit {
     values.head(std::min(k, all.size())) = all.head(std::min(k, all.size()));
 
     // The solvers saw the data divided by this, or each column scaled to length 1.
-    const double degrees = weight_ - 1;
-    const double unit = options_.scale ? std::sqrt(degrees) : 1 / spectrum_.scale()[0];
-    const double trace = spectrum_.diagonal().sum();
+    const double degrees = weight_ - unit_weight_;
+    const double shrunk = spectrum_->scale().maxCoeff();
+    const double unit = options_.scale ? std::sqrt(degrees) : shrunk > 0 ? 1 / shrunk : 1;
+    const double trace = spectrum_->diagonal().sum();
     Pca pca;
     pca.mean = totals_.mean;
-    pca.deviation = spectrum_.survey().norms / std::sqrt(degrees);
+    pca.deviation =
+        (spectrum_->scale() > 0).select(spectrum_->survey().norms / std::sqrt(degrees), 0.0);
     pca.scale = Vector::Ones(cols_);
     if (options_.scale) pca.scale = (pca.deviation.array() > 0).select(pca.deviation, 1.0);
     const Dense axes = complete_axes(k);
+    require_resolution(axes, values);
     pca.components = signed_rows(axes);
     pca.singular_values = values.sqrt() * unit;
     pca.score_deviation = pca.singular_values / std::sqrt(degrees);
-    pca.explained_variance = values / degrees * unit * unit;
+    pca.explained_variance = pca.score_deviation.array().square();
     pca.explained_variance_ratio = values / (trace > 0 ? trace : 1);
-    pca.samples = weight_;
+    pca.samples = weight_, pca.unit_weight = unit_weight_;
     pca.whiten = options_.whiten;
-    for (Index i = 0; i < k; ++i) {
-      if (may_be_null(values[i]) && is_null(i, values[i], axes.col(i))) pca.score_deviation[i] = 0;
+    for (const Index i : null_) {
+      if (i < k) pca.score_deviation[i] = 0;
     }
     describe_remainder(pca, k, unit / std::sqrt(degrees));
     pca.report = team_.report();
-    pca.report.solver = spectrum_.history();
+    pca.report.solver = spectrum_->history();
     pca.report.rows_dropped = totals_.dropped;
     pca.report.residual = all.size() > 0 ? decomposition_.residual / all[0] : 0;
     return pca;
   }
 
-  /// The moments, if the scatter matrix was formed and is small.
-  std::optional<Moments> moments() const {
-    const Dense* scatter = spectrum_.scatter();
-    if (!scatter || cols_ > kWidestKeptScatter) return std::nullopt;
-    const Eigenpairs& pairs = decomposition_.pairs;
-    const bool whole = pairs.size() >= (pairs.values > 0).count() && decomposition_.rest_sum == 0;
-    const Dense root = whole ? Dense(pairs.values.head(pairs.size()).sqrt().matrix().asDiagonal() *
-                                     pairs.vectors.transpose())
-                             : scatter_root(*scatter, team_);
-    const Array units = (spectrum_.diagonal() > 0).select(spectrum_.scale().inverse(), 0.0);
-    return Moments(totals_, reordered<Matrix>(root.array().rowwise() * units.transpose()));
+  std::optional<Moments> moments() {
+    const bool was_rough = spectrum_->is_rough();
+    const auto kept = spectrum_->kept_root(decomposition_);
+    if (!kept) return std::nullopt;
+    if (was_rough && !spectrum_->is_rough()) read_totals();
+    const Array units = (spectrum_->diagonal() > 0).select(spectrum_->scale().inverse(), 0.0);
+    if (kept->resolution.size() > 0) totals_.resolution = kept->resolution * units;
+    return Moments(totals_, reordered<Matrix>(kept->root.array().rowwise() * units.transpose()));
   }
 
  private:
+  void start(Array factors) {
+    spectrum_.emplace(sample_,
+                      Spectrum::Request{expected_count(limit_), options_.scale, options_.solver,
+                                        Promise::of(float32_, options_.tolerance), options_.seed,
+                                        std::move(factors), true});
+  }
+
+  const Moments::Totals& read_totals() {
+    return totals_ = given_ ? *given_ : totals_of(sample_, spectrum_->survey());
+  }
+
   /// Returns the most components that there can be.
   Index check(Index count) const {
     if (count < 2 && !(count == 1 && weight_ >= 2)) {
@@ -82,15 +104,11 @@ class PcaFit {
                               " that are complete and have a weight above zero (n_samples=", count,
                               ")"));
     }
-    if (!(weight_ > 1)) {
-      throw InvalidInput(
-          text("weights count rows, so they must sum to more than 1, not ", weight_));
-    }
+    variance_divisor(weight_, unit_weight_);
     if (!(options_.tolerance >= 0 && options_.tolerance < 1)) {
       throw InvalidInput(text("tol must be at least 0 and under 1, not ", options_.tolerance));
     }
-    const Index limit =
-        Index(std::min(double(cols_), std::max(double(count), std::floor(weight_))));
+    const Index limit = Index(std::min(double(cols_), std::max(double(count), std::floor(rows_))));
     const auto& wanted = options_.components;
     if (const auto* k = std::get_if<Index>(&wanted); k && (*k < 0 || *k > limit)) {
       throw InvalidInput(text("n_components=", *k,
@@ -101,10 +119,9 @@ class PcaFit {
         f && !(f->value > 0 && f->value < 1)) {
       throw InvalidInput(text("a share of the variance must be between 0 and 1, not ", f->value));
     }
-    if (const auto* r = std::get_if<Rule>(&wanted);
-        r && *r == Rule::mle && weight_ < double(cols_)) {
+    if (const auto* r = std::get_if<Rule>(&wanted); r && *r == Rule::mle && rows_ < double(cols_)) {
       throw InvalidInput(text("n_components='mle' needs as many rows as columns, but there are ",
-                              weight_, " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
+                              rows_, " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
     }
     require_memory(24 * double(expected_count(limit)) * double(cols_),
                    "holding this many components", "ask for fewer");
@@ -118,9 +135,13 @@ class PcaFit {
 
   Index choose_count() {
     Index k = expected_count(limit_);
-    decomposition_ = spectrum_.leading(k);
+    decomposition_ = spectrum_->leading(k);
     if (const auto* share = std::get_if<VarianceFraction>(&options_.components)) {
-      return count_for_share(share->value, k);
+      k = count_for_share(share->value, k);
+    }
+    if (!find_null_components(k)) {
+      spectrum_->start_again();
+      return choose_count();
     }
     const auto* rule = std::get_if<Rule>(&options_.components);
     if (!rule || *rule == Rule::all) return k;
@@ -128,27 +149,73 @@ class PcaFit {
     // Spread that is only the rounding of the input is neither signal nor noise.
     const Array& all = decomposition_.pairs.values;
     std::vector<double> real(all.begin(), all.begin() + (all > 0).count());
-    if (!real.empty() && may_be_null(real.back())) {
-      const Dense axes = spectrum_.axes(decomposition_, Index(real.size()));
-      for (Index i = axes.cols(); i-- > 0;) {
-        if (is_null(i, all[i], axes.col(i))) real.erase(real.begin() + i);
-      }
-    }
+    for (auto i = null_.rbegin(); i != null_.rend(); ++i) real.erase(real.begin() + *i);
     const Array values = Eigen::Map<const Array>(real.data(), Index(real.size()));
-    const Index columns = (spectrum_.diagonal() > 0).count();
-    if (*rule == Rule::mle) return minka_rank(values, weight_, columns);
-    if (*rule == Rule::gavish_donoho) return gavish_donoho_rank(values, weight_, columns);
+    const Index columns = (spectrum_->diagonal() > 0).count();
+    if (*rule == Rule::mle) return minka_rank(values, rows_, columns);
+    if (*rule == Rule::gavish_donoho) return gavish_donoho_rank(values, rows_, columns);
     Random random(options_.seed);
-    return horn_rank(values, weight_, spectrum_.diagonal(), options_.scale, random, team_);
+    return horn_rank(values, rows_, spectrum_->diagonal(), options_.scale, random, team_);
+  }
+
+  /// Lists those of the first k components whose spread is above zero, but no more than rounding.
+  /// Returns false if sums in floats are too rough to tell.
+  bool find_null_components(Index k) {
+    const Array& values = decomposition_.pairs.values;
+    const Array lengths = spectrum_->diagonal().sqrt();
+    const Rounding rounding(read_totals(), spectrum_->survey().norms, cols_, true);
+    // Scaling a column that varies only by its rounding makes that rounding count as spread.
+    const auto is_promoted =
+        rounding.lengths() == 0 && lengths > 0 && Array::Constant(cols_, options_.scale) > 0;
+    const auto errors = [&](Index axes) -> Array {
+      return is_promoted.select(0.0, rounding.errors(axes).min(2.0) * lengths);
+    };
+    null_.clear();
+    const Index count = std::min(k, decomposition_.pairs.size());
+    if (count == 0 || values[count - 1] > square(kSurelyReal * errors(0).maxCoeff())) return true;
+
+    const Dense axes = spectrum_->axes(decomposition_, count);
+    Array clearance(count);
+    for (Index i = 0; i < count; ++i) {
+      clearance[i] = std::sqrt(values[i]) / (errors(i) * axes.col(i).array()).matrix().norm();
+    }
+    if ((clearance > kSurelyReal).all()) return true;
+    if (spectrum_->is_rough()) return false;
+
+    Index null = (clearance <= 1).count();
+    const bool unsure = (clearance > kSurelyNull && clearance <= kSurelyReal).any();
+    if (unsure && k >= spectrum_->max_rank()) {
+      const Index rank =
+          rounding.rank([&](const Array& e) { return ErrorSpectrum(sample_, e).rank(); });
+      null = std::max<Index>(count - rank - is_promoted.count(), 0);
+    }
+    null_.resize(count);
+    std::iota(null_.begin(), null_.end(), 0);
+    std::stable_sort(null_.begin(), null_.end(),
+                     [&](Index a, Index b) { return clearance[a] < clearance[b]; });
+    null_.resize(null);
+    std::sort(null_.begin(), null_.end());
+    return true;
+  }
+
+  /// Throws if moments that another fit handed over do not resolve these axes.
+  void require_resolution(const Dense& axes, const Array& values) const {
+    if (totals_.resolution.size() == 0) return;
+    const Array resolution = totals_.resolution.array() * spectrum_->scale();
+    const double slack = kEpsilon * resolution.square().sum();  // for the axes of constant columns
+    for (Index i = 0; i < std::min(axes.cols(), spectrum_->max_rank()); ++i) {
+      if ((resolution * axes.col(i).array()).square().sum() > values[i] + slack)
+        throw beyond_resolution();
+    }
   }
 
   /// Asks for more eigenvalues than the `known` until they pass the share.
   Index count_for_share(double share, Index known) {
-    for (;; decomposition_ = spectrum_.leading(known)) {
+    for (;; decomposition_ = spectrum_->leading(known)) {
       const Array& values = decomposition_.pairs.values;
       const Index rank = (values > 0).count();
       // A share that is met to within rounding is not passed, on any route.
-      double lacking = share * (1 + 1e-12) * spectrum_.diagonal().sum();
+      double lacking = share * (1 + 1e-12) * spectrum_->diagonal().sum();
       Index k = 0;
       while (k < rank && lacking >= 0) lacking -= values[k++];
       const bool exhausted = decomposition_.rest_sum <= 0;
@@ -163,11 +230,11 @@ class PcaFit {
 
   /// The axes, completed to k past the rank.
   Dense complete_axes(Index k) const {
-    Dense axes = spectrum_.axes(decomposition_, k);
+    Dense axes = spectrum_->axes(decomposition_, k);
     Index have = axes.cols();
     axes.conservativeResize(cols_, k);
     for (Index j = 0; j < cols_ && have < k; ++j) {
-      if (spectrum_.diagonal()[j] != 0) continue;
+      if (spectrum_->diagonal()[j] != 0) continue;
       axes.row(j).setZero();  // an iteration leaves a trace of its start in a constant column
       axes.col(have++) = Eigen::VectorXd::Unit(cols_, j);
     }
@@ -199,35 +266,6 @@ class PcaFit {
     return rows;
   }
 
-  /// An error in each column, as the solvers see it.
-  Array scaled(const Array& errors) const {
-    return (spectrum_.survey().norms > 0).select(errors * spectrum_.scale(), 0.0);
-  }
-
-  /// What is left of the input's rounding once the mean and the components before this one are
-  /// fitted.
-  InputRounding input_rounding(Index component, std::optional<double> row_weight = {}) const {
-    const Survey& survey = spectrum_.survey();
-    InputRounding rounding(totals_, survey.norms, {true, component, row_weight});
-    if (survey.precision == Precision::single) {  // the mean's own error moves all rows alike
-      const Array moved =
-          2 * std::sqrt(weight_) * totals_.epsilon.array() * survey.centred.offset.abs();
-      rounding.lengths += moved, rounding.aligned += moved;
-    }
-    return rounding;
-  }
-
-  /// Whether the rounding of the input could have made an eigenvalue this large along this axis.
-  bool is_null(Index component, double value, const Eigen::Ref<const Eigen::VectorXd>& axis) const {
-    const InputRounding rounding =
-        input_rounding(component, spectrum_.row_weight(decomposition_, component));
-    const Array along = axis.array().abs();
-    return std::sqrt(value) <= (scaled(rounding.lengths) * along).matrix().norm() +
-                                   (scaled(rounding.aligned) * along).sum();
-  }
-
-  bool may_be_null(double value) const { return value <= 4 * rounding_squares_; }
-
   void describe_remainder(Pca& pca, Index k, double unit) const {
     const Array& all = decomposition_.pairs.values;
     const auto known = all.tail(std::max<Index>(all.size() - k, 0));
@@ -237,20 +275,22 @@ class PcaFit {
     pca.residual_deviation = std::sqrt(sum) * unit;
     pca.noise_variance = sum / double(limit_ - k) * unit * unit;
     // θ₂ ≤ λₖ·θ₁ bounds an estimate, as does the number of eigenvalues left.
-    const double most = double(std::max<Index>(spectrum_.max_rank() - k, 1));
+    const double most = double(std::max<Index>(spectrum_->max_rank() - k, 1));
     const double least = k > 0 ? std::clamp(sum / all[k - 1], 1.0, most) : 1;
     pca.residual_degrees = squares > 0 ? std::clamp(square(sum) / squares, least, most) : most;
   }
 
+  const Sample& sample_;
+  const Moments::Totals* given_;
   const PcaOptions& options_;
   Team& team_;
   const Index cols_;
-  const double weight_;
+  const double weight_, unit_weight_, rows_;
   const Index limit_;
   const bool float32_;
-  Spectrum spectrum_;
-  const Moments::Totals totals_;
-  const double rounding_squares_;
+  std::optional<Spectrum> spectrum_;
+  Moments::Totals totals_;
+  std::vector<Index> null_;  // ascending
   Decomposition decomposition_;
 };
 
@@ -274,6 +314,8 @@ Pca fit_pca(const Moments& moments, const PcaOptions& options) {
   pca.report.threads = std::max(pca.report.threads, moments.report().threads);
   return pca;
 }
+
+double Pca::effective_rows() const { return pcakit::effective_rows(samples, unit_weight); }
 
 AffineMap Pca::encoder() const {
   auto weights = unwritten<Matrix>(components.rows(), components.cols());

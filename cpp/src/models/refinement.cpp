@@ -33,9 +33,17 @@ void refine(const Sample& sample, const ColumnBasis& basis, Index target, Linear
 
   // The corrected semi-normal equations (Björck): RᵀR·step = Xᵀ·r, with X centred.
   const Array norms = model.design.norms;
-  double previous = kInfinity;
+  double previous = kInfinity, least = kInfinity;
+  std::pair best(beta, intercept);
   for (int pass = 0; pass < 10; ++pass) {
     const ResidualSums sums = residual_sums(sample, p + target, beta, intercept);
+    // Near the limit of the rank a step can do harm, and is then taken back.
+    if (sums.squares > least * (1 + 1e-12)) {
+      std::tie(beta, intercept) = best;
+      model.residual_norms[target] = std::sqrt(least);
+      break;
+    }
+    least = sums.squares, best = {beta, intercept};
     Dense gradient(p, 1);
     for (Index j = 0; j < p; ++j) {
       Twofold centred = sums.gradient[j];

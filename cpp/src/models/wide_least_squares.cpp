@@ -1,95 +1,146 @@
 #include "models/wide_least_squares.hpp"
 
-#include <numeric>
-
+#include "algebra/cholesky.hpp"
 #include "algebra/products.hpp"
-#include "data/rounding.hpp"
-#include "solvers/spectrum.hpp"
+#include "solvers/null_space.hpp"
 
 namespace pcakit {
 namespace {
 
-constexpr const char* kUnitsTooFarApart =
-    "with more columns than rows, the shortest solution depends on the columns' units, and theirs "
-    "are too many orders of magnitude apart for float64; scale the columns";
-
-/// All eigenpairs of the Gram matrix.
-struct Gram {
-  Gram(const Sample& x, bool scale)
-      : spectrum(x, {x.rows(), scale, Solver::covariance_eigh, {false}, 0}),
-        decomposition(spectrum.leading(x.rows())) {}
-
-  /// How many there are, up to the last that the input's rounding cannot explain.
-  Index rank(const Moments::Totals& totals, const Array& norms, bool centred) const {
-    const auto scaled = [&](const Array& errors) -> Array {
-      return (spectrum.diagonal() > 0).select(errors * spectrum.scale(), 0.0) +
-             4 * kEpsilon * spectrum.diagonal().sqrt();
-    };
-    const auto noise = [&](const Fitted& fitted) {
-      const InputRounding rounding(totals, norms, fitted);
-      return scaled(rounding.lengths).maxCoeff() + scaled(rounding.aligned).matrix().norm();
-    };
-    // Where it is not known which rows make up an axis, the heaviest may.
-    const double anywhere = noise({centred, 0});
-    Index count = decomposition.pairs.size();
-    for (; count > 0; --count) {
-      const double length = std::sqrt(decomposition.pairs.values[count - 1]);
-      const auto weight = spectrum.row_weight(decomposition, count - 1);
-      if (length > (weight ? noise({centred, count - 1, weight}) : anywhere)) break;
-    }
-    return count;
-  }
-
-  Spectrum spectrum;
-  Decomposition decomposition;
-};
+/// Above this share of λ₁, each step of Aᵀ·U·Λ⁻¹·Uᵀ gains at least six digits.
+constexpr double kLeastForGram = 1e-9;
+/// Columns whose errors differ by less than this factor count as balanced.
+constexpr double kBalanced = 1e3;
+/// The most entries of Design::inverse_root that a fit keeps.
+constexpr double kLargestRoot = 0x1p26;
+/// A column with this much of a unit null vector is dependent, however large the doubt.
+constexpr double kSurelyDependent = 1e-4;
 
 }  // namespace
 
-void solve_wide(const Sample& x, const Dense& y, const Moments::Totals& totals, const Array& norms,
-                LinearModel& model) {
-  Team& team = x.team();
-  const Gram gram(x, false);
-  const Eigenpairs& pairs = gram.decomposition.pairs;
-  // Short of full rank, ask the columns scaled to length 1, so that units decide nothing.
-  Index rank = gram.rank(totals, norms, model.has_intercept);
-  if (rank < gram.spectrum.max_rank())
-    rank = std::max(rank, Gram(x, true).rank(totals, norms, model.has_intercept));
-  if (rank > pairs.size()) throw InvalidInput(kUnitsTooFarApart);
-
-  // β = Aᵀ·U·Λ⁻¹·Uᵀ·y, refined until the part of the residual that A can reach stops shrinking.
-  const auto u = pairs.vectors.leftCols(rank);
-  const Operand &a = gram.spectrum.operand(false), &a_transposed = gram.spectrum.operand(true);
-  const Array length = model.target_norms;
-  const Dense targets = y * reciprocal(length).matrix().asDiagonal();
-  Dense trial = Dense::Zero(x.cols(), y.cols()), left = targets, beta, residual;
-  double least = kInfinity;
-  constexpr double kSolved = 1e-13;
-  // A step along a small eigenvalue can overshoot along a large one, which the next steps mend.
-  // So none is taken for a part of the residual that is only rounding.
-  for (int pass = 0, failures = 0; pass < 60; ++pass) {
-    const Dense reachable = inner_product(u, left, team);
-    failures = reachable.norm() < least / 2 ? 0 : failures + 1;
-    if (reachable.norm() < least) least = reachable.norm(), beta = trial, residual = left;
-    if (least < kSolved || failures == (least < 1e-6 ? 2 : 12)) break;
-    const double noise =
-        std::max(kSolved / std::sqrt(4 * double(reachable.size())), 16 * kEpsilon * left.norm());
-    const Dense dual = (reachable.array().abs() > noise).select(reachable.array(), 0.0).colwise() /
-                       pairs.values.head(rank);
-    trial += a_transposed.times(product(u, dual, team));
-    left = targets - a.times(trial);
+PseudoInverse::PseudoInverse(const WholeSpectrum& whole, Index rank, bool with_root)
+    : spectrum_(whole.spectrum) {
+  const Eigenpairs& pairs = whole.decomposition.pairs;
+  const Operand& a = spectrum_.operand(false);
+  rank = std::min(rank, pairs.size());
+  values_ = pairs.values.head(rank);
+  root_.resize(a.cols(), 0), basis_.resize(a.rows(), 0);
+  if (rank == 0) return;
+  if (whole.decomposition.transposed && !with_root &&
+      values_[rank - 1] > kLeastForGram * values_[0]) {
+    basis_ = Dense(pairs.vectors.leftCols(rank));
+    return;
   }
-  const double cancelled = (beta.array().abs().colwise() * gram.spectrum.diagonal().sqrt()).sum();
-  if (least > 1e-10 + 100 * kEpsilon * cancelled) throw InvalidInput(kUnitsTooFarApart);
+  // The scores A·V·Σ⁻¹ are measured, and made orthonormal, so that errors in V cost no fit.
+  require_memory(24 * double(a.cols()) * double(rank), "solving for these columns", "use PCR");
+  const Dense axes =
+      spectrum_.axes(whole.decomposition, rank) * values_.rsqrt().matrix().asDiagonal();
+  const Dense scores = a.times(axes);
+  const Dense correction = inverse_cholesky(inner_product(scores, scores, a.team()), a.team());
+  root_ = product(axes, correction, a.team());
+  basis_ = product(scores, correction, a.team());
+}
 
-  model.coefficients =
-      (beta * (length * gram.spectrum.scale()[0]).matrix().asDiagonal()).transpose();
-  model.residual_norms = residual.colwise().norm().transpose().array() * length;
-  model.design = {rank, std::vector<Index>(x.cols()), gram.spectrum.survey().norms,
-                  Matrix(x.cols(), 0), true};
-  std::iota(model.design.dependent.begin(), model.design.dependent.end(), 0);
-  const auto singular_squares = pairs.values.head(rank);
-  model.report.condition = std::sqrt(singular_squares.sum() * singular_squares.inverse().sum());
+Dense PseudoInverse::solve(const Dense& y) const {
+  const Operand& a = spectrum_.operand(false);
+  Team& team = a.team();
+  Dense beta = Dense::Zero(a.cols(), y.cols());
+  if (basis_.cols() == 0) return beta;
+  const double solved = Rounding::kResolution * y.norm();
+  Dense reachable = inner_product(basis_, y, team);
+  for (double before = kInfinity; reachable.norm() > solved && reachable.norm() < before / 10;) {
+    before = reachable.norm();
+    if (root_.cols() > 0) {
+      beta += product(root_, reachable, team);
+    } else {
+      beta += spectrum_.operand(true).times(
+          product(basis_, (reachable.array().colwise() / values_).matrix(), team));
+    }
+    reachable = inner_product(basis_, y - a.times(beta), team);
+  }
+  return beta;
+}
+
+WideDesign::WideDesign(const Sample& x, const Moments::Totals& totals, const Rounding& rounding,
+                       bool centred, bool needs_root)
+    : totals_(totals),
+      centred_(centred),
+      lengths_(rounding.lengths().head(x.cols())),
+      in_data_units_(x, false, (lengths_ > 0).cast<double>(), true) {
+  rank_ = rounding.rank([&](Array errors) {
+    errors_ = std::move(errors);
+    // Dividing by the errors changes each singular value by a factor between the extremes.
+    const Array absolute = errors_ * in_data_units_.spectrum.diagonal().sqrt();
+    const double most = (lengths_ > 0).select(absolute, 0.0).maxCoeff();
+    const double least = (lengths_ > 0).select(absolute, kInfinity).minCoeff();
+    const Index surely = in_data_units_.count_above(most);
+    by_errors_.reset();
+    if (most <= kBalanced * least && surely == in_data_units_.count_above(least)) return surely;
+    return by_errors_.emplace(x, errors_).rank();
+  });
+  rank_ = std::min(rank_, totals.count - centred);
+  const bool has_residuals = totals.count > rank_ + centred;
+  keeps_root_ = needs_root || (has_residuals && double(x.cols()) * double(rank_) <= kLargestRoot);
+  inverse_.emplace(balanced(), rank_, keeps_root_);
+}
+
+WideDesign::Solution WideDesign::solve_with(const PseudoInverse& inverse, const Dense& y) const {
+  const Spectrum& spectrum = inverse.spectrum();
+  const Dense scaled = inverse.solve(y);
+  const Array errors = (lengths_ > 0).select(errors_ * spectrum.diagonal().sqrt(), 0.0);
+  return {spectrum.scale().matrix().asDiagonal() * scaled,
+          column_lengths(y - spectrum.operand(false).times(scaled)),
+          column_lengths(errors.matrix().asDiagonal() * scaled)};
+}
+
+WideDesign::Solution WideDesign::solve(const Dense& y) const {
+  Solution best = solve_with(*inverse_, y);
+  if (!by_errors_) return best;
+  const Solution shortest = solve_with(PseudoInverse(in_data_units_, rank_, false), y);
+  for (Index t = 0; t < y.cols(); ++t) {
+    if (!fits_as_well(shortest.residuals[t], best.residuals[t], best.rounding[t])) continue;
+    best.coefficients.col(t) = shortest.coefficients.col(t);
+    best.residuals[t] = shortest.residuals[t];
+  }
+  return best;
+}
+
+// What the rows leave of a random vector lies in the null space, and is zero in the columns that
+// take no part in it. Rounding adds the solution for a y as long as its own residual.
+Design WideDesign::design() const {
+  const Spectrum& spectrum = inverse_->spectrum();
+  const Operand& a = spectrum.operand(false);
+  const Index p = a.cols();
+  Design design{rank_, {}, lengths_, Matrix(p, 0)};
+  if (keeps_root_) {
+    design.inverse_root =
+        reordered<Matrix>(spectrum.scale().matrix().asDiagonal() * inverse_->root());
+  }
+
+  Random random(0);
+  const Array lengths = spectrum.diagonal().sqrt();
+  Dense null =
+      (lengths > 0).cast<double>().matrix().asDiagonal() * random.matrix(p, kNullDirections);
+  Dense right(a.rows(), 2 * kNullDirections);
+  right << a.times(null), random.matrix(a.rows(), kNullDirections) * lengths.matrix().norm();
+  const Dense solved = inverse_->solve(right);
+  null -= solved.leftCols(kNullDirections);
+  const double noise = 4 * a.times(null).norm() / lengths.matrix().norm() + Rounding::kResolution;
+  for (Index j = 0; j < p; ++j) {
+    const double doubt = noise * solved.row(j).tail(kNullDirections).norm();
+    if (null.row(j).norm() > std::min(doubt, kSurelyDependent)) {
+      design.dependent.push_back(j);
+    } else {
+      null.row(j).setZero();
+    }
+  }
+  describe_null_space(lengths.matrix().asDiagonal() * null, errors_, totals_, centred_, design);
+  return design;
+}
+
+double WideDesign::condition() const {
+  const auto values = balanced().decomposition.pairs.values.head(rank_);
+  return std::sqrt(values.sum() * values.inverse().sum());
 }
 
 }  // namespace pcakit

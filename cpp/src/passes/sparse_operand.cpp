@@ -1,4 +1,5 @@
 #include "data/line_reader.hpp"
+#include "passes/long_sums.hpp"
 #include "passes/operand.hpp"
 #include "passes/sparse_multiply.hpp"
 
@@ -15,27 +16,38 @@ class SparseOperand final : public Operand {
   ColumnSums column_sums(Precision) const override {
     struct Part {
       SparseLine<double> line;
-      ColumnSums sums;
+      Eigen::Array3Xd sums;
+      FinishedRuns<double> finished{};
     };
     const auto reader = start_reading<double>();
-    ColumnSums total(sample_.cols());
+    const Index p = sample_.cols();
+    LongSums total(3 * p);
     team().reduce(
-        short_sums(reader, kEntryCost * reader.mean_size(), 3 * sample_.cols()),
-        [&] { return Part{SparseLine<double>(cols()), ColumnSums(sample_.cols())}; },
+        short_sums(reader, kEntryCost * reader.mean_size(), 3 * p),
+        [&] { return Part{SparseLine<double>(cols()), Eigen::Array3Xd::Zero(3, p)}; },
         [&](Part& part, Index begin, Index end) {
           for (Index i = begin; i < end; ++i) {
             reader.read(i, part.line);
+            const bool whole_line = !transposed_ && ends_runs(i);
             for (Index e = 0; e < part.line.size; ++e) {
               const Index at = part.line.index[e], j = transposed_ ? i : at;
               const double x = part.line.value[e];
-              part.sums.sum()[j] += x * (transposed_ ? reader.inner[at] : reader.outer[i]);
-              part.sums.squares()[j] += x * x;
-              part.sums.spread()[j] += std::abs(x);
+              part.sums(0, j) += x * (transposed_ ? reader.inner[at] : reader.outer[i]);
+              part.sums(1, j) += x * x;
+              part.sums(2, j) += std::abs(x);
+              if (whole_line || (transposed_ && e % 64 == 63)) {
+                part.finished.take(part.sums.data(), 3 * j),
+                    part.finished.take(part.sums.data(), 3 * j + 1);
+              }
             }
           }
         },
-        [&](Part& part) { drain(part.sums.table, total.table); });
-    return total;
+        [&](Part& part) { total.absorb(part.sums.data(), part.finished); });
+    ColumnSums sums(p);
+    sums.table = total.finish(3).transpose();
+    // The error of an infinite sum is NaN.
+    sums.table = sums.table.isNaN().select(kInfinity, sums.table);
+    return sums;
   }
 
   // BᵀB = MᵀM − g·bᵀ − b·gᵀ, with g = Mᵀa − (aᵀa / 2)·b
@@ -43,11 +55,12 @@ class SparseOperand final : public Operand {
     struct Part {
       SparseLine<double> line;
       Dense products;  // the upper triangle of MᵀM, then Mᵀa
+      FinishedRuns<double> finished{};
     };
     if (sums) *sums = column_sums(precision);
     const auto reader = start_reading<double>();
     const Index p = cols();
-    Dense total = Dense::Zero(p, p + 1);
+    LongSums products(p * (p + 1));
     team().reduce(
         short_sums(reader, kEntryCost * square(reader.mean_size() + 1) / 2, p * p),
         [&] { return Part{SparseLine<double>(p), Dense::Zero(p, p + 1)}; },
@@ -62,12 +75,19 @@ class SparseOperand final : public Operand {
               for (Index f = 0; f <= e; ++f) column[index[f]] += x * value[f];
               part.products(index[e], p) += x * reader.outer[i];
             }
+            for (Index e = 0, size = ends_runs(i) ? part.line.size : 0; e < size; ++e) {
+              for (Index f = 0; f <= e; ++f)
+                part.finished.take(part.products.data(), index[e] * p + index[f]);
+              part.finished.take(part.products.data(), p * p + index[e]);
+            }
           }
         },
-        [&](Part& part) { drain(part.products, total); });
+        [&](Part& part) { products.absorb(part.products.data(), part.finished); });
 
+    const Eigen::Map<const Dense> total = products.finish(p);
     const Array& b = reader.inner;
-    const Array g = total.col(p).array() - reader.outer.square().sum() / 2 * b;
+    const double weight = transposed_ ? reader.outer.square().sum() : sample_.weight();
+    const Array g = total.col(p).array() - weight / 2 * b;
     Scatter result{total.leftCols(p).transpose(), 32 * kEpsilon};
     for (Index j = 0; j < p; ++j) result.matrix.col(j).array() -= g * b[j] + b * g[j];
     mirror_lower_triangle(result.matrix);
@@ -130,15 +150,12 @@ class SparseOperand final : public Operand {
 
  private:
   template <class T>
-  using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
-
-  template <class T>
   LineReader<T> start_reading() const {
     begin_pass();
     return {sample_, standardisation_, !transposed_};
   }
 
-  /// Chunks as short as repays merging `numbers` sums after each, since short sums round less.
+  /// Chunks as short as repays merging `numbers` sums after each.
   template <class T>
   static Chunks short_sums(const LineReader<T>& reader, double line_cost, Index numbers) {
     Chunks chunks(reader.lines(), line_cost + kEntryCost);
@@ -153,24 +170,21 @@ class SparseOperand final : public Operand {
   NormalProduct normal_in(const DenseRef& v, bool want_gram) const {
     struct Part {
       SparseLine<T> line;
-      VectorRows<T> image;
-      Row<double> outer_sum;
-      Dense gram;
+      VectorRows<T> image;  // MᵀT
+      Dense small;          // Tᵀa, then TᵀT
+      FinishedRuns<T> finished{};
+      FinishedRuns<double> finished_small{};
     };
     const auto reader = start_reading<T>();
     const Index p = cols(), k = v.cols(), side = want_gram ? k : 0;
     const VectorRows<T> packed(v);
     const VectorRows<T> centring(-reader.inner.matrix().transpose() * v);
-    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> image =
-        Dense::Zero(p, k);
-    Row<double> outer_sum = Row<double>::Zero(k);
-    Dense gram = Dense::Zero(side, side);
+    const Index stride = packed.stride();
+    LongSums image(p * stride), small(k * (1 + side));
     const double cost = (kEntryCost + 4 * double(k)) * reader.mean_size() + double(side * side);
     team().reduce(
         short_sums(reader, cost, p * k),
-        [&] {
-          return Part{SparseLine<T>(p), {p, k}, Row<double>::Zero(k), Dense::Zero(side, side)};
-        },
+        [&] { return Part{SparseLine<T>(p), {p, k}, Dense::Zero(k, 1 + side)}; },
         [&](Part& part, Index begin, Index end) {
           VectorRows<T> t(1, k);
           for (Index i = begin; i < end; ++i) {
@@ -178,17 +192,27 @@ class SparseOperand final : public Operand {
             t.set_outer(&reader.outer[i], centring);
             gather(part.line, packed, t.at(0, 0));
             spread(part.line, t.at(0, 0), part.image);
-            const auto wide = Eigen::Map<const Row<T>>(t.at(0, 0), k).template cast<double>();
-            part.outer_sum += reader.outer[i] * wide;
-            for (Index j = 0; j < side; ++j) part.gram.col(j) += wide[j] * wide.transpose();
+            const auto wide =
+                Eigen::Map<const Eigen::VectorX<T>>(t.at(0, 0), k).template cast<double>();
+            part.small.col(0) += reader.outer[i] * wide;
+            for (Index j = 0; j < side; ++j) part.small.col(1 + j) += wide[j] * wide;
+            if (!ends_runs(i)) continue;
+            for (Index e = 0; e < part.line.size; ++e) {
+              for (Index j = 0; j < k; ++j)
+                part.finished.take(part.image.at(0, 0), part.line.index[e] * stride + j);
+            }
+            for (Index at = 0; at < part.small.size(); ++at)
+              part.finished_small.take(part.small.data(), at);
           }
         },
         [&](Part& part) {
-          drain(part.image.values(), image);
-          drain(part.outer_sum, outer_sum);
-          drain(part.gram, gram);
+          image.absorb(part.image.at(0, 0), part.finished);
+          small.absorb(part.small.data(), part.finished_small);
         });
-    return {image - reader.inner.matrix().lazyProduct(outer_sum), std::move(gram)};
+    const Dense sums = small.finish(k);
+    return {image.finish(stride).topRows(k).transpose() -
+                reader.inner.matrix().lazyProduct(sums.col(0).transpose()),
+            sums.rightCols(side)};
   }
 };
 

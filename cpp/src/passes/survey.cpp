@@ -2,6 +2,7 @@
 
 #include "data/non_finite.hpp"
 #include "data/rounding.hpp"
+#include "data/whole_numbers.hpp"
 #include "runtime/machine.hpp"
 
 namespace pcakit {
@@ -158,12 +159,18 @@ Moments::Totals totals_of(const Sample& sample, const Survey& survey) {
   Moments::Totals totals{sample.count(),      sample.dropped(),       sample.weight(),
                          sample.log_weight(), {Vector(p), Vector(p)}, Vector(p)};
   const std::vector<DType> types = sample.dtypes();
+  std::vector<Index> candidates;
   for (Index j = 0; j < p; ++j) {
     const TwoSum mean(survey.centred.shift[j], survey.centred.offset[j]);
     totals.mean.high[j] = mean.sum, totals.mean.low[j] = mean.error;
     const bool integer = types[j] < DType::f16;
     totals.epsilon[j] = integer ? 0 : types[j] == DType::f32 ? 0x1p-23 : kEpsilon;
+    // Whether the numbers are whole matters only if their rounding would exceed the arithmetic's.
+    const double size = std::abs(mean.sum) * std::sqrt(totals.weight) + survey.norms[j];
+    if (totals.epsilon[j] * size > Rounding::kResolution * survey.norms[j]) candidates.push_back(j);
   }
+  if (survey.precision == Precision::full) clear_exact_columns(sample, candidates, totals.epsilon);
+  totals.unit_weight = sample.unit_weight();
   if (sample.weights()) {
     const Eigen::Map<const Array> w(sample.weights(), sample.rows());
     totals.heaviest = heaviest_of(w, 0, p);

@@ -30,7 +30,8 @@ struct Survey {
 /// The cheapest precision in which a Survey with the scatter matrix is as good as in double.
 Precision exact_precision(const Sample& sample);
 
-/// What Moments holds besides its root.
+/// What Moments holds besides its root. Whole numbers count as exact unless the survey itself
+/// rounded to floats.
 Moments::Totals totals_of(const Sample& sample, const Survey& survey);
 
 }  // namespace pcakit

@@ -17,18 +17,21 @@ namespace pcakit {
 namespace {
 
 /// The positive number at word `position` of a file; infinity for no file, "max" or -1.
-double limit_in(const char* path, int position = 0) {
+double limit_in(const std::string& path, int position = 0) {
   std::ifstream file(path);
   double value = 0;
   for (int i = 0; i <= position; ++i) file >> value;
   return file && value > 0 ? value : kInfinity;
 }
 
-double cgroup_cpus() {
-  const char* v2 = "/sys/fs/cgroup/cpu.max";
-  if (limit_in(v2) < kInfinity) return limit_in(v2) / limit_in(v2, 1);
-  const double quota = limit_in("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  return quota < kInfinity ? quota / limit_in("/sys/fs/cgroup/cpu/cpu.cfs_period_us") : quota;
+double cpus_in(const std::string& group) {
+  const double v2 = limit_in(group + "/cpu.max"), v1 = limit_in(group + "/cpu.cfs_quota_us");
+  if (v2 < kInfinity) return v2 / limit_in(group + "/cpu.max", 1);
+  return v1 < kInfinity ? v1 / limit_in(group + "/cpu.cfs_period_us") : v1;
+}
+
+double bytes_in(const std::string& group) {
+  return std::min(limit_in(group + "/memory.max"), limit_in(group + "/memory.limit_in_bytes"));
 }
 
 int allowed_cpus() {
@@ -41,9 +44,7 @@ int allowed_cpus() {
 
 double memory_limit() {
   const double page = double(sysconf(_SC_PAGESIZE));
-  double limit =
-      std::min({page * double(sysconf(_SC_PHYS_PAGES)), limit_in("/sys/fs/cgroup/memory.max"),
-                limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
+  double limit = std::min(page * double(sysconf(_SC_PHYS_PAGES)), cgroup_limits().bytes);
   rlimit cap;
   if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY) {
     const double mapped = page * limit_in("/proc/self/statm");
@@ -54,8 +55,26 @@ double memory_limit() {
 
 }  // namespace
 
+// Each line of the list is "number:controllers:path". Version 2 has one, with no controllers.
+CgroupLimits cgroup_limits(const std::string& root) {
+  CgroupLimits limits{kInfinity, kInfinity};
+  std::ifstream list(root + "/proc/self/cgroup");
+  for (std::string number, controllers, path;
+       getline(list, number, ':') && getline(list, controllers, ':') && getline(list, path);) {
+    const bool limiting = controllers.empty() || controllers.find("cpu") != std::string::npos ||
+                          controllers.find("memory") != std::string::npos;
+    // A container sees its own group at the top of the mount, so the path may not exist.
+    for (path += '/'; limiting && path.find('/') != std::string::npos;) {
+      path.erase(path.rfind('/'));
+      const std::string group = root + "/sys/fs/cgroup/" + controllers + path;
+      limits = {std::min(limits.cpus, cpus_in(group)), std::min(limits.bytes, bytes_in(group))};
+    }
+  }
+  return limits;
+}
+
 int default_threads() {
-  static const double quota = std::ceil(cgroup_cpus());
+  static const double quota = std::ceil(cgroup_limits().cpus);
   int threads = int(std::min(double(allowed_cpus()), quota));
   // joblib and Dask set this in their workers.
   const char* requested = std::getenv("OMP_NUM_THREADS");

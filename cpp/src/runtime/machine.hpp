@@ -7,6 +7,14 @@
 
 namespace pcakit {
 
+struct CgroupLimits {
+  double cpus, bytes;  ///< Infinite where nothing is set.
+};
+
+/// The tightest limits of this process's control groups and of all their ancestors, as Slurm and
+/// systemd nest them. `root` stands for the root of the file system.
+CgroupLimits cgroup_limits(const std::string& root = "");
+
 /// Whether `bytes` more fit within physical memory and the limits on this process.
 bool fits_in_memory(double bytes);
 

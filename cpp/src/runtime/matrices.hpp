@@ -21,6 +21,16 @@ AnyMatrix zeros(Index rows, Index cols) {
   return matrix;
 }
 
+/// The length of each column, with no overflow or underflow in the squares.
+inline Array column_lengths(const DenseRef& m) {
+  Array norms = Array::Zero(m.cols());
+  for (Index j = 0; m.rows() > 0 && j < m.cols(); ++j) {
+    norms[j] = m.col(j).norm();
+    if (!(norms[j] > 1e-100 && norms[j] < 1e100)) norms[j] = m.col(j).blueNorm();
+  }
+  return norms;
+}
+
 /// A copy of an expression in the other storage order, made in squares that stay in cache.
 template <class AnyMatrix, class Source>
 AnyMatrix reordered(const Source& source) {

@@ -13,7 +13,10 @@ class Memo {
  public:
   Memo() = default;
   Memo(const Memo&) {}
-  Memo& operator=(const Memo&) = delete;
+  Memo& operator=(const Memo&) {
+    delete head_.exchange(nullptr);
+    return *this;
+  }
   ~Memo() { delete head_.load(); }
 
   /// The Form that was made earlier, or else Form(arguments...).

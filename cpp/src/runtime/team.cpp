@@ -50,8 +50,12 @@ void Team::checkpoint(double fraction) const {
 
 int Team::workers_for(const Chunks& chunks) {
   const Index worthwhile = std::min(chunks.count(), Index(chunks.work / kWorthAThread) + 1);
-  if (worthwhile > 1 && !limit_)
+  if (worthwhile > 1 && !limit_) {
     limit_ = options_.threads > 0 ? options_.threads : default_threads();
+    if (options_.threads <= 0 && options_.thread_limit) {
+      limit_ = std::clamp(options_.thread_limit(), 1, limit_);
+    }
+  }
   try {
     while (Index(helpers_.size()) + 1 < std::min<Index>(worthwhile, limit_)) {
       helpers_.emplace_back(&Team::serve, this, int(helpers_.size()) + 1);

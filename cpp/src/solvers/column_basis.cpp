@@ -1,104 +1,117 @@
 #include "solvers/column_basis.hpp"
 
-#include <Eigen/QR>
 #include <numeric>
 
-#include "algebra/cholesky.hpp"
 #include "algebra/products.hpp"
+#include "algebra/qr.hpp"
 #include "data/rounding.hpp"
 #include "solvers/factor.hpp"
+#include "solvers/rank.hpp"
 
 namespace pcakit {
 namespace {
 
 constexpr double kArithmeticNoise = 16 * kEpsilon;
 constexpr Index kBlock = 24;
+/// A dependence among more columns than this is not fitted again on those columns alone.
+constexpr Index kMostRefitted = 64;
 
-/// How many entries of a column there are, up to the last that is not zero.
-Index depth_of(const Dense& m, Index col) {
-  Index depth = m.rows();
-  while (depth > 0 && m(depth - 1, col) == 0) --depth;
-  return depth;
-}
-
-/// The first p columns in the order in which a triangular factor took them as pivots, if it is one.
-std::optional<std::vector<Index>> pivot_order(const Dense& root, Index p) {
+/// The first p columns of a triangular factor, in the order in which it took them as pivots.
+std::vector<Index> pivot_order(const Dense& root, Index p) {
   std::vector<std::tuple<Index, double, Index>> keys;
-  std::vector<bool> has_pivot(root.rows() + 1, false);
-  for (Index j = 0; j < root.cols(); ++j) {
-    const Index depth = depth_of(root, j);
-    has_pivot[depth] = true;
-    if (j < p) keys.emplace_back(depth, depth ? -std::abs(root(depth - 1, j)) : 0, j);
+  for (Index j = 0; j < p; ++j) {
+    const Index depth = depth_of(root.col(j));
+    keys.emplace_back(depth, depth ? -std::abs(root(depth - 1, j)) : 0, j);
   }
-  if (std::count(has_pivot.begin() + 1, has_pivot.end(), false) > 0) return std::nullopt;
   std::sort(keys.begin(), keys.end());
   std::vector<Index> order;
   for (const auto& key : keys) order.push_back(std::get<2>(key));
   return order;
 }
 
-Array lengths(const Dense& m) {
-  Array norms = Array::Zero(m.cols());
-  for (Index j = 0; m.rows() > 0 && j < m.cols(); ++j) {
-    norms[j] = m.col(j).norm();
-    if (!(norms[j] > 1e-100 && norms[j] < 1e100)) norms[j] = m.col(j).blueNorm();
-  }
-  return norms;
+std::vector<Index> up_to(std::size_t count) {
+  std::vector<Index> all(count);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 }  // namespace
 
 ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Team& team)
     : team_(team),
+      totals_(moments.totals()),
       p_(moments.cols() - targets),
       targets_(targets),
-      root_(reordered<Dense>(moments.root())) {
-  norms_ = lengths(root_);
-  root_.array().rowwise() *= reciprocal(norms_).transpose();
-  auto order = pivot_order(root_, p_);
-  if (!order) {
-    const MatrixOperand stacked(root_, team);
-    root_ = triangular_factor(*stacked, stacked->scatter(Precision::full).matrix);
-    order = pivot_order(root_, p_);
+      centred_(centred),
+      given_(reordered<Dense>(moments.root())) {
+  const Array spreads = column_lengths(given_);
+  given_.array().rowwise() *= reciprocal(spreads).transpose();
+  if (!is_triangular(given_)) {
+    const MatrixOperand stacked(given_, team);
+    given_ = triangular_factor(*stacked, stacked->scatter(Precision::full).matrix);
   }
+  const std::vector<Index> order = pivot_order(given_, p_);
 
-  const Moments::Totals& totals = moments.totals();
-  level_ = std::sqrt(totals.weight) * totals.mean.high.array();
-  const Array spreads = norms_;
+  const Rounding rounding(totals_, spreads, p_, centred);
+  norms_ = rounding.lengths();
+  given_.array().rowwise() *= (norms_ > 0).select(spreads / norms_, 0.0).transpose();
   if (!centred) {  // XᵀX = scatter + W·μ·μᵀ: one more row, on top where it keeps the staircase
-    Dense taller(root_.rows() + 1, root_.cols());
-    taller << level_.matrix().transpose(), root_ * norms_.matrix().asDiagonal();
-    norms_ = lengths(taller);
-    root_ = Dense(taller * reciprocal(norms_).matrix().asDiagonal());
-  }
-  double noisy_weight = -1;
-  const auto update_noise = [&] {
-    const double weight = rounded_weight(totals, {centred, rank()});
-    if (std::exchange(noisy_weight, weight) == weight) return;
-    noise_ = InputRounding(totals, spreads, {centred, rank()}).lengths * reciprocal(norms_) +
-             kArithmeticNoise;
-    basis_noise_.head(rank()) = noise_(basis_);
-  };
-  update_noise();
-  for (Index j = 0; j < norms_.size(); ++j) {
-    if (noise_[j] < 1 && norms_[j] > 0) continue;
-    norms_[j] = 0;
-    root_.col(j).setZero();
+    const Array level = std::sqrt(totals_.weight) * totals_.mean.high.array() * reciprocal(norms_);
+    Dense taller = Dense::Zero(given_.rows() + 1, given_.cols() + 1);
+    taller.row(0) << level.matrix().transpose(), 1;
+    taller.bottomLeftCorner(given_.rows(), given_.cols()) = given_;
+    given_ = std::move(taller);
   }
 
-  const Index most = std::min(p_, root_.rows());
+  rounding.rank([&](Array errors) {
+    errors_ = std::move(errors);
+    if (split(order, std::nullopt)) return rank();
+    // Some singular values lie near the rounding. Count them, and take the columns that stand
+    // clearest of it.
+    const auto x = given_.leftCols(p_);
+    const Index count = ErrorSpectrum(Sample::derived(x, team), errors_).rank();
+    split(PivotedQr(x * errors_.inverse().matrix().asDiagonal(), count, team).columns(), count);
+    return rank();
+  });
+}
+
+// Let ρ be a column's distance from the basis so far, over the error of that combination. The
+// smallest singular value of the basis, in units of the errors, is above 1 if Σ ρ⁻² < 1 over its
+// columns. The others add none that is above 1 if Σ ρ² < 1 over them.
+bool ColumnBasis::split(const std::vector<Index>& order, std::optional<Index> forced) {
+  const Index most = std::min(p_, given_.rows());
+  root_ = given_;
   inverse_ = zeros<Dense>(most, most);
-  row_squares_ = basis_noise_ = Array::Zero(most);
-  relations_.resize(most, p_);
+  row_squares_ = Array::Zero(most);
+  relations_ = {{}, {}, Dense(most, p_)};
+  exact_.clear();
+  Array basis_errors(most);
+  double taken = 0, left_out = 0;
   for (const Range block : Tiling{{0, p_}, kBlock}) {
-    team.checkpoint(double(block.begin) / double(p_));
-    const Dense known = coefficients_so_far(&(*order)[block.begin], block.size());
-    for (Index i = 0; i < block.size(); ++i) {
-      update_noise();
-      consider(block.begin + i, *order, known.col(i));
+    const Dense known = coefficients_so_far(&order[block.begin], block.size());
+    for (Index position = block.begin; position < block.end; ++position) {
+      const Index j = order[position], r = rank(), added = r - known.rows();
+      if (norms_[j] == 0) continue;
+      team_.checkpoint(double(position) / double(p_));
+      const auto column = root_.col(j);
+      Array w = inverse().rightCols(added) * column.segment(known.rows(), added);
+      w.head(known.rows()) += known.col(position - block.begin).array();
+      const double left = column.tail(column.size() - r).norm();
+      const double clearance =
+          square(left) / (square(errors_[j]) + (w * basis_errors.head(r)).square().sum());
+      if (forced ? r < *forced && left > 0 : clearance > 1) {
+        taken += 1 / clearance, basis_errors[r] = errors_[j];
+        add_to_basis(order, position, w, left);
+      } else {
+        left_out += clearance;
+        add_relation(j, w, left);
+      }
+      if (!forced && (taken >= 1 || left_out >= 1)) return false;
     }
   }
-  relations_.conservativeResize(rank(), Index(others_.size()));
+  Dense& coefficients = relations_.coefficients;
+  coefficients = Dense(coefficients.topLeftCorner(rank(), Index(relations_.others.size())));
+  return true;
 }
 
 Dense ColumnBasis::coefficients_so_far(const Index* columns, Index count) const {
@@ -112,74 +125,89 @@ Dense ColumnBasis::coefficients_so_far(const Index* columns, Index count) const 
   return coefficients;
 }
 
-void ColumnBasis::consider(Index position, const std::vector<Index>& order,
-                           const Eigen::Ref<const Eigen::VectorXd>& known) {
-  const Index j = order[position], r = rank(), added = r - known.size();
-  if (norms_[j] == 0) return;
-  auto below = root_.col(j).segment(r, std::max<Index>(depth_of(root_, j) - r, 0));
-  Eigen::VectorXd w = inverse().rightCols(added) * root_.col(j).segment(known.size(), added);
-  w.head(known.size()) += known;
-  double noise = square(noise_[j]);
-  noise += (w.array() * basis_noise_.head(r)).square().sum();
-  if (below.squaredNorm() <= noise) {
-    // What is left of the column shows how much rounding there really was.
-    return add_relation(j, w, 4 * below.norm() + kArithmeticNoise * std::sqrt(1 + w.squaredNorm()));
-  }
-
-  // The root is a staircase already, so this Householder reflection spans few rows.
+void ColumnBasis::add_to_basis(const std::vector<Index>& order, Index position, const Array& w,
+                               double left) {
+  const Index j = order[position], r = rank();
+  auto below = root_.col(j).segment(r, depth_of(root_.col(j)) - r);
+  // The root is a staircase as a rule, so this Householder reflection spans few rows.
   if (below.size() > 1) {
     Eigen::VectorXd normal = below;
-    const double diagonal = -std::copysign(below.norm(), below[0]);
+    const double diagonal = -std::copysign(left, below[0]);
     normal[0] -= diagonal;
     normal *= std::sqrt(2.0) / normal.norm();
-    const auto reflect = [&](Index col) {
-      auto part = root_.col(col).segment(r, normal.size());
+    for (Index later = position + 1; later < root_.cols(); ++later) {
+      auto part = root_.col(later < p_ ? order[later] : later).segment(r, normal.size());
       part -= normal.dot(part) * normal;
-    };
-    for (Index later = position + 1; later < p_; ++later) reflect(order[later]);
-    for (Index target = p_; target < root_.cols(); ++target) reflect(target);
+    }
     below.setZero();
     below[0] = diagonal;
   }
   inverse_.col(r).head(r) = -w / below[0];
   inverse_(r, r) = 1 / below[0];
   row_squares_.head(r + 1) += inverse_.col(r).head(r + 1).array().square();
-  basis_noise_[r] = noise_[j];
-  basis_.push_back(j);
+  relations_.basis.push_back(j);
 }
 
-void ColumnBasis::add_relation(Index j, const Array& w, double noise) {
-  // A coefficient that rounding could have made is no part of the dependence.
-  const Array doubt = noise * row_squares_.head(rank()).sqrt();
-  const bool any_clear = (w.abs() > doubt).any();
-  auto relation = relations_.col(Index(others_.size()));
+// A coefficient that rounding could have made is no part of the dependence. In an ill-conditioned
+// basis each of several may be in doubt although together they are needed. Then only those go that
+// are too small to matter.
+void ColumnBasis::add_relation(Index j, const Array& w, double left) {
+  // What is left of the column shows how much rounding there really was.
+  const double noise = 4 * left + kArithmeticNoise * std::sqrt(1 + w.square().sum());
+  const Array is_clear = (w.abs() > noise * row_squares_.head(rank()).sqrt()).cast<double>();
+  const std::optional<Array> exact = pruned(j, w, is_clear, noise);
+  const Array kept = exact ? *exact : Array((w.abs() > noise).select(w, 0.0));
+
+  const Index number = Index(relations_.others.size());
+  auto relation = relations_.coefficients.col(number);
   relation.setZero();
   for (Index i = 0; i < rank(); ++i) {
-    if (std::abs(w[i]) > doubt[i] || !any_clear)
-      relation[i] = w[i] * (norms_[j] / norms_[basis_[i]]);
+    if (kept[i] != 0) relation[i] = kept[i] * (norms_[j] / norms_[relations_.basis[i]]);
   }
-  others_.push_back(j);
+  relations_.others.push_back(j);
+  if (exact) exact_.push_back(number);
 }
 
-std::vector<Index> ColumnBasis::tied_basis() const {
-  std::vector<Index> tied;
-  for (Index i = 0; i < rank() && !others_.empty(); ++i) {
-    if (!relations_.row(i).isZero(0)) tied.push_back(i);
+std::optional<Array> ColumnBasis::pruned(Index j, const Array& w, const Array& is_clear,
+                                         double noise) const {
+  const Index r = rank();
+  const std::vector<Index>& basis = relations_.basis;
+  Array kept = w * is_clear;
+  const auto holds = [&] {
+    const Array change = w - kept;
+    const double allowed = noise + errors_[j];
+    if (change.abs().sum() <= allowed) return true;  // since the columns have length 1
+    Eigen::VectorXd moved = Eigen::VectorXd::Zero(r);
+    for (Index i = 0; i < r; ++i) moved.head(i + 1) += change[i] * root_.col(basis[i]).head(i + 1);
+    return moved.norm() <= allowed;
+  };
+  if (holds()) return kept;
+
+  std::vector<Index> members;
+  for (Index i = 0; i < r; ++i) {
+    if (kept[i] != 0) members.push_back(i);
   }
-  return tied;
+  const Index count = Index(members.size());
+  if (count == 0 || count > kMostRefitted) return std::nullopt;
+  Dense columns(r, count);
+  for (Index i = 0; i < count; ++i) columns.col(i) = root_.col(basis[members[i]]).head(r);
+  kept(members) =
+      PivotedQr(columns, count, team_).least_squares(root_.col(j).head(r)).col(0).array();
+  return holds() ? std::optional(kept) : std::nullopt;
 }
 
 Dense ColumnBasis::in_data_units(const DenseRef& on_basis) const {
+  const std::vector<Index>& basis = relations_.basis;
   auto result = zeros<Dense>(p_, on_basis.cols());
-  const Array units = norms_(basis_).inverse();
-  for (Index j = 0; j < result.cols(); ++j) result.col(j)(basis_) = on_basis.col(j).array() * units;
+  const Array units = norms_(basis).inverse();
+  for (Index j = 0; j < result.cols(); ++j) result.col(j)(basis) = on_basis.col(j).array() * units;
   return result;
 }
 
 Dense ColumnBasis::basic_solution() const {
-  Dense scaled = root_.topRightCorner(rank(), targets_);
+  Dense scaled = root_.block(0, p_, rank(), targets_);
   for (Index i = rank(); i-- > 0;) {  // back substitution
-    const auto column = root_.col(basis_[i]);
+    const auto column = root_.col(relations_.basis[i]);
     scaled.row(i) /= column[i];
     scaled.topRows(i).noalias() -= column.head(i) * scaled.row(i);
   }
@@ -187,77 +215,68 @@ Dense ColumnBasis::basic_solution() const {
 }
 
 Dense ColumnBasis::solve_normal(const Dense& gradient) const {
+  const std::vector<Index>& basis = relations_.basis;
   Dense scaled(rank(), gradient.cols());
-  for (Index i = 0; i < rank(); ++i) scaled.row(i) = gradient.row(basis_[i]) / norms_[basis_[i]];
+  for (Index i = 0; i < rank(); ++i) scaled.row(i) = gradient.row(basis[i]) / norms_[basis[i]];
   return in_data_units(product(inverse(), inner_product(inverse(), scaled, team_), team_));
 }
 
-Dense ColumnBasis::minimum_norm(Dense basic) const {
-  // Every solution has β[basis] + W·β[others] = basic[basis], or M·β = c. The shortest is
-  // Q·R⁻ᵀ·c, where Mᵀ = Q·R. Columns outside any dependence keep their coefficients as they are.
-  const std::vector<Index> tied = tied_basis();
-  if (tied.empty()) return basic;
-  const Index r = Index(tied.size()), d = relations_.cols();
-  Dense m = Dense::Identity(r + d, r), c(r, basic.cols());
-  std::vector<Index> columns;
-  for (Index i = 0; i < r; ++i) {
-    m.col(i).tail(d) = relations_.row(tied[i]);
-    c.row(i) = basic.row(basis_[tied[i]]);
-    columns.push_back(basis_[tied[i]]);
-  }
-  columns.insert(columns.end(), others_.begin(), others_.end());
-
-  // Householder QR of rows that differ in scale is accurate with the largest first.
-  std::vector<Index> rows(r + d);
-  std::iota(rows.begin(), rows.end(), 0);
-  const Array size = m.cwiseAbs().rowwise().maxCoeff();
-  std::stable_sort(rows.begin(), rows.end(), [&](Index a, Index b) { return size[a] > size[b]; });
-  Dense sorted(r + d, r);
-  for (Index i = 0; i < r + d; ++i) sorted.row(i) = m.row(rows[i]);
-  const Eigen::ColPivHouseholderQR<Dense> qr(sorted);
-  const auto solve = [&](const Dense& right) {
-    Dense beta = Dense::Zero(r + d, right.cols());
-    beta.topRows(r) =
-        solve_upper_transposed(qr.matrixQR().topRows(r), qr.colsPermutation().transpose() * right);
-    beta.applyOnTheLeft(qr.householderQ());
-    return beta;
+// A relation holds only to within rounding, which large coefficients magnify. So each shorter
+// solution is held to the residual that the factor promises: first with the exact relations alone,
+// and then with all.
+bool ColumnBasis::shorten(LinearModel& model) const {
+  if (relations_.others.empty()) return false;
+  const Array norms = norms_.head(p_), errors = (norms > 0).select(errors_, 0.0);
+  const Array least = model.residual_norms.array() * reciprocal(target_norms());
+  const Dense basic = model.coefficients.transpose();
+  const auto scaled = [&](const Dense& beta) -> Dense {
+    return norms.matrix().asDiagonal() * beta * reciprocal(target_norms()).matrix().asDiagonal();
   };
-  // Q leaves the same error in every coefficient, which a column of large units magnifies.
-  const Array units = norms_(std::vector<Index>(columns.begin(), columns.begin() + r));
-  const auto largest = [&](const Dense& b) -> Array {
-    return (b.array().abs().colwise() * units).colwise().maxCoeff().transpose();
-  };
-  Dense shortest = solve(c);
-  for (int step = 0; step < 4; ++step) {
-    const Dense left = c - inner_product(sorted, shortest, team_);
-    if ((largest(left) <= kArithmeticNoise * largest(c)).all()) break;
-    shortest += solve(left);
-  }
+  const Array rounding = (errors.matrix().asDiagonal() * scaled(basic)).colwise().norm();
 
-  for (Index i = 0; i < r + d; ++i) basic.row(columns[rows[i]]) = shortest.row(i);
-  return basic;
+  bool changed = false;
+  const auto attempt = [&](const std::vector<Index>& kept) {
+    const Dense beta = relations_.select(kept).shortest(basic, team_), unit_beta = scaled(beta);
+    const Array residuals = column_lengths(given_.middleCols(p_, targets_) -
+                                           product(given_.leftCols(p_), unit_beta, team_));
+    for (Index t = 0; t < targets_; ++t) {
+      if (!fits_as_well(residuals[t], least[t], rounding[t])) continue;
+      const bool differs =
+          std::abs(residuals[t] - least[t]) > kArithmeticNoise * unit_beta.col(t).norm();
+      model.coefficients.row(t) = beta.col(t);
+      model.residual_norms[t] = (differs ? residuals[t] : least[t]) * norms_[p_ + t];
+      changed = true;
+    }
+  };
+  if (!exact_.empty()) attempt(exact_);
+  if (exact_.size() < relations_.others.size()) attempt(up_to(relations_.others.size()));
+  return changed;
 }
 
 Array ColumnBasis::residual_norms() const {
-  return lengths(root_.bottomRightCorner(root_.rows() - rank(), targets_)) * target_norms();
+  return column_lengths(root_.block(rank(), p_, root_.rows() - rank(), targets_)) * target_norms();
+}
+
+bool ColumnBasis::spans_constant() const {
+  if (centred_) return true;
+  const auto constant = root_.col(root_.cols() - 1);
+  const Array w = inverse() * constant.head(rank());
+  const double rounding = (w * errors_(relations_.basis)).matrix().norm();
+  return fits_as_well(constant.tail(constant.size() - rank()).norm(), 0, rounding);
 }
 
 Design ColumnBasis::design() const {
-  Design design{rank(), others_, norms_.head(p_),
-                reordered<Matrix>(minimum_norm(in_data_units(inverse())))};
-  for (const Index i : tied_basis()) design.dependent.push_back(basis_[i]);
-  for (Index j = 0; j < p_; ++j) {
-    if (norms_[j] > 0) continue;
-    design.dependent.push_back(j);
-    design.ties_intercept |= level_[j] != 0;
+  Design design{rank(), {}, norms_.head(p_), reordered<Matrix>(in_data_units(inverse()))};
+  if (rank() == p_) return design;
+  const auto [basis, others, coefficients] = relations_.select(up_to(relations_.others.size()));
+  design.dependent = others;
+  design.dependent.insert(design.dependent.end(), basis.begin(), basis.end());
+  Dense null = Dense::Zero(p_, coefficients.cols());
+  for (Index d = 0; d < null.cols(); ++d) {
+    null.col(d)(basis) = -coefficients.col(d).array() * norms_(basis) / norms_[others[d]];
+    null(others[d], d) = 1;
   }
-  // A relation among the centred columns holds for the columns themselves if it fits their means.
-  for (Index d = 0; d < relations_.cols(); ++d) {
-    const Array terms = relations_.col(d).array() * level_(basis_);
-    const double gap = std::abs(level_[others_[d]] - terms.sum());
-    design.ties_intercept |= gap > 1e-6 * (norms_[others_[d]] + terms.abs().sum());
-  }
-  std::sort(design.dependent.begin(), design.dependent.end());
+  describe_null_space(null, errors_, totals_, centred_, design);
   return design;
 }
 

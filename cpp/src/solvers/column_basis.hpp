@@ -1,17 +1,15 @@
-// The one rank decision, and least squares on a small root.
+// Least squares on a small root: the independent columns, and how the others depend on them.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "pcakit/least_squares.hpp"
-#include "runtime/team.hpp"
+#include "solvers/null_space.hpp"
 
 namespace pcakit {
 
-/// Splits the columns X of a root [X | Y] into a basis and columns that depend on it.
-///
-/// A column is dependent if its distance from the span of those before is no more than rounding
-/// explains. Columns are scaled to length 1 first, so that units play no part.
+/// Splits the columns X of a root [X | Y] into a basis and columns that depend on it. The basis has
+/// the rank that data/rounding.hpp defines. Columns are scaled to length 1 first.
 class ColumnBasis {
  public:
   /// Without `centred`, the scatter is taken about 0. The last `targets` columns are Y.
@@ -23,40 +21,49 @@ class ColumnBasis {
   Dense basic_solution() const;
   /// p × t: the same for the normal equations XᵀX·β = gradient.
   Dense solve_normal(const Dense& gradient) const;
-  /// The shortest solution, in the data's units, with the same fit as `basic`.
-  Dense minimum_norm(Dense basic) const;
+  /// Replaces each target's basic solution in `model` by the shortest that fits as well, and its
+  /// residual norm by that solution's. Returns whether any changed.
+  bool shorten(LinearModel& model) const;
 
   Array residual_norms() const;
-  Array target_norms() const { return norms_.tail(targets_); }
+  Array target_norms() const { return norms_.segment(p_, targets_); }
   Index targets() const { return targets_; }
+  /// Whether the model has a constant: an intercept, or a combination of the columns.
+  bool spans_constant() const;
   /// The largest variance inflation factor within the basis.
   double largest_inflation() const { return rank() > 0 ? row_squares_.maxCoeff() : 1; }
   double condition() const { return inverse().norm() * std::sqrt(double(rank())); }
 
  private:
-  Index rank() const { return Index(basis_.size()); }
+  Index rank() const { return Index(relations_.basis.size()); }
   Eigen::Block<const Dense> inverse() const { return inverse_.topLeftCorner(rank(), rank()); }
   Dense in_data_units(const DenseRef& on_basis) const;
+
+  /// Goes through the columns in this order. It takes the first `forced` into the basis, or else
+  /// each that stands clear of those before. Returns whether that proves the rank.
+  bool split(const std::vector<Index>& order, std::optional<Index> forced);
   /// The regressions of some columns on the basis as it stands, in one product.
   Dense coefficients_so_far(const Index* columns, Index count) const;
-  /// `known` is this column's regression on the first columns of the basis.
-  void consider(Index position, const std::vector<Index>& order,
-                const Eigen::Ref<const Eigen::VectorXd>& known);
-  void add_relation(Index column, const Array& coefficients, double noise);
-  /// The positions in the basis that take part in a dependence.
-  std::vector<Index> tied_basis() const;
+  // In these, `w` is the column's regression on the basis, and `left` the length of its residual.
+  void add_to_basis(const std::vector<Index>& order, Index position, const Array& w, double left);
+  void add_relation(Index column, const Array& w, double left);
+  /// `w` with only the coefficients that `is_clear` marks, if the dependence holds without the
+  /// rest.
+  std::optional<Array> pruned(Index column, const Array& w, const Array& is_clear,
+                              double noise) const;
 
   Team& team_;
+  const Moments::Totals& totals_;
   const Index p_, targets_;
-  Dense root_;         // columns of length 1, rotated so that the basis is triangular
+  const bool centred_;
+  Dense given_;        // the root, in columns of length 1; without `centred`, a constant follows Y
+  Dense root_;         // the same, rotated so that the basis is triangular
   Array norms_;        // of the columns, before that
-  Array level_;        // √W·μ: the length that centring took from each column
-  Array noise_;        // the rounding in each column, relative to its length
-  Array basis_noise_;  // the same, in the order of the basis
+  Array errors_;       // of each column of X, relative to its length
   Dense inverse_;      // of the triangle
   Array row_squares_;  // of that inverse
-  std::vector<Index> basis_, others_;  // `others_` leaves out constant columns
-  Dense relations_;                    // X[others] = X[basis]·relations, in the data's units
+  Relations relations_;       // leaves out constant columns
+  std::vector<Index> exact_;  // the relations whose columns are beyond doubt
 };
 
 }  // namespace pcakit

@@ -39,7 +39,7 @@ class GrowingFactor {
   /// residuals are rounding noise.
   bool measure_residuals(const Operand& b) {
     const auto r = r_.topLeftCorner(settled_, settled_);
-    const Dense w = solve_upper(r, coupling());
+    const Dense w = solve_upper(r, coupling(), b.team());
     Dense combinations = Dense::Zero(norms_.size(), pending());
     for (Index i = 0; i < settled_; ++i)
       combinations.row(order_[i]) = -w.row(i) / norms_[order_[i]];
@@ -52,7 +52,7 @@ class GrowingFactor {
     Dense overlap(settled_, pending());
     for (Index i = 0; i < settled_; ++i)
       overlap.row(i) = pass.image.row(order_[i]) / norms_[order_[i]];
-    overlap = solve_upper_transposed(r, std::move(overlap));
+    overlap = solve_upper_transposed(r, std::move(overlap), b.team());
     coupling() += overlap;
     Dense remainder = pass.gram - inner_product(overlap, overlap, b.team());
 
@@ -94,9 +94,10 @@ Dense triangular_factor(const Operand& b, Dense scatter) {
   return factor.result();
 }
 
-Dense scatter_root(Dense scatter, Team& team) {
-  GrowingFactor factor(scatter);
-  factor.extend(scatter, kEpsilon, team);
+Dense scatter_root(const Scatter& scatter, Team& team) {
+  Dense correlations = scatter.matrix;
+  GrowingFactor factor(correlations);
+  factor.extend(correlations, scatter.rounding / 8, team);
   return factor.result();
 }
 

@@ -13,6 +13,22 @@ namespace pcakit {
 Dense triangular_factor(const Operand& b, Dense scatter);
 
 /// The same from `scatter` alone: only as accurate as it is.
-Dense scatter_root(Dense scatter, Team& team);
+Dense scatter_root(const Scatter& scatter, Team& team);
+
+/// How many entries a column has, up to the last that is not zero.
+template <class Column>
+Index depth_of(const Column& column) {
+  Index depth = column.size();
+  while (depth > 0 && column[depth - 1] == 0) --depth;
+  return depth;
+}
+
+/// Whether some column ends in each row, as in a triangular factor with its columns in any order.
+template <class Root>
+bool is_triangular(const Root& root) {
+  std::vector<bool> has_pivot(root.rows() + 1, false);
+  for (Index j = 0; j < root.cols(); ++j) has_pivot[depth_of(root.col(j))] = true;
+  return std::count(has_pivot.begin() + 1, has_pivot.end(), false) == 0;
+}
 
 }  // namespace pcakit

@@ -113,17 +113,37 @@ Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& ran
   return {sum, (measured.image - product(pairs.vectors, coupling, team)).squaredNorm() / kProbes};
 }
 
-double measure_remainder(const Operand& b, const Eigenpairs& pairs, Random& random) {
+double squares_outside_by_columns(const Operand& b, const Dense& v, const Array& squares) {
+  constexpr double kFourDigits = 1e-10;  // of a difference of sums that are good to 1e-14
+  constexpr Index kGroup = 48;
+  Team& team = b.team();
+  // With T = B·V, column j leaves ‖bⱼ‖² − 2·vⱼ·(BᵀT)ⱼ + vⱼ·TᵀT·vⱼ.
+  const NormalProduct t = b.normal(v, Precision::full, true);
+  Array left =
+      squares + (v.array() * (product(v, t.gram, team) - 2 * t.image).array()).rowwise().sum();
+  std::vector<Index> cancelled;
+  for (Index j = 0; j < left.size(); ++j) {
+    if (left[j] < kFourDigits * squares[j]) cancelled.push_back(j);
+  }
+  for (const Range group : Tiling{{0, Index(cancelled.size())}, kGroup}) {
+    const std::vector<Index> columns(cancelled.begin() + group.begin,
+                                     cancelled.begin() + group.end);
+    Dense outside = -product(v, v(columns, Eigen::seqN(0, v.cols())).transpose(), team);
+    for (Index i = 0; i < group.size(); ++i) outside(columns[i], i) += 1;
+    left(columns) = b.normal(outside, Precision::full, true).gram.diagonal();
+  }
+  return left.sum();
+}
+
+double without_leak(const Operand& b, const Eigenpairs& pairs, double outside) {
   Team& team = b.team();
   const Dense& v = pairs.vectors;
-  const std::optional<double> outside = b.squares_outside(v);
-  if (!outside) return probe_remainder(b, pairs, random).sum;
   // A vector with residual r leaves out ‖r‖² / λ of its own eigenvalue.
   Dense residuals = b.normal(v, Precision::full, false).image;
   residuals -= product(v, inner_product(v, residuals, team), team);
   const double leaked =
       (residuals.colwise().squaredNorm().transpose().array() / pairs.values).sum();
-  return *outside - leaked > Promise::kZero * pairs.values[0] ? *outside - leaked : 0;
+  return outside - leaked > Promise::kZero * pairs.values[0] ? outside - leaked : 0;
 }
 
 void resolve_small_eigenvalues(const Operand& b, Eigenpairs& pairs, Index trusted, Index count,

@@ -42,8 +42,11 @@ struct Remainder {
 /// Hutchinson's estimates, from one pass.
 Remainder probe_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
 
-/// Σ λ where it is lost in the rounding of the trace: from the data's own remainders, or by probes
-/// if the data is too sparse for that.
-double measure_remainder(const Operand& b, const Eigenpairs& pairs, Random& random);
+/// ‖B − B·V·Vᵀ‖² for an orthonormal V, where B is sparse and has these sums of `squares`. Only the
+/// columns that V explains almost wholly are made dense.
+double squares_outside_by_columns(const Operand& b, const Dense& v, const Array& squares);
+
+/// Σ λ over the eigenvalues that `pairs` leaves out, given the squares `outside` their vectors.
+double without_leak(const Operand& b, const Eigenpairs& pairs, double outside);
 
 }  // namespace pcakit

@@ -130,9 +130,10 @@ class Lanczos {
     return remove(locked_images_, locked_.vectors, image);
   }
 
-  /// How many of the leading Ritz values stand clear of the rounding `noise`.
+  /// How many of the leading Ritz values stand clear of the rounding `noise`. The first always
+  /// does for a factored operator, whose rounding is that of an SVD.
   Index resolved(const Array& values, double noise, double largest) const {
-    Index count = 1;
+    Index count = c_.factored;
     while (count < missing() && noise <= promise_.allowance(values[count], largest)) ++count;
     return count;
   }
@@ -204,6 +205,12 @@ class Lanczos {
     const double expected = c_.rounding * (c_.factored ? std::sqrt(largest * top) : largest);
     const double noise = std::max(expected, space.asymmetry());
     const Index clear = resolved(ritz.values, noise, largest);
+    if (clear == 0) {
+      // A Ritz value only grows, so it is judged once its residual is small beside it.
+      const double residual = space.residuals(ritz)[0];
+      result_.too_coarse = done_ = residual <= std::max(top / 30, noise);
+      return done_;
+    }
     const Index count = space.spans_everything() ? clear : before_hidden_copies(ritz.values, clear);
 
     // An error in one vector shows in the residuals of all later ones. So all of them meet the

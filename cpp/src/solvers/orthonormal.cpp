@@ -43,7 +43,7 @@ void orthonormalise(Dense& vectors, Team& team, double tolerance) {
       vectors *= shrink.matrix().asDiagonal();
       return;
     }
-    vectors = operand->times(shrink.matrix().asDiagonal() * inverse_cholesky(gram));
+    vectors = operand->times(shrink.matrix().asDiagonal() * inverse_cholesky(gram, team));
     if (skew * double(gram.rows()) < 0.5) return;
   }
   if (vectors.cols() > 0) throw NotConverged("could not make the components orthonormal");

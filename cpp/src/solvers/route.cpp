@@ -44,7 +44,9 @@ Precision Routes::precision() const {
   const double saving = cells(sample_) * double(side()) / 4;
   const bool risky =
       to_the_end || (4 * expected_ > side() && 2 * saving < eigh_cost(side(), expected_));
-  const bool allowed = solver_ != Solver::full && solver_ != Solver::power;
+  // The roots of the weights must lie well inside the range of floats.
+  const double mean_weight = sample_.weight() / double(std::max<Index>(sample_.count(), 1));
+  const bool allowed = solver_ != Solver::full && solver_ != Solver::power && mean_weight > 1e-20;
   return promise_.float32 && large && allowed && !risky ? Precision::single : Precision::full;
 }
 
@@ -61,7 +63,9 @@ void Routes::require_basis(Index count) const {
                  "the basis for this many components", "ask for fewer");
 }
 
-bool Routes::keeps_matrix() const { return !is_wide() && side() <= kWidestKeptScatter; }
+bool Routes::keeps_matrix() const {
+  return !is_wide() && side() <= kWidestKeptScatter && solver_ != Solver::lanczos;
+}
 
 double Routes::forming_cost(Index count) const {
   const double n = double(side()), lines = double(std::max(sample_.rows(), sample_.cols()));
@@ -109,10 +113,9 @@ bool Routes::starts_with_sketch(Index count) const {
 bool Routes::starts_with_matrix(Index count) const {
   if (solver_ == Solver::covariance_eigh || solver_ == Solver::full) return true;
   if (solver_ == Solver::lanczos) return false;
-  // The matrix route's cost is certain, while a flat spectrum slows Lanczos down, the more so the
-  // more pairs are wanted. A matrix that is kept is also worth something.
-  const bool few = count <= kNarrowBlock && !sample_.view().sparse();
-  const double margin = keeps_matrix() && !few ? 4 : 1.3;
+  if (keeps_matrix()) return true;
+  // The matrix route's cost is certain, while a flat spectrum slows Lanczos down.
+  constexpr double margin = 1.3;
   const double iterating = lanczos_cost(data_operator(count, precision()), count, promise_);
   return std::min(matrix_route_cost(count), sketch_route_cost(count)) < margin * iterating &&
          matrix_fits();

@@ -21,6 +21,8 @@ class Routes {
   /// The side of the matrix: the scatter's, or the Gram matrix's if the data is wide.
   Index side() const { return std::min(sample_.rows(), sample_.cols()); }
   bool is_wide() const { return sample_.cols() > sample_.rows(); }
+  /// Whether the matrix is kept for more rows to be added to. Only the shape and the solver decide.
+  bool keeps_matrix() const;
   bool matrix_fits() const;
   /// Each throws TooLarge if its route does not fit in memory.
   void require_matrix() const;
@@ -48,8 +50,6 @@ class Routes {
   SymmetricOperator matrix_operator(const PackedSymmetric* matrix = nullptr) const;
 
  private:
-  /// Whether the matrix would be kept for more rows to be added to. Then it must be exact.
-  bool keeps_matrix() const;
   double forming_cost(Index count) const;
   double matrix_route_cost(Index count) const;
   double sketch_route_cost(Index count) const;

@@ -2,7 +2,9 @@
 
 #include "algebra/eigh.hpp"
 #include "algebra/products.hpp"
+#include "data/rounding.hpp"
 #include "solvers/factor.hpp"
+#include "solvers/graded.hpp"
 #include "solvers/guard.hpp"
 #include "solvers/lanczos.hpp"
 #include "solvers/orthonormal.hpp"
@@ -39,15 +41,29 @@ Spectrum::Spectrum(const Sample& sample, const Request& request)
       survey_(first_pass(sample, routes_, request.count)),
       precision_(survey_.precision == Precision::single ? routes_.precision() : Precision::full),
       random_(request.seed) {
+  scale_columns();
+}
+
+void Spectrum::start_again() {
+  const bool with_scatter = matrix_ && !routes_.is_wide();
+  eigenproblem_.reset(), dense_.reset(), matrix_.reset(), factor_.reset();
+  operands_[0].reset(), operands_[1].reset();
+  precision_ = Precision::full;
+  survey_ = Survey(sample_, precision_, with_scatter ? Products::plain : Products::none);
+  scale_columns();
+}
+
+void Spectrum::scale_columns() {
   const Array& norms = survey_.norms;
   if (!all_finite(norms)) throw InvalidInput("the values are too large: their spread overflows");
   const double longest = norms.maxCoeff();
   scale_ = Array::Constant(norms.size(), longest > 0 ? unit_for(longest) : 1.0);
-  if (request.scale) scale_ = reciprocal(norms);
+  if (request_.scale) scale_ = reciprocal(norms);
+  if (request_.factors.size() > 0) scale_ *= request_.factors;
   if (!all_finite(scale_)) throw InvalidInput("the values are too small to be scaled");
   const Array rescale = (norms > 0).select(scale_ / survey_.centred.scale, 0.0);
   diagonal_ = survey_.squares * rescale * rescale;
-  max_rank_ = std::min((diagonal_ > 0).count(), sample.count() - sample.needs_centring());
+  max_rank_ = std::min((diagonal_ > 0).count(), sample_.count() - sample_.needs_centring());
   if (survey_.scatter.matrix.size() > 0) {
     matrix_ = std::move(survey_.scatter);
     scale_both_sides(matrix_->matrix, rescale);
@@ -70,8 +86,41 @@ void Spectrum::note(const char* solver) {
 
 void Spectrum::form_matrix(Precision precision) {
   routes_.require_matrix();
+  if (precision == Precision::full && is_rough() && matrix_ && !routes_.is_wide()) {
+    return start_again();  // which takes no longer, and mends the means too
+  }
   eigenproblem_.reset(), dense_.reset();
   matrix_ = operand(routes_.is_wide()).scatter(precision_ = precision);
+}
+
+const Dense& Spectrum::factor() {
+  if (factor_) return *factor_;
+  if (!matrix_ || precision_ == Precision::single || matrix_->noise.size() > 0) {
+    form_matrix(Precision::full);
+  }
+  return factor_.emplace(triangular_factor(operand(false), matrix_->matrix));
+}
+
+bool Spectrum::hides_short_columns(const Decomposition& decomposition, Index count) const {
+  // Under the first share of λ₁, an axis has too few digits in the long columns to score a row.
+  // Columns within the other two factors of each other lose nothing, or nothing but near the rank.
+  constexpr double kTooSmall = 1e-20, kFarApart = 1e6, kApart = 1e3;
+  // Past this many cells, a dense copy would cost far more than the route that was planned.
+  constexpr double kMostCells = 0x1p26;
+  const Eigenpairs& pairs = decomposition.pairs;
+  const Array& values = pairs.values;
+  if (values.size() == 0 || (count <= values.size() && values[count - 1] > kTooSmall * values[0]))
+    return false;
+  if (double(routes_.side()) * double(sample_.cols()) > kMostCells) return false;
+  const double spread =
+      std::sqrt(diagonal_.maxCoeff() / (diagonal_ > 0).select(diagonal_, kInfinity).minCoeff());
+  if (spread > kFarApart) return true;
+  for (Index i = (values > Promise::kZero * values[0]).count(); i < count; ++i) {
+    if (decomposition.transposed || i >= pairs.size()) return spread > kApart;
+    const double length = (pairs.vectors.col(i).array().square() * diagonal_).sum();
+    if (values[i] > square(Rounding::kResolution) * length) return true;
+  }
+  return false;
 }
 
 const NonzeroEigenproblem& Spectrum::eigenproblem() {
@@ -101,6 +150,14 @@ Decomposition Spectrum::leading(Index count) {
     if (iterate && !dense_) result = iterate_on_matrix(count);
     if (!result && !std::exchange(asked_before_, true) && !dense_) result = solve_leading(count);
     if (!result) result = solve_densely(count);
+  }
+  if (request_.any_units && hides_short_columns(*result, count)) {
+    note("deflation");
+    if (is_rough()) start_again();
+    Eigenpairs pairs = graded_eigenpairs(routes_.is_wide() ? operand(false).to_dense() : factor(),
+                                         max_rank_, sample_.team());
+    const double residual = Rounding::kResolution * pairs.values[0];
+    return {std::move(pairs), false, 0, 0, residual};
   }
   drop_zeros(result->pairs, max_rank_);
   return std::move(*result);
@@ -141,10 +198,21 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
     const double rounding = routes_.precision() == Precision::single ? 1e-7 : c.rounding;
     rest = remainder_is_known(diagonal_.sum(), pairs.values, rounding)
                ? diagonal_.sum() - pairs.values.sum()
-               : measure_remainder(b, pairs, random_);
+               : measure_remainder(pairs, transposed);
   }
   return Decomposition{std::move(found->pairs), transposed, rest, found->rest_squares,
                        found->residual};
+}
+
+double Spectrum::measure_remainder(const Eigenpairs& pairs, bool transposed) {
+  const Operand& b = operand(transposed);
+  if (const auto outside = b.squares_outside(pairs.vectors))
+    return without_leak(b, pairs, *outside);
+  if (probe_remainder(b, pairs, random_).sum == 0) return 0;
+  Eigenpairs in_columns{pairs.values, axes({pairs, transposed}, pairs.size())};
+  orthonormalise(in_columns.vectors, b.team(), 0);
+  const Operand& a = operand(false);
+  return without_leak(a, in_columns, squares_outside_by_columns(a, in_columns.vectors, diagonal_));
 }
 
 std::optional<Decomposition> Spectrum::iterate_on_matrix(Index count) {
@@ -229,7 +297,8 @@ Decomposition Spectrum::solve_densely(Index count) {
 
   // A pass along d doubtful directions costs as much as 4d columns of the scatter matrix.
   const Index size = dense_->values.size();
-  if (precision_ == Precision::single && 4 * (size - trusted) > size) {
+  const bool by_factor = !routes_.is_wide() && (full || routes_.keeps_matrix());
+  if (precision_ == Precision::single && (by_factor || 4 * (size - trusted) > size)) {
     form_matrix(Precision::full);
     return solve_densely(count);
   }
@@ -241,15 +310,17 @@ Decomposition Spectrum::solve_densely(Index count) {
   };
   const Operand& b = operand(routes_.is_wide());
   if (full) {
-    const Dense factor = triangular_factor(b, matrix_->matrix);
-    const MatrixOperand r(factor, team);
+    const Dense triangle = by_factor ? factor() : triangular_factor(b, matrix_->matrix);
+    const MatrixOperand r(triangle, team);
     const Scatter scatter = r->scatter(Precision::full);
     resolve(*r, scatter, NonzeroEigenproblem(scatter.matrix, team).solve(size));
-  } else {
-    note("second_pass");
-    solve(size);
-    resolve(b, *matrix_, *dense_);
+    return result;
   }
+  note("second_pass");
+  solve(size);
+  // Moments that are kept need the factor anyway, and it then stands in for the data.
+  by_factor ? resolve(*MatrixOperand(factor(), team), *matrix_, *dense_)
+            : resolve(b, *matrix_, *dense_);
   return result;
 }
 
@@ -264,16 +335,28 @@ Dense Spectrum::axes(const Decomposition& decomposition, Index count) const {
   const double least = values[values.size() - 1];
   const Precision precision = least < 1e-4 * values[0] ? Precision::full : precision_;
   Dense axes = operand(true).times(vectors * values.rsqrt().matrix().asDiagonal(), precision);
-  const double harmless = request_.promise.float32 ? 2e-6 : 2e-13;
+  // A cosine c with each of k earlier axes adds up to c·√k·λ₁ to the residual.
+  const double harmless = std::min(request_.promise.float32 ? 2e-6 : 2e-13,
+                                   request_.promise.residual_allowance(least, values[0]) /
+                                       values[0] / (2 * std::sqrt(double(values.size()))));
   if (decomposition.residual > harmless * least) orthonormalise(axes, sample_.team(), harmless);
   return axes;
 }
 
-std::optional<double> Spectrum::row_weight(const Decomposition& decomposition, Index pair) const {
+// An error of ρ·√(SᵢᵢSⱼⱼ) in each entry moves the eigenvalue of v by about ρ·Σ vⱼ²·Sⱼⱼ.
+std::optional<Spectrum::Root> Spectrum::kept_root(const Decomposition& decomposition) {
+  if (!routes_.keeps_matrix()) return std::nullopt;
+  const bool too_few_rows = max_rank_ < (diagonal_ > 0).count();
+  if (factor_ || too_few_rows) return Root{factor(), {}};
   const Eigenpairs& pairs = decomposition.pairs;
-  if (!decomposition.transposed || !sample_.weights() || pair >= pairs.size()) return std::nullopt;
-  const Eigen::Map<const Array> weights(sample_.weights(), sample_.rows());
-  return (pairs.vectors.col(pair).array().square() * weights).sum();
+  const double tolerance = 2 * Promise{precision_ == Precision::single}.allowance(1, 0);
+  const Array errors = matrix_->rounding * diagonal_;
+  if (pairs.size() < max_rank_ || max_rank_ == 0) {
+    return Root{scatter_root(*matrix_, sample_.team()), (errors / tolerance).sqrt()};
+  }
+  return Root{
+      pairs.values.head(pairs.size()).sqrt().matrix().asDiagonal() * pairs.vectors.transpose(),
+      ((errors + kEpsilon * pairs.values[0]) / tolerance).sqrt()};
 }
 
 }  // namespace pcakit

@@ -34,6 +34,9 @@ class Spectrum {
     Solver solver;
     Promise promise;
     std::uint64_t seed;
+    Array factors{};  ///< If not empty, each column of A is also multiplied by its factor.
+    /// Whether the eigenvalues of short columns count even below the rounding of the largest.
+    bool any_units = false;
   };
 
   /// Makes the first pass.
@@ -45,8 +48,20 @@ class Spectrum {
   /// The first `count` eigenvectors of AᵀA, or as many as belong to values above zero.
   Dense axes(const Decomposition& decomposition, Index count) const;
 
-  /// Fitted::row_weight of this pair.
-  std::optional<double> row_weight(const Decomposition& decomposition, Index pair) const;
+  /// Whether the first pass rounded float32 data as it summed it.
+  bool is_rough() const {
+    return survey_.precision == Precision::single && request_.promise.float32;
+  }
+  /// Makes the first pass again, in doubles. Everything that was returned before is then void.
+  void start_again();
+
+  /// The moments' root and resolution, in the units of A.
+  struct Root {
+    Dense root;
+    Array resolution;
+  };
+  /// Nothing unless the shape and the solver are those for which a fit keeps its moments.
+  std::optional<Root> kept_root(const Decomposition& decomposition);
 
   const Survey& survey() const { return survey_; }
   /// What column j of the centred data was multiplied by.
@@ -57,14 +72,16 @@ class Spectrum {
   Index max_rank() const { return max_rank_; }
   /// The solvers that have run, joined by " -> ".
   const std::string& history() const { return history_; }
-  /// AᵀA, if it was formed.
-  const Dense* scatter() const {
-    return matrix_ && !routes_.is_wide() ? &matrix_->matrix : nullptr;
-  }
   /// A or its transpose.
   const Operand& operand(bool transposed) const;
 
  private:
+  void scale_columns();
+  /// The triangular factor of A, which is as accurate as each column's own length allows.
+  const Dense& factor();
+  /// Whether some of the first `count` eigenvalues may be lost in the rounding of longer columns.
+  bool hides_short_columns(const Decomposition& decomposition, Index count) const;
+  double measure_remainder(const Eigenpairs& pairs, bool transposed);
   std::optional<Decomposition> iterate_on_data(Index count);
   /// Of a sketch. `values` applies if it is solved densely.
   Eigenpairs leading_pairs(const Dense& matrix, Index count, Values values);
@@ -93,6 +110,7 @@ class Spectrum {
   bool asked_before_ = false;  // if so, more requests may follow, and all values are worth having
   mutable std::unique_ptr<Operand> operands_[2];
   std::optional<Scatter> matrix_;
+  std::optional<Dense> factor_;
   std::optional<NonzeroEigenproblem> eigenproblem_;  // of matrix_
   std::optional<Eigenpairs> dense_;                  // its solution, with all values
 };

@@ -39,6 +39,12 @@ class Saver {
   void optional(const char* name, const Vector& v, Extent size) {
     if (v.size() > 0) (*this)(name, v, size);
   }
+  void optional(const char* name, const Matrix& m, Extent rows, Extent cols) {
+    if (m.size() > 0) (*this)(name, m, rows, cols);
+  }
+  void optional(const char* name, double x, double usual) {
+    if (x != usual) (*this)(name, x);
+  }
 
  private:
   Archive::mapped_type& field(const char* name) { return archive_[prefix_ + name]; }
@@ -85,11 +91,12 @@ class Loader {
     if ((v.array() < 0 || v.array() >= double(limit.size)).any()) fail(name, "is out of range");
     positions.assign(v.begin(), v.end());
   }
-  /// If it is absent: zeros, or nothing if its size is not known.
-  void optional(const char* name, Vector& v, Extent size) const {
-    v = Vector::Zero(std::max<Index>(size.size, 0));
-    if (archive_.count(prefix_ + name) > 0) (*this)(name, v, size);
+  /// An absent field is left as it is.
+  template <class Value, class... Shape>
+  void optional(const char* name, Value& value, Shape... shape) const {
+    if (archive_.count(prefix_ + name) > 0) (*this)(name, value, shape...);
   }
+  void optional(const char* name, double& x, double) const { optional(name, x); }
 
  private:
   [[noreturn]] void fail(const char* name, const char* fault) const {
@@ -143,6 +150,7 @@ void pca_fields(Field field, Model& m) {
   field("residual_degrees", m.residual_degrees);
   field("noise_variance", m.noise_variance);
   field("samples", m.samples);
+  field.optional("unit_weight", m.unit_weight, 1.0);
   field("whiten", m.whiten);
   report_fields(field, m.report);
 }
@@ -163,6 +171,8 @@ void linear_fields(Field field, Model& m) {
   field("ties_intercept", m.design.ties_intercept);
   field("norms", m.design.norms, p);
   field("inverse_root", m.design.inverse_root, p, rank);
+  field.optional("null_directions", m.design.null_directions, p, Extent{});
+  field.optional("constant_norms", m.constant_norms, t);
   field("count", m.count);
   field("weight", m.weight);
   field("log_weight", m.log_weight);
@@ -181,8 +191,23 @@ void moments_fields(Field field, Totals& totals, Root& root, R& report) {
   field("dropped", totals.dropped);
   field("weight", totals.weight);
   field("log_weight", totals.log_weight);
-  field.optional("heaviest", totals.heaviest, {});
+  field.optional("heaviest", totals.heaviest, Extent{});
+  field.optional("unit_weight", totals.unit_weight, 1.0);
+  field.optional("resolution", totals.resolution, p);
   report_fields(field, report);
+}
+
+/// For a file without that field. Without an intercept, only its moments can tell whether the
+/// columns span a constant: the projection of the constant then has length 1.
+Vector derive_constant_norms(const LinearModel& model, const Archive& archive) {
+  if (model.has_intercept) return model.target_norms;
+  if (archive.count("moments.root") == 0) return {};
+  const Moments moments = get_moments(archive);
+  const Index p = model.centre.high.size(), t = model.intercept.size();
+  if (moments.cols() != p + t) return {};
+  const Vector mean = std::sqrt(model.weight) * moments.mean().head(p);
+  if (std::abs((mean.transpose() * model.design.inverse_root).squaredNorm() - 1) > 1e-13) return {};
+  return moments.root().rightCols(t).colwise().blueNorm();
 }
 
 }  // namespace
@@ -194,13 +219,10 @@ void put(Archive& archive, const LinearModel& model) {
 }
 
 void put(Archive& archive, const Moments& moments) {
-  if (moments.root().rows() > moments.cols()) {
-    Moments small = moments;
-    small.compress();
-    return put(archive, small);
-  }
-  const auto root = moments.root();
-  moments_fields(Saver(archive, "moments."), moments.totals(), root, moments.report());
+  Moments compact = moments;
+  compact.compress();
+  const auto root = compact.root();
+  moments_fields(Saver(archive, "moments."), compact.totals(), root, compact.report());
 }
 
 Pca get_pca(const Archive& archive) {
@@ -212,6 +234,9 @@ Pca get_pca(const Archive& archive) {
 LinearModel get_linear_model(const Archive& archive) {
   LinearModel model;
   linear_fields(Loader(archive, "linear.", "a linear model"), model);
+  if (model.centre_value_low.size() == 0) model.centre_value_low.setZero(model.intercept.size());
+  if (model.constant_norms.size() == 0)
+    model.constant_norms = derive_constant_norms(model, archive);
   return model;
 }
 
@@ -223,6 +248,7 @@ Moments get_moments(const Archive& archive) {
   const bool weighed = totals.count > 0 ? totals.weight > 0 && root.cols() > 0 : totals.weight == 0;
   if (!weighed || !std::isfinite(totals.weight) || !totals.mean.high.allFinite() ||
       !totals.mean.low.allFinite() || (totals.heaviest.array() < 0).any() ||
+      !(totals.unit_weight > 0 && totals.unit_weight <= 1) ||
       !all_finite(Eigen::Map<const Array>(root.data(), root.size()))) {
     throw FormatError("the file is corrupt: its moments are impossible");
   }

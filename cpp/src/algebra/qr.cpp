@@ -1,0 +1,73 @@
+#include "algebra/qr.hpp"
+
+#include <numeric>
+
+#include "algebra/cholesky.hpp"
+
+namespace pcakit {
+
+PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team)
+    : team_(team), rows_(a.rows()), columns_(a.cols()), taus_(steps) {
+  const Index m = a.rows(), n = a.cols();
+  std::iota(rows_.begin(), rows_.end(), 0);
+  std::iota(columns_.begin(), columns_.end(), 0);
+  const Array size = a.cwiseAbs().rowwise().maxCoeff();
+  std::stable_sort(rows_.begin(), rows_.end(), [&](Index i, Index j) { return size[i] > size[j]; });
+  factors_ = a(rows_, columns_);
+
+  Array squares = factors_.colwise().squaredNorm();
+  for (Index k = 0; k < steps; ++k) {
+    Index longest = 0;
+    squares.tail(n - k).maxCoeff(&longest);
+    factors_.col(k).swap(factors_.col(k + longest));
+    std::swap(columns_[k], columns_[k + longest]);
+
+    auto x = factors_.col(k).tail(m - k);
+    const double first = x[0], diagonal = -std::copysign(x.norm(), first);
+    x /= first - diagonal;
+    x[0] = diagonal, taus_[k] = (diagonal - first) / diagonal;
+    team.for_each(Chunks(n - k - 1, 8 * double(m - k)), [&](Index begin, Index end) {
+      for (Index j = k + 1 + begin; j < k + 1 + end; ++j) {
+        reflect(k, factors_.col(j));
+        squares[j] = factors_.col(j).tail(m - k - 1).squaredNorm();
+      }
+    });
+  }
+}
+
+void PivotedQr::reflect(Index step, Eigen::Ref<Eigen::VectorXd> x) const {
+  const auto v = factors_.col(step).tail(x.size() - step - 1);
+  const double along = taus_[step] * (x[step] + v.dot(x.tail(v.size())));
+  x[step] -= along;
+  x.tail(v.size()) -= along * v;
+}
+
+void PivotedQr::rotate(Dense& b, bool transposed) const {
+  const Index steps = taus_.size();
+  team_.for_each(Chunks(b.cols(), 4 * double(factors_.size())), [&](Index begin, Index end) {
+    for (Index i = 0; i < steps; ++i) {
+      for (Index j = begin; j < end; ++j) reflect(transposed ? i : steps - 1 - i, b.col(j));
+    }
+  });
+}
+
+Dense PivotedQr::least_squares(const Dense& b) const {
+  const Index n = factors_.cols();
+  const auto all = Eigen::seqN(0, b.cols());
+  Dense rotated = b(rows_, all), x(n, b.cols());
+  rotate(rotated, true);
+  x(columns_, all) = solve_upper(factors_.topRows(n), rotated.topRows(n), team_);
+  return x;
+}
+
+Dense PivotedQr::shortest(const Dense& c) const {
+  const Index n = factors_.cols();
+  const auto all = Eigen::seqN(0, c.cols());
+  Dense rotated = Dense::Zero(factors_.rows(), c.cols()), x(factors_.rows(), c.cols());
+  rotated.topRows(n) = solve_upper_transposed(factors_.topRows(n), c(columns_, all), team_);
+  rotate(rotated, false);
+  x(rows_, all) = rotated;
+  return x;
+}
+
+}  // namespace pcakit

@@ -1,0 +1,37 @@
+// Householder QR with column pivoting.
+#pragma once
+
+#include <vector>
+
+#include "runtime/team.hpp"
+
+namespace pcakit {
+
+/// A[rows, columns] = Q·R, with the largest rows first and the longest remaining column next. Each
+/// row then keeps its own accuracy, however much the rows differ in scale (Cox and Higham).
+class PivotedQr {
+ public:
+  /// Stops after `steps` columns, which must be independent.
+  PivotedQr(const Dense& a, Index steps, Team& team);
+
+  /// The columns of A in the order in which they were taken.
+  const std::vector<Index>& columns() const { return columns_; }
+
+  // These need a step for every column.
+  /// The x that minimises ‖A·x − b‖, for each column b.
+  Dense least_squares(const Dense& b) const;
+  /// The shortest x with Aᵀ·x = c, for each column c.
+  Dense shortest(const Dense& c) const;
+
+ private:
+  /// Multiplies by Q or its transpose.
+  void rotate(Dense& b, bool transposed) const;
+  void reflect(Index step, Eigen::Ref<Eigen::VectorXd> x) const;
+
+  Team& team_;
+  std::vector<Index> rows_, columns_;
+  Dense factors_;  // R, and under it each reflector v without its leading 1
+  Array taus_;     // a reflection is I − τ·v·vᵀ
+};
+
+}  // namespace pcakit
