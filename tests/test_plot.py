@@ -345,3 +345,24 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 def test_importing_loads_no_plotting_library():
     code = "import sys, pcakit.plot; print({'matplotlib', 'plotly', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_vif_of_a_gvif_table():
+    frame = pd.DataFrame(np.random.default_rng(0).random((40, 3)).cumsum(1), columns=list("abc"))
+    table = pcakit.gvif(frame, {"pair": ["a", "b"]})
+    ax = plot.vif(table)
+    widths = {
+        t.get_text(): bar.get_width()
+        for t, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)
+    }
+    assert widths == pytest.approx((table["gvif"] ** (1 / table["df"])).to_dict())
+
+
+def test_outliers_that_could_not_be_checked(monkeypatch):
+    rows = np.random.default_rng(0).standard_normal((40, 4))
+    pca = PCA(2).fit(rows)
+    result = pca.outliers(rows).assign(q_limit=np.nan)
+    result["outlier"] = pd.array([True, False] + [None] * 38, "boolean")
+    monkeypatch.setattr(PCA, "outliers", lambda *args, **options: result)
+    legend = [text.get_text() for text in plot.outliers(pca, rows).get_legend().get_texts()]
+    assert legend[:3] == ["within the limits (1)", "flagged (1)", "not checked (38)"]

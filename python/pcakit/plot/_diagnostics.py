@@ -15,7 +15,7 @@ from .._types import Data
 from . import _canvas as canvas
 from . import _models as models
 from ._cloud import Group, make_cloud
-from ._style import BLACK, BLUE, RED, portion, wording
+from ._style import BLACK, BLUE, GREY, RED, portion, wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +28,8 @@ def vif(
 
     Parameters
     ----------
-    X : data, or the Series that `pcakit.vif` returned
+    X : data, or the result of `pcakit.vif` or `pcakit.gvif`
+        A term of several columns is drawn as gvif^(1 / df), which compares with a VIF.
     threshold : float
         Draw a line here, and mark the bars that pass it. At least 1.
     variables : int, list of column labels, or None
@@ -44,7 +45,11 @@ def vif(
         raise TypeError("vif needs no model: pass X, or the result of pcakit.vif(X)")
     if not isinstance(threshold, numbers.Real) or not 1 <= threshold < np.inf:
         raise ValueError(f"threshold must be a finite number of at least 1, not {threshold!r}")
-    series = X if is_pandas(X) and X.ndim == 1 else _collinearity.vif(X)
+    title = "Variance inflation factor"
+    if is_pandas(X) and X.ndim == 2 and list(X.columns) == ["gvif", "df", "adjusted"]:
+        series, title = (X["adjusted"] ** 2).clip(lower=1), "Generalised VIF to the power 1 / df"
+    else:
+        series = X if is_pandas(X) and X.ndim == 1 else _collinearity.vif(X)
     factors, keys = series.to_numpy(float), series.index.tolist()
     if not keys or (factors < 1).any():
         raise ValueError("a Series must be the result of pcakit.vif, whose factors are at least 1")
@@ -69,7 +74,7 @@ def vif(
             bar.set(hatch="//", edgecolor="white", linewidth=0)
     ax.axvline(threshold, color=BLACK, ls="--", lw=1)
     ax.set(xscale="log" if log else "linear")
-    ax.set(xlim=(float(log), edge), xlabel=f"Variance inflation factor (line at {threshold:g})")
+    ax.set(xlim=(float(log), edge), xlabel=f"{title} (line at {threshold:g})")
     canvas.name_rows(ax, [wording(keys[j]) for j in chosen])
     canvas.add_note(ax, portion(len(chosen), len(keys), "variables"))
     return ax
@@ -113,18 +118,22 @@ def outliers(
     pca, table = models.pca_of(model), models.rows_of(model, X)
     labels = models.count_of("labels", labels)
     result = pca.outliers(X, alpha, training=training)
-    flagged, points = result["outlier"].to_numpy(), result[["t2", "q"]].to_numpy()
+    checked, points = result["outlier"].notna().to_numpy(), result[["t2", "q"]].to_numpy()
+    flagged = result["outlier"].to_numpy(bool, na_value=False)
     limits = result[["t2_limit", "q_limit"]].max().to_numpy()
     titles = ["Hotelling's T²: distance within the components", "Q: squared distance from them"]
     excess = (points / np.where(limits > 0, limits, np.inf)).max(axis=1)
     if pca.n_components_ == pca.n_features_in_:
         points = np.column_stack([np.arange(len(points)), points[:, 0]])
         limits, titles = np.array([np.inf, limits[0]]), ["Row", titles[0]]
-    ordinary = ~flagged & ~np.isnan(excess)
+    drawn = ~np.isnan(excess)
+    ordinary, unchecked = drawn & checked & ~flagged, drawn & ~checked
     groups = [
         Group(f"within the limits ({ordinary.sum():,})", BLUE, ordinary),
         Group(f"flagged ({flagged.sum():,})", RED, flagged),
     ]
+    if unchecked.any():
+        groups.append(Group(f"not checked ({unchecked.sum():,})", GREY, unchecked))
     cloud = make_cloud(points, table.index, max_points, groups)
     suspects = cloud.shown_of(groups[1])
     named = suspects[models.largest(excess[suspects], labels)]
