@@ -1,12 +1,14 @@
 """Data as users hold it gives the result of a clean float64 array, or a clear error."""
 
 import decimal
+import io
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,7 @@ from scipy import sparse
 
 import pcakit
 from pcakit import PCA, PCR, PCRCV, LinearRegression, Moments, NonFiniteError
+from pcakit._input.dispatch import as_table
 
 WHOLE = np.random.default_rng(0).integers(0, 100, (300, 21)).astype(float)
 NAMES = [f"c{j}" for j in range(21)]
@@ -142,7 +145,7 @@ def test_nothing_is_copied(form, tmp_path):
         np.asarray,
         pd.DataFrame,
         sparse.csr_array,
-        lambda X: np.split(X, 4),
+        lambda X: iter(np.split(X, 4)),
         lambda X: X.astype(object),
     ],
 )
@@ -395,3 +398,78 @@ def test_long_runs_of_one_type_in_a_mixed_frame():
     frame[100] = "text"
     with pytest.raises((ValueError, TypeError), match="100"):
         PCA().fit(frame)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]", object])
+@pytest.mark.parametrize("rows", [100, 40_000])
+def test_a_late_gap_costs_long_integers_no_digits(dtype, rows):
+    steps = np.arange(rows) % 9
+    frame = pd.DataFrame({"t": pd.Series(2**61 + steps).astype(dtype)})
+    frame.iloc[77] = np.nan
+    assert_allclose(pcakit.cov(frame, missing="drop"), np.delete(steps, 77).var(ddof=1))
+
+
+@pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "bfloat16", "int4"])
+def test_types_of_other_libraries(name):
+    X = (WHOLE / 15).astype(getattr(pytest.importorskip("ml_dtypes"), name))
+    pca = PCA(2).fit(X.astype(float))
+    for rows in (X, pd.DataFrame(X)):
+        assert_allclose(PCA(2).fit(rows).components_, pca.components_)
+        assert_allclose(pca.transform(rows), pca.transform(X.astype(float)))
+
+
+def test_masked_rows_in_a_list():
+    X = with_gap("masked")
+    for rows in (list(X), [X[0].data, *X[1:]], tuple(X)):
+        assert PCA(missing="drop").fit(rows).report_.rows_dropped == 3
+    with pytest.raises(NonFiniteError, match="first at row 17"):
+        LinearRegression().fit(WHOLE, list(X[:, 3:4]))
+
+
+@pytest.mark.parametrize("shape", [(30, 6, 6), (3, 40, 7)])
+def test_a_list_of_images_is_not_a_stream(shape):
+    images = list(np.random.default_rng(0).random(shape))
+    for call in (PCA().fit, PCA().fit(iter(images)).transform, Moments):
+        with pytest.raises(ValueError, match=r"three dimensions.*iter\(X\)"):
+            call(images)
+
+
+def test_an_arrow_column_that_was_an_index():
+    file = io.BytesIO()
+    FRAME[["c0", "c1", "c2"]].set_index("c2").to_parquet(file)
+    table = pq.read_table(file)
+    assert list(pcakit.cov(table)) == ["c0", "c1"]
+    assert list(pcakit.cov(table.select(["c2", "c0"]))) == ["c2", "c0"]
+    with pytest.warns(UserWarning, match="'c2' was a pandas index"):
+        assert list(pcakit.cov(pq.read_table(file, columns=["c0", "c2"]))) == ["c0", "c2"]
+    expected = LinearRegression().fit(WHOLE[:, :2], WHOLE[:, 2]).coef_
+    for rows in (table, table.to_reader()):
+        assert_allclose(LinearRegression().fit(rows, "c2").coef_, expected)
+    assert list(pcakit.cov(FORMS["arrow"].drop_columns(["c0"]))) == NAMES[1:]
+
+
+@pytest.mark.parametrize("dummy", [bool, float, "uint8"])
+@pytest.mark.parametrize("dense", ["f8", "f4", "Int64", "long"])
+def test_a_mostly_sparse_frame_stays_sparse(dummy, dense):
+    rng = np.random.default_rng(0)
+    x, level = pd.Series(rng.integers(0, 50, 3000)), rng.integers(0, 60, 3000)
+    plain = pd.get_dummies(level, drop_first=True, dtype=float).assign(x=x)
+    frame = pd.get_dummies(level, drop_first=True, dtype=dummy, sparse=True)
+    frame["x"] = x + 2**60 if dense == "long" else x.astype(dense)
+    assert as_table(frame).sparse
+    assert_allclose(pcakit.cov(frame), pcakit.cov(plain), atol=1e-12)
+    if dense == "Int64":
+        frame.loc[5, "x"] = pd.NA
+        with pytest.raises(NonFiniteError, match="column 'x', first at row 5"):
+            pcakit.cov(frame)
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_array])
+def test_float32_predictions_survive_cancelling_coefficients(form):
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((2, 500))
+    X = np.column_stack([a, a + 2e-5 * b]).astype(np.float32)
+    model = LinearRegression().fit(X, b)
+    predictions = model.predict(form(X))
+    assert predictions.dtype == np.float32
+    assert_allclose(predictions, model.predict(X.astype(float)), rtol=1e-7)

@@ -16,7 +16,9 @@ from pcakit import PCR, PCRCV, CollinearityWarning, LinearRegression, NonFiniteE
 def test_rows_that_pin_the_fit_cost_float32_no_rank(heavy, weight, intercept, tmp_path):
     X = (np.random.default_rng(0).standard_normal((100, 4)) + 1000).astype(np.float32)
     y, w = X.astype(float) @ [1, 2, 3, 4], np.where(np.arange(100) < heavy, weight, 1)
-    LinearRegression(fit_intercept=intercept).fit(X[:50], y[:50], w[:50]).save(tmp_path / "model")
+    LinearRegression(fit_intercept=intercept).fit(X[:50], y[:50], w[:50]).save(
+        tmp_path / "model", True
+    )
     continued = pcakit.load(tmp_path / "model").partial_fit(X[50:], y[50:])
     for model in (LinearRegression(fit_intercept=intercept).fit(X, y, w), continued):
         assert model.rank_ == 4

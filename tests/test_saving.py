@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import io
 import os
 import pickle
 import struct
@@ -10,6 +11,8 @@ import sys
 import zlib
 from pathlib import Path
 
+import cloudpickle
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,10 +54,22 @@ def results(model):
         n for n in dir(model) if n.endswith("_") and n[0] != "_" and n not in ("report_", "pca_")
     ]
     tables += [pd.DataFrame(np.atleast_1d(getattr(model, name))) for name in names]
-    if hasattr(model, "partial_fit"):
-        longer = copy.copy(model).partial_fit(X[:9], y[:9])
-        tables.append(pd.DataFrame(longer.components_ if isinstance(model, PCA) else longer.coef_))
     return tables
+
+
+def continued(model):
+    longer = copy.copy(model).partial_fit(X[:9], y[:9])
+    return longer.components_ if isinstance(model, PCA) else longer.coef_
+
+
+def saved(model, **options):
+    file = io.BytesIO()
+    model.save(file, **options)
+    return file.getvalue()
+
+
+def reloaded(model, **options):
+    return pcakit.load(io.BytesIO(saved(model, **options)))
 
 
 def assert_same(loaded, model, **tolerance):
@@ -219,3 +234,72 @@ def test_ordinary_file_errors(tmp_path):
         MODELS["pca"]().save(tmp_path / "absent" / "pca")
     with pytest.raises(pcakit.NotFittedError):
         PCA().save(tmp_path / "pca")
+
+
+CONTINUING = pytest.mark.parametrize("kind", ["pca", "linear", "pcr"])
+
+
+@CONTINUING
+def test_moments_are_kept_on_request_or_after_partial_fit(kind):
+    model = MODELS[kind]()
+    assert_array_equal(continued(copy.deepcopy(model)), continued(model))
+    assert_allclose(continued(reloaded(model, moments=True)), continued(model), rtol=1e-9)
+    checkpoint = copy.copy(model).partial_fit(X[:5], y[:5])
+    for kept in (reloaded(reloaded(checkpoint)), pickle.loads(pickle.dumps(reloaded(checkpoint)))):
+        assert_allclose(continued(kept), continued(checkpoint), rtol=1e-9)
+    for bare in (
+        reloaded(model),
+        pickle.loads(pickle.dumps(model)),
+        reloaded(checkpoint, moments=False),
+        reloaded(reloaded(model, moments=True)),
+        reloaded(checkpoint.fit(X, y)),
+    ):
+        with pytest.raises(ValueError, match=r"save\(file, moments=True\)"):
+            continued(bare)
+
+
+@CONTINUING
+def test_version_1_still_continues(kind):
+    for old in (
+        pcakit.load(SAVED / "v1" / f"{kind}.pcakit"),
+        pickle.loads((SAVED / "v1" / f"{kind}.pickle").read_bytes()),
+    ):
+        assert_allclose(continued(old), continued(MODELS[kind]()), rtol=1e-9)
+
+
+def test_moments_that_cannot_be_kept_or_left_out():
+    for model in (MODELS["pcrcv"](), MODELS["pcr"]().pca_, reloaded(MODELS["pca"]())):
+        with pytest.raises(ValueError, match="moments=True cannot be met"):
+            saved(model, moments=True)
+    for model in (PCA(3).partial_fit(X[:1]), Moments(X)):
+        with pytest.raises(ValueError, match="nothing to save"):
+            saved(model, moments=False)
+
+
+def test_nothing_that_leaves_the_process_holds_moments():
+    wide = factors(20, 60)
+    model = PCR(2).fit(iter([(wide, wide[:, 0])]))
+    lazy = PCA(2).partial_fit(wide).transform(da.zeros((4, 60)))
+    for shipped in (model, model.pca_, copy.deepcopy(model), dict(lazy.dask)):
+        assert b"moments.root" not in cloudpickle.dumps(shipped)
+
+
+def test_file_objects(tmp_path):
+    model = MODELS["pca"]()
+    model.save(tmp_path / "model")
+    assert saved(model) == (tmp_path / "model").read_bytes()
+    with open(tmp_path / "model") as text, pytest.raises(TypeError, match="'rb'"):
+        pcakit.load(text)
+
+
+@pytest.mark.parametrize("whiten", [True, False])
+def test_whiten_set_after_the_fit(whiten):
+    expected = PCA(3, whiten=whiten).fit(X)
+    for pca in (PCA(3, whiten=not whiten).fit(X), PCA(3, whiten=not whiten).partial_fit(X)):
+        twin, before = copy.copy(pca), pca.transform(X)
+        pca.set_params(whiten=whiten)
+        twin.whiten = not whiten
+        assert_array_equal(twin.transform(X), before)
+        for model in (pca, reloaded(pca), pickle.loads(pickle.dumps(pca))):
+            assert_allclose(model.transform(X), expected.transform(X), atol=1e-9)
+            assert_allclose(model.inverse_transform(before), expected.inverse_transform(before))

@@ -12,7 +12,7 @@ from reference import regression
 from sklearn.base import clone, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_wine
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks, estimator_html_repr
 
@@ -70,9 +70,49 @@ def test_column_transformer(container, kind):
     assert list(result.columns) == ["few__pca0", "few__pca1"]
 
 
-def test_metadata_routing_carries_weights():
+@pytest.fixture
+def routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        yield
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("through", [clone, lambda model: pickle.loads(pickle.dumps(model))])
+def test_pca_takes_routed_weights_only_when_asked(through):
     X, y = regression()
     weights = np.arange(200) % 3
-    with sklearn.config_context(enable_metadata_routing=True):
-        routed = make_pipeline(PCA(2), LinearRegression()).fit(X, y, sample_weight=weights)
+    plain = make_pipeline(PCA(2), LinearRegression()).fit(X, y, sample_weight=weights)
+    scores = PCA(2).fit_transform(X)
+    assert_allclose(plain.predict(X), LinearRegression().fit(scores, y, weights).predict(scores))
+
+    asked = through(PCA(2).set_fit_request(sample_weight=True))
+    routed = make_pipeline(asked, LinearRegression()).fit(X, y, sample_weight=weights)
     assert_allclose(routed.predict(X), PCR(2).fit(X, y, weights).predict(X))
+
+    renamed = through(PCA(2).set_fit_request(sample_weight="counts"))
+    declined = through(LinearRegression().set_fit_request(sample_weight=False))
+    make_pipeline(renamed, declined).fit(X, y, counts=weights)
+    assert_allclose(renamed.mean_, np.average(X, 0, weights))
+    assert_allclose(declined.coef_, LinearRegression().fit(renamed.transform(X), y).coef_)
+
+
+def test_requests_are_checked():
+    with pytest.raises(RuntimeError, match="enable_metadata_routing"):
+        PCA().set_fit_request(sample_weight=True)
+    with sklearn.config_context(enable_metadata_routing=True):
+        with pytest.raises(TypeError, match="no metadata 'groups'"):
+            PCR().set_fit_request(groups=True)
+        pca = PCA().set_partial_fit_request(sample_weight=True).set_score_request(sample_weight="w")
+    routed = pca.get_metadata_routing()
+    asked = [m.requests["sample_weight"] for m in (routed.fit, routed.partial_fit, routed.score)]
+    assert asked == [False, True, "w"]
+
+
+@pytest.mark.usefixtures("routing")
+def test_pcrcv_takes_routed_groups_if_its_splitter_uses_them():
+    X, y = regression()
+    groups = np.arange(200) % 7
+    routed = make_pipeline(PCRCV(cv=GroupKFold(3))).fit(X, y, groups=groups)[-1]
+    assert_allclose(routed.rmsep_, PCRCV(cv=GroupKFold(3)).fit(X, y, groups=groups).rmsep_)
+    outer = GridSearchCV(PCRCV(), {"cv": [3]}, cv=GroupKFold(2), error_score="raise")
+    assert outer.fit(X, y, groups=groups).best_score_ > 0

@@ -148,7 +148,7 @@ def test_verbose_shows_progress(monkeypatch, capsys):
             )
         ),
     )
-    PCA(verbose=True).fit(np.split(X, 4))
+    PCA(verbose=True).fit(iter(np.split(X, 4)))
     assert "4 batches" in capsys.readouterr().err
     PCA(verbose=True).fit(X)
     assert "100%" in capsys.readouterr().err

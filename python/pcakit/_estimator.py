@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import html
 from collections.abc import Callable
@@ -10,15 +9,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from . import _core
+from . import _atomic, _core
 from ._errors import NonFiniteError
-from ._input.batch import Batch, Layout
+from ._input.batch import Batch, Layout, read_batch
+from ._input.diagnosis import warn_if_mostly_dropped
 from ._input.dispatch import as_table, batches_of, is_dask
+from ._input.numbers import REAL_TYPES
 from ._input.table import Table
 from ._input.tally import Tally, gather, gather_tally
 from ._options import Run, run_for, showing_progress
 from ._report import Report
-from ._sklearn import Protocol, default_params, not_fitted
+from ._sklearn import Protocol, Request, default_params, not_fitted
 from ._storage import Saveable, read_layout, write_layout
 from ._types import Array, Data
 
@@ -26,19 +27,31 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 Model = TypeVar("Model")
+Result = TypeVar("Result")
 
 
 class Fit(Generic[Model]):
     """Everything that a fit produced. It is replaced whole, so a failed fit changes nothing."""
 
-    __slots__ = ("cache", "layout", "model", "params", "tally")
+    __slots__ = ("cache", "checkpoint", "layout", "model", "params", "tally")
 
     def __init__(
-        self, layout: Layout, tally: Tally | None, model: Model | None, params: Any = None
+        self,
+        layout: Layout,
+        tally: Tally | None,
+        model: Model | None,
+        params: Any = None,
+        checkpoint: bool = False,
     ) -> None:
         self.layout, self.tally, self.model = layout, tally, model
         self.params = params  # for solving `tally` once the model is first needed
+        self.checkpoint = checkpoint  # it came from partial_fit, so it is saved with its moments
         self.cache: dict[str, Any] = {}
+
+    def replaced(self, **changes: Any) -> Fit[Model]:
+        """A copy with these fields changed, and with nothing cached."""
+        fields = {name: getattr(self, name) for name in Fit.__slots__ if name != "cache"}
+        return Fit(**fields | changes)
 
 
 class Estimator(Protocol, Saveable, Generic[Model]):
@@ -89,7 +102,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         self._fit = self._running(self._new_fit, X, y, sample_weight)
         return self
 
-    def _running(self, work: Callable[..., Fit[Model]], *data: Data) -> Fit[Model]:
+    def _running(self, work: Callable[..., Result], *data: Data) -> Result:
         run = run_for(self.n_jobs, self.missing)
         if not self.verbose:
             return work(*data, run)
@@ -104,7 +117,16 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             model, moments = self._fit_rows(rows, run)
         except NonFiniteError as error:
             raise (error if error.message else rows.explain(error)) from None
-        return Fit(rows.layout, Tally(rows.layout, moments) if moments else None, model)
+        fit = Fit(rows.layout, Tally(rows.layout, moments) if moments else None, model)
+        if run.drop:
+            self._warn_of_dropped(fit, rows)
+        return fit
+
+    def _warn_of_dropped(self, fit: Fit[Model], rows: Batch) -> None:
+        """For a fit that is not yet in place, since a warning that is an error must undo it."""
+        twin = object.__new__(type(self))
+        twin._fit = fit
+        warn_if_mostly_dropped(twin._report().rows_dropped, rows.used_rows)
 
     @property
     def _fitted(self) -> Fit[Model]:
@@ -115,6 +137,9 @@ class Estimator(Protocol, Saveable, Generic[Model]):
     @property
     def _model(self) -> Model:
         fit = self._fitted
+        return self._solved(fit) if fit.model is None else fit.model
+
+    def _solved(self, fit: Fit[Model]) -> Model:
         if fit.model is None:
             assert fit.tally is not None
             solver = type(self)(**fit.params)
@@ -130,6 +155,15 @@ class Estimator(Protocol, Saveable, Generic[Model]):
     def _read_rows(self, X: Data) -> Table:
         return self._fitted.layout.conform(as_table(X), type(self).__name__)
 
+    def _read_weighted_rows(self, X: Data, weights: Data) -> Batch:
+        """New rows with their weights, which are read and checked as in a fit."""
+        if weights is None:
+            return Batch(self._read_rows(X), None, None, self._fitted.layout)
+        batch = self._conform(read_batch(X, None, weights, False))
+        # The core holds the rule for weights, and these are the cheapest rows to apply it to.
+        _core.Moments(np.zeros((batch.x.rows, 1)), batch.weights, run_for(1, self.missing))
+        return batch
+
     def _conform(self, batch: Batch) -> Batch:
         layout, name = self._fitted.layout, type(self).__name__
         x = layout.conform(batch.x, name)
@@ -143,11 +177,13 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         except NonFiniteError as error:
             raise table.explain(error) from None
 
-    def _apply_to_array(self, affine: _core.AffineMap, X: Data) -> Array | None:
+    def _apply_to_array(
+        self, affine: _core.AffineMap, X: Data, widen: bool = False
+    ) -> Array | None:
         """The short way for a plain array, or None if X needs converting or explaining."""
-        if type(X) is np.ndarray and X.ndim == 2:
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
             try:
-                return affine.apply(X, run_for(self.n_jobs, self.missing), False)
+                return affine.apply(X, run_for(self.n_jobs, self.missing), widen)
             except NonFiniteError as error:
                 raise as_table(X).explain(error) from None
             except (TypeError, ValueError):
@@ -162,15 +198,13 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             from ._input.cluster import map_rows
 
             # A copy, so that fitting again does not change a result that is yet to be computed.
-            return map_rows(X, getattr(self._snapshot(self.n_jobs or 1), method))
+            return map_rows(X, getattr(self._snapshot(self.n_jobs or 1, for_dask=True), method))
         batches = batches_of(X)
         return batches and map(getattr(self._snapshot(self.n_jobs), method), batches)
 
-    def _snapshot(self, n_jobs: int | None) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(
-            vars(self), n_jobs=n_jobs, _fit=Fit(self._fitted.layout, None, self._model)
-        )
+    def _snapshot(self, n_jobs: int | None, for_dask: bool = False) -> Self:
+        twin, fit = object.__new__(type(self)), self._fitted
+        vars(twin).update(vars(self), n_jobs=n_jobs, _fit=Fit(fit.layout, None, self._solved(fit)))
         return twin
 
     @property
@@ -212,12 +246,21 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             f'<div class="tex2jax_ignore mathjax_ignore">{title}: {html.escape(line)}{table}</div>'
         )
 
-    def _write(self, archive: _core.Archive) -> dict[str, Any]:
+    def _write(self, archive: _core.Archive, moments: bool | None) -> dict[str, Any]:
         fit = self._fitted
-        if fit.tally is not None:
+        keep = fit.checkpoint if moments is None else moments
+        try:
+            self._solved(fit)
+        except ValueError as error:  # a stream's first rows may not make a model yet
+            if not keep:
+                raise ValueError(
+                    f"with moments=False there is nothing to save, as the rows so far make no "
+                    f"model: {error}"
+                ) from error
+        if keep:
+            if fit.tally is None:
+                raise ValueError(f"moments=True cannot be met: {self._without_moments()}")
             archive.put(fit.tally.moments())
-        with contextlib.suppress(ValueError):  # a stream's first rows may not make a model yet
-            self._model  # noqa: B018
         if fit.model is not None:
             self._write_model(fit.model, archive)
         return {
@@ -225,14 +268,18 @@ class Estimator(Protocol, Saveable, Generic[Model]):
                 name: _plain(value) for name, value in (fit.params or self.get_params()).items()
             },
             "solved": fit.model is not None,
+            "checkpoint": keep and fit.checkpoint,
             "output": vars(self).get("_sklearn_output_config"),
             **write_layout(fit.layout, archive),
         }
 
+    def _without_moments(self) -> str:
+        return f"this {type(self).__name__} keeps no moments"
+
     def _read(self, archive: _core.Archive, header: dict[str, Any]) -> None:
-        vars(self).update(default_params(Saveable._kinds[self._kind]))
-        known = vars(self).keys() & header.get("params", {})
-        vars(self).update({name: header["params"][name] for name in known})
+        params = header.get("params", {})
+        for name, default in default_params(Saveable._kinds[self._kind]).items():
+            setattr(self, name, params.get(name, default))
         if header.get("output"):
             self._sklearn_output_config = dict(header["output"])
         self._fit = self._read_fit(archive, header)
@@ -248,7 +295,8 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             raise ValueError("the moments do not match the model")
         layout = read_layout(archive, header, width, targets)
         params = None if model is not None else dict(header["params"])
-        return Fit(layout, Tally(layout, moments) if moments else None, model, params)
+        checkpoint = moments is not None and (model is None or bool(header.get("checkpoint")))
+        return Fit(layout, Tally(layout, moments) if moments else None, model, params, checkpoint)
 
 
 def _plain(value: Any) -> Any:
@@ -266,22 +314,32 @@ class Incremental(Estimator[Model]):
         It is solved when it is next used, so many small calls are cheap. The parameters are as for
         `fit`. If the call fails or is interrupted, the model stays as it was.
         """
-        self._fit = self._running(self._longer_fit, X, y, sample_weight)
+        self._running(self._add_rows, X, y, sample_weight)
         return self
 
-    def _longer_fit(self, X: Data, y: Data, weights: Data, run: Run) -> Fit[Model]:
+    def set_partial_fit_request(self, **requests: Request) -> Self:
+        """As `set_fit_request`, for `partial_fit`."""
+        return self._set_request("partial_fit", requests)
+
+    def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
-        fit, name = self._fit, type(self).__name__
-        total = gather_tally(X, y, weights, self._supervised, run, whole=False)
-        if fit is not None:
-            if fit.tally is None:
-                fit.layout.joined(total.layout, name)
-                raise ValueError(
-                    f"this {name} was fitted without the p × p matrix that partial_fit would add "
-                    "to. Give every batch to partial_fit, the first one too, or fit on Moments"
-                )
-            total = fit.tally.plus(total, name, run)
-        return Fit(total.layout, total, None, self.get_params())
+        more, name = gather_tally(X, y, weights, self._supervised, run, False), type(self).__name__
+
+        def longer(fit: Fit[Model] | None) -> Fit[Model]:
+            if fit is not None and fit.tally is None:
+                fit.layout.joined(more.layout, name)
+                raise ValueError(f"partial_fit has nothing to add to: {self._without_moments()}")
+            total = more.after(fit.tally if fit else None, name, run)
+            return Fit(total.layout, total, None, self.get_params(), checkpoint=True)
+
+        _atomic.replace(self, "_fit", longer)
+
+    def _without_moments(self) -> str:
+        return (
+            f"this {type(self).__name__} has no moments of its rows. If it was loaded or "
+            "unpickled, write it with save(file, moments=True) to keep them. If its fit did not "
+            "form them, give every batch to partial_fit, the first one too, or fit on Moments"
+        )
 
     def _check_params(self) -> object:
         """Raise now what solving would raise later."""

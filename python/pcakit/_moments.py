@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from . import _core
+from . import _atomic, _core
 from ._errors import NonFiniteError
 from ._input.batch import Batch
 from ._input.tally import HoldsTally, Tally, gather, gather_tally
@@ -51,16 +51,15 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
         """Add rows, and return self. If that fails, nothing changes."""
         run = run_for(self.n_jobs, self.missing)
         more = gather_tally(X, None, sample_weight, False, run, whole=False)
-        self._tally = more if self._tally is None else self._tally.plus(more, "Moments", run)
+        _atomic.replace(self, "_tally", lambda tally: more.after(tally, "Moments", run))
         return self
 
     def __add__(self, other: Moments) -> Moments:
         if not isinstance(other, Moments):
             return NotImplemented
         total = Moments(missing=self.missing, n_jobs=self.n_jobs)
-        for part in (self, other):
-            if part._tally is not None:
-                total.update(part)
+        ours, theirs, run = self._tally, other._tally, run_for(self.n_jobs)
+        total._tally = ours.plus(theirs, "Moments", run) if ours and theirs else ours or theirs
         return total
 
     def __radd__(self, other: int) -> Moments:
@@ -100,7 +99,9 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
         width = self._tally.layout.columns.width if self._tally else 0
         return f"<Moments of {self.count:,} rows and {width:,} columns>"
 
-    def _write(self, archive: _core.Archive) -> dict[str, Any]:
+    def _write(self, archive: _core.Archive, moments: bool | None) -> dict[str, Any]:
+        if moments is False:
+            raise ValueError("with moments=False there is nothing to save of Moments")
         tally = self._require_tally()
         archive.put(tally.moments())
         return {"missing": self.missing, **write_layout(tally.layout, archive)}
@@ -151,7 +152,8 @@ def _dispersion(
     X: Data, weights: Data, correlate: bool, missing: str, n_jobs: int | None
 ) -> Array | pd.DataFrame:
     run = run_for(n_jobs, missing)
-    rows = gather(X, None, weights, False, run)
+    # Only moments count the rows that are dropped.
+    rows = (gather_tally if run.drop else gather)(X, None, weights, False, run)
     if isinstance(rows, Batch):
         try:
             matrix = _core.dispersion(rows.x.data, rows.weights, correlate, run)

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core
+from . import _atomic, _core
+from ._errors import NonFiniteError
 from ._estimator import Fit, cached
 from ._input.batch import Batch, Layout
+from ._input.diagnosis import warn_if_mostly_dropped
 from ._input.dispatch import as_table, batches_of
 from ._input.labels import Columns
+from ._input.table import Table
 from ._input.tally import HoldsTally, Tally
 from ._moments import whole_if_exact
-from ._options import Run
+from ._options import Run, flag
 from ._pca_options import options_of
 from ._pca_results import PcaResults
 from ._sklearn import OutputChoice
 from ._types import Array, Data
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class PCA(PcaResults, OutputChoice, saved_as="PCA"):
@@ -32,7 +38,7 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
     scale : bool
         Divide each column by its standard deviation, for a PCA of the correlation matrix.
     whiten : bool
-        Give the scores unit variance. A null component scores 0.
+        Give the scores unit variance. A null component scores 0. It may be changed after the fit.
     svd_solver : {"auto", "power", "lanczos", "covariance_eigh", "full"}
         All are equally accurate, and hand over to another where they cannot be. "arpack" and
         "randomized" mean "lanczos".
@@ -84,6 +90,17 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @property
+    def whiten(self) -> bool:
+        """Whether scores have unit variance. Setting it changes a fitted model at once."""
+        return self._whiten
+
+    @whiten.setter
+    def whiten(self, value: bool) -> None:
+        if self._fit is not None:
+            _atomic.replace(self, "_fit", lambda fit: _whitened(fit, flag("whiten", value)))
+        self._whiten = value
+
     def _check_params(self) -> object:
         return options_of(self)
 
@@ -109,6 +126,15 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
             self.n_components, self.whiten = len(model.components), model.whiten
             self.scale = bool((model.scale != 1).any())
         return model, len(model.mean), 0
+
+    def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> Fit[_core.Pca]:
+        return _whitened(super()._read_fit(archive, header), bool(self.whiten))
+
+    def _snapshot(self, n_jobs: int | None, for_dask: bool = False) -> Self:
+        # scikit-learn's setting holds for this thread and for now, and Dask's frames are pandas'.
+        container = self._output_container()
+        container = "pandas" if for_dask and container == "polars" else container
+        return super()._snapshot(n_jobs).set_output(transform=container)
 
     @cached
     def components_(self) -> Array:
@@ -256,10 +282,13 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
 
     def score_samples(self, X: Data) -> Array:
         """Each row's log-likelihood under probabilistic PCA; -inf if its covariance is singular."""
-        model, table = self._model, self._read_rows(X)
+        return self._log_likelihoods(self._read_rows(X))
+
+    def _log_likelihoods(self, table: Table) -> Array:
+        model = self._model
         t2, q = self._distances(table)
         if self._is_singular():
-            return np.full(table.rows, -np.inf)
+            return np.where(np.isnan(t2 + q), np.nan, -np.inf)
         k, p = model.components.shape
         noise = model.noise_variance or 1.0  # not used if k = p
         log_det = 2 * (np.log(model.score_deviation).sum() + np.log(model.scale).sum())
@@ -268,7 +297,22 @@ class PCA(PcaResults, OutputChoice, saved_as="PCA"):
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The mean log-likelihood of the rows under probabilistic PCA."""
-        values = self.score_samples(X).astype(float)
-        kept = ~np.isnan(values)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
-        return float(np.average(values[kept], weights=weights))
+        batch = self._read_weighted_rows(X, sample_weight)
+        try:
+            values = batch.despite_unused(lambda rows: self._log_likelihoods(rows.x)).astype(float)
+        except NonFiniteError as error:
+            raise batch.explain(error) from None
+        weights = batch.weights
+        kept = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
+        if not (count := int(np.count_nonzero(kept))):
+            raise ValueError("there are no complete rows of weight above zero to score")
+        warn_if_mostly_dropped(batch.used_rows - count, batch.used_rows)
+        return float(np.average(values[kept], weights=None if weights is None else weights[kept]))
+
+
+def _whitened(fit: Fit[_core.Pca], whiten: bool) -> Fit[_core.Pca]:
+    """The same fit with or without whitening, whether or not it has been solved yet."""
+    model = fit.model
+    if model is not None and model.whiten != whiten:
+        model = model.whitened(whiten)
+    return fit.replaced(model=model, params=fit.params and fit.params | {"whiten": whiten})

@@ -11,6 +11,7 @@ from . import _core
 from ._errors import NonFiniteError
 from ._estimator import Estimator, Model, cached
 from ._input.batch import Batch
+from ._input.diagnosis import warn_if_mostly_dropped
 from ._input.table import Table
 from ._input.tally import gather
 from ._lengths import lengths, squared_lengths
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ._summary import Summary
+
+#: Terms this many times longer than y cancel two of float32's seven digits.
+_HEAVY_CANCELLING = 100
 
 
 class Regressor(Estimator[Model]):
@@ -58,6 +62,13 @@ class Regressor(Estimator[Model]):
     def _predictor(self) -> _core.AffineMap:
         return self._linear.predictor()
 
+    @cached
+    def _cancels(self) -> bool:
+        """Whether the terms of a prediction cancel too many digits to be summed in float32."""
+        model = self._linear
+        terms = lengths(model.coefficients * model.design.norms)
+        return bool((terms / _HEAVY_CANCELLING > model.target_norms).any())
+
     def predict(self, X: Data) -> Any:
         """The prediction for each row.
 
@@ -70,10 +81,15 @@ class Regressor(Estimator[Model]):
         ndarray of shape (n,) or (n, targets)
             For a stream, an iterator of those. For a Dask collection, a lazy one.
         """
-        if (values := self._apply_to_array(self._predictor, X)) is None:
+        widen = type(X) is np.ndarray and X.dtype.char == "f" and self._cancels
+        if (values := self._apply_to_array(self._predictor, X, widen)) is None:
             if (lazy := self._map_rows(X, "predict")) is not None:
                 return lazy
-            values = self._apply(self._predictor, self._read_rows(X))
+            table = self._read_rows(X)
+            widen = table.float32 and self._cancels
+            values = self._apply(self._predictor, table, widen)
+        if widen:
+            values = values.astype(np.float32)
         return values[:, 0] if self._fitted.layout.flat_target else values
 
     def _residuals(self, batch: Batch) -> tuple[Batch, Array]:
@@ -110,6 +126,7 @@ class Regressor(Estimator[Model]):
             rows, residuals = self._residuals(self._conform(rows))
             assert rows.y is not None
             moments = _core.Moments(_core.Data([residuals, rows.y.data]), rows.weights, run)
+            warn_if_mostly_dropped(moments.dropped, moments.dropped + moments.count)
             root, bias = moments.root[:, :t], moments.mean[:t]
         else:
             self._fitted.layout.joined(rows.layout, type(self).__name__)
@@ -181,7 +198,7 @@ class Regressor(Estimator[Model]):
         ----------
         X : array, frame or sparse matrix
         alpha : float
-        sample_weight : array, optional
+        sample_weight : array or column label, optional
             The new rows' weights: a row's noise has variance σ² / weight.
         target : label or position, optional
             Which target, if there are several.
@@ -197,14 +214,16 @@ class Regressor(Estimator[Model]):
 
         from ._inference import residual_scale
 
-        table, position = self._read_rows(X), self._target_position(target)
+        table, _, weights, _ = self._read_weighted_rows(X, sample_weight)
+        position = self._target_position(target)
         sigma, degrees = residual_scale(self._linear, position)
         quantile = -special.stdtrit(degrees or np.nan, probability("alpha", alpha) / 2)
         mean = self._apply(self._predictor, table, True)[:, position]
         design = self._linear.design
         known = design.inverse_root.shape[1] == design.rank
         se = sigma * np.sqrt(squared_lengths(self._levers(table))) if known else np.nan * mean
-        noise = sigma / np.sqrt(1.0 if sample_weight is None else np.asarray(sample_weight, float))
+        with np.errstate(divide="ignore", invalid="ignore"):  # a row of weight 0 can be anywhere
+            noise = sigma / np.sqrt(1.0 if weights is None else weights)
         columns = {"mean": np.ascontiguousarray(mean), "mean_se": se}
         for name, error in (("mean", se), ("obs", np.hypot(se, noise))):
             margin = quantile * error

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._errors import NotFittedError
 from ._options import choice
@@ -13,6 +14,8 @@ from ._options import choice
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+#: Whether a method takes a piece of routed metadata, or under which other name.
+Request: TypeAlias = bool | str | None
 
 _DEFAULTS: dict[type, dict[str, Any]] = {}
 
@@ -52,7 +55,8 @@ class Protocol:
             raise ValueError(
                 f"{type(self).__name__} has no parameter {unknown[0]!r}, only {sorted(known)}"
             )
-        vars(self).update(params)
+        for name, value in params.items():
+            setattr(self, name, value)
         return self
 
     def __repr__(self) -> str:
@@ -75,13 +79,67 @@ class Protocol:
         )
 
     def get_metadata_routing(self) -> Any:
-        """For scikit-learn's metadata routing: weights are used whenever they are passed."""
+        """What scikit-learn's metadata routing is to pass to each method."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
-        request = MetadataRequest(owner=type(self).__name__)
+        routing = MetadataRequest(owner=type(self).__name__)
+        chosen = vars(self).get("_metadata_request")
         for method in ("fit", "partial_fit", "score"):
-            getattr(request, method).add_request(param="sample_weight", alias=True)
-        return request
+            requests = self._default_requests(method)
+            if chosen is not None:
+                requests |= getattr(chosen, method).requests
+            for name, alias in requests.items():
+                getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
+
+    def _default_requests(self, method: str) -> dict[str, Any]:
+        """A regression takes weights, and `groups` is taken if the splitter uses it."""
+        from sklearn.utils.metadata_routing import get_routing_for_object
+
+        splitter = get_routing_for_object(getattr(self, "cv", None))
+        defaults = {
+            "sample_weight": self._estimator_type == "regressor",
+            "groups": bool(splitter.split.requests.get("groups")),
+        }
+        names = inspect.signature(getattr(self, method)).parameters if hasattr(self, method) else ()
+        return {name: alias for name, alias in defaults.items() if name in names}
+
+    def _set_request(self, method: str, requests: dict[str, Request]) -> Self:
+        from sklearn import get_config
+        from sklearn.utils.metadata_routing import UNCHANGED, MetadataRequest
+
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                f"set_{method}_request is only available when metadata routing is enabled; call "
+                "sklearn.set_config(enable_metadata_routing=True)"
+            )
+        known = self._default_requests(method)
+        if unknown := sorted(set(requests) - set(known)):
+            raise TypeError(f"{method} takes no metadata {unknown[0]!r}, only {sorted(known)}")
+        # Only what was asked for is kept, since the defaults follow the parameters.
+        chosen = copy.deepcopy(vars(self).get("_metadata_request"))
+        chosen = chosen or MetadataRequest(owner=type(self).__name__)
+        for name, alias in requests.items():
+            if alias != UNCHANGED:
+                getattr(chosen, method).add_request(param=name, alias=alias)
+        self._metadata_request = chosen  # the name that clone() copies
+        return self
+
+    def set_fit_request(self, **requests: Request) -> Self:
+        """Choose what scikit-learn's metadata routing passes to `fit`, and return self.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For `sample_weight`, or PCRCV's `groups`: whether to take it, the other name that it is
+            routed under, or None to make passing it an error. By default a regression takes
+            weights, PCA does not, and PCRCV takes groups if its splitter uses them.
+        """
+        return self._set_request("fit", requests)
+
+    def set_score_request(self, **requests: Request) -> Self:
+        """As `set_fit_request`, for `score`."""
+        return self._set_request("score", requests)
 
 
 class OutputChoice:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import datetime
 import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +16,12 @@ from . import _core
 from ._errors import FormatError
 from ._input.batch import Layout
 from ._input.labels import Columns, SavedLabel
+from ._options import flag
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_PATH = (str, bytes, os.PathLike)
 
 
 class Saveable:
@@ -22,7 +29,7 @@ class Saveable:
 
     _kinds: ClassVar[dict[str, type[Saveable]]] = {}
     _kind: ClassVar[str]
-    _state: ClassVar[str]  # the attribute that the archive holds; it has a `layout`
+    _state: ClassVar[str]  # the attribute that the archive holds; it has `layout` and `replaced`
 
     def __init_subclass__(cls, saved_as: str | None = None) -> None:
         super().__init_subclass__()
@@ -30,16 +37,16 @@ class Saveable:
             cls._kind = saved_as
             cls._kinds[saved_as] = cls
 
-    def _write(self, archive: _core.Archive) -> dict[str, Any]:
+    def _write(self, archive: _core.Archive, moments: bool | None) -> dict[str, Any]:
         """Put the numbers into `archive`, and return the rest as JSON values."""
         raise NotImplementedError
 
     def _read(self, archive: _core.Archive, header: dict[str, Any]) -> None:
         raise NotImplementedError
 
-    def _to_archive(self) -> _core.Archive:
+    def _to_archive(self, moments: bool | None = None) -> _core.Archive:
         archive = _core.Archive()
-        header = {"kind": self._kind, **self._write(archive)}
+        header = {"kind": self._kind, **self._write(archive, moments)}
         archive.put_texts("python", [json.dumps(header)])
         return archive
 
@@ -58,25 +65,50 @@ class Saveable:
             state.layout = state.layout._replace(
                 columns=state.layout.columns._replace(labels=saved[1])
             )
-        vars(self).update(attributes)
+        for name, value in attributes.items():
+            setattr(self, name, value)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write to `path`, atomically, in a format that `pcakit.load` and C++ both read.
+    def __copy__(self) -> Self:
+        """A copy stays in this process, so unlike a pickle it keeps the moments."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        if state := vars(twin).get(self._state):
+            setattr(twin, self._state, state.replaced())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = self.__copy__()
+        # The numbers of the state never change, so the two can share them.
+        others = {name: value for name, value in vars(twin).items() if name != self._state}
+        vars(twin).update(copy.deepcopy(others, memo))
+        return twin
+
+    def save(self, file: str | os.PathLike[str] | IO[bytes], moments: bool | None = None) -> None:
+        """Write in a format that `pcakit.load` and C++ both read.
 
         Parameters
         ----------
-        path : str or path-like
-            Replaced if it exists. No suffix is added.
+        file : str, path-like or binary file object
+            A path is replaced atomically if it exists, and no suffix is added. A file object is
+            left open.
+        moments : bool, optional
+            Whether a model keeps the moments of its rows, which `partial_fit` needs to continue
+            it. By default, as in a pickle, it does only if its last fit was `partial_fit`.
         """
-        self._to_archive().write(path)
+        archive = self._to_archive(None if moments is None else flag("moments", moments))
+        if isinstance(file, _PATH):
+            archive.write(file)
+        else:
+            file.write(archive.encode())
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str] | IO[bytes]) -> Any:
     """Read a model or `Moments` that Python or C++ saved. No code in the file is run.
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like or binary file object
+        A file object is read to its end, and left open.
 
     Returns
     -------
@@ -87,7 +119,12 @@ def load(path: str | os.PathLike[str]) -> Any:
     FormatError
         If the file is truncated, corrupt or from a newer release.
     """
-    archive = _core.Archive.read(path)
+    if isinstance(path, _PATH):
+        archive = _core.Archive.read(path)
+    elif isinstance(path.read(0), str):
+        raise TypeError("the file is open as text; open it with mode 'rb'")
+    else:
+        archive = _core.Archive.decode(path.read())
     try:
         header = header_of(archive)
         loaded = Saveable._kinds[header["kind"]]()

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .._errors import import_extra
+from .._errors import import_extra, warn
 from .._types import Array
 from .diagnosis import Rejected, not_numeric
-from .labels import Columns
+from .labels import Columns, listing
 from .numbers import with_nan
 from .table import Table
 
@@ -51,19 +51,42 @@ def arrow_chunks(column: Any) -> list[Array] | None:
     return [values(chunk) for chunk in column.chunks] or [np.empty(0)]
 
 
-def from_arrow(X: Any, name: str) -> Table:
+def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
+    """The columns that only hold a pandas index: those that nobody has asked for."""
+    metadata, names = schema.pandas_metadata or {}, schema.names
+    index = [n for n in metadata.get("index_columns", ()) if n in names and n not in wanted]
+    if not index:
+        return []
+    written = [column.get("field_name", column["name"]) for column in metadata["columns"]]
+    if names[: len(written)] == written:
+        return index
+    # The columns were chosen after pandas wrote them, so an index with a name was chosen too.
+    unnamed = [n for n in index if n.startswith("__index_level_")]
+    if names[-1] in (chosen := [n for n in index if n not in unnamed]):
+        # pandas puts the index last, where dropping other columns would leave it as well.
+        warn(
+            f"{listing(chosen)} was a pandas index, and is used as data. If it is not data, "
+            "select the other columns",
+            UserWarning,
+        )
+    return unnamed
+
+
+def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
     pa = import_extra("pyarrow", "arrow")
     if hasattr(X, "columns"):
         table = X if isinstance(X, pa.Table) else pa.table(X)
-        # pandas stores its index among the columns, and says so in the schema.
-        stored_index = (table.schema.pandas_metadata or {}).get("index_columns", ())
+        stored_index = _stored_index(table.schema, wanted)
         named = [
             c
             for c in zip(table.column_names, table.columns, strict=True)
             if c[0] not in stored_index
         ]
     else:
-        column = pa.chunked_array(X) if hasattr(X, "__arrow_c_stream__") else pa.chunked_array([X])
+        # pyarrow 15 cannot import a lone column as a stream.
+        values = X.to_arrow() if hasattr(X, "to_arrow") else X
+        chunked = hasattr(values, "__arrow_c_stream__")
+        column = pa.chunked_array(values if chunked else [values])
         named = [(getattr(X, "name", None) or None, column)]
 
     parts = [arrow_chunks(column) for _, column in named]

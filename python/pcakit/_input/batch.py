@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import _core
-from .._errors import NonFiniteError
+from .._errors import NonFiniteError, warn
 from .._options import Run, is_integer
 from .._types import Array, Data
-from .diagnosis import reject_misread
-from .dispatch import as_table
+from .diagnosis import warn_if_misread
+from .dispatch import as_table, dimensions_of, is_dask
 from .labels import Columns
 from .table import Table
 
@@ -45,9 +46,12 @@ class Layout(NamedTuple):
         self.columns.require_same(other.columns, owner)
         if self.targets and other.targets and not (self.flat_target and other.flat_target):
             self.targets.require_same(other.targets, owner, "y")
+        # Labels that first come in a later batch hold the batches after it.
+        unlabelled = self.targets and self.targets.labels is None and not self.flat_target
         return self._replace(
             columns=other.columns if self.columns.labels is None else self.columns,
             float32=self.float32 and other.float32,
+            targets=other.targets if unlabelled and other.targets else self.targets,
         )
 
 
@@ -56,6 +60,11 @@ class Batch(NamedTuple):
     y: Table | None
     weights: Array | None
     layout: Layout
+
+    @property
+    def used_rows(self) -> int:
+        """How many rows have a weight other than 0."""
+        return self.x.rows if self.weights is None else int(np.count_nonzero(self.weights))
 
     def moments(self, run: Run) -> _core.Moments:
         """Of [X | y]."""
@@ -105,10 +114,18 @@ def column_keys(value: Any) -> list[Hashable] | None:
     return None
 
 
-def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
-    x = as_table(X)
+def read_batch(X: Data, y: Data, weights: Data, supervised: bool, alone: bool = True) -> Batch:
+    """`alone` says that X is no part of a stream, so a bare number may be every row's weight."""
+    named: list[Hashable] = []
+    if type(X) is not np.ndarray:
+        if is_dask(X):
+            from .cluster import collect
+
+            X, y, weights = collect(X, y if supervised else None, weights)
+        named = [key for v in (y, weights) if v is not None for key in column_keys(v) or ()]
+    x = as_table(X, "X", named)
     if x.columns.labels is not None:
-        reject_misread(x)
+        warn_if_misread(x)
     if weights is None and not supervised:
         return Batch(x, None, None, Layout(x.columns, x.float32))
     if supervised and y is None:
@@ -127,8 +144,8 @@ def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
         return Table(parts, whole.columns.take(positions), whole.index)
 
     target = beside_x(y, "y") if supervised else None
-    if isinstance(weights, (int, float)):
-        weights = np.full(x.rows, weights)
+    if weights is not None and alone and isinstance(weights, numbers.Real):
+        weights = _bare_weight(weights, x, by_position=bool(taken))
     w = None if weights is None else beside_x(weights, "sample_weight")
     if w is not None and w.columns.width != 1:
         raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
@@ -147,10 +164,23 @@ def read_batch(X: Data, y: Data, weights: Data, supervised: bool) -> Batch:
     return Batch(x, target, w.to_doubles().ravel() if w else None, layout)
 
 
+def _bare_weight(number: Any, x: Table, by_position: bool) -> Data:
+    """An integer that names a column, as it is; any other number, as the weight of every row."""
+    if not is_integer(number) or not x.columns.find(number):
+        return np.full(x.rows, float(number))
+    if x.columns.labels is None and not by_position:
+        warn(
+            f"sample_weight={number} is read as the position of a column of X. To give every row "
+            f"that weight, pass {float(number)}",
+            UserWarning,
+        )
+    return number
+
+
 def _is_flat(y: Data) -> bool:
     if column_keys(y) is not None:
         return not isinstance(y, list)
-    return len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+    return (dimensions_of(y) or np.asarray(y).ndim) == 1
 
 
 def _aligned(table: Table, x: Table, name: str) -> Table:
@@ -159,6 +189,7 @@ def _aligned(table: Table, x: Table, name: str) -> Table:
     if table.index is not None and x.index is not None and not table.index.equals(x.index):
         raise ValueError(
             f"X and {name} have different indexes, so their rows may not correspond. Align them, "
-            f"as with {name}.loc[X.index], or pass {name}.to_numpy() to match by position"
+            f"as with {name}.loc[X.index]. Only if the rows are known to be in the same order, "
+            f"pass {name}.to_numpy()"
         )
     return table

@@ -1,4 +1,4 @@
-"""Why a table is not numeric, and the marks that a misread CSV file leaves on a frame."""
+"""What is wrong with a table: columns that are not numeric, a misread CSV file, or its gaps."""
 
 from __future__ import annotations
 
@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import NonNumericError
+from .._errors import NonNumericError, warn
 from .labels import listing
 from .table import Table
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _COMMA_NUMBER = re.compile(r"\s*[-+]?[\d. ]*\d(,\d+)+(\.\d+)?\s*")
 _SEPARATORS = ";\t|"
+_DUMMIES = (
+    "pd.get_dummies(X, drop_first=True), adding dummy_na=True if there are gaps, which would "
+    "otherwise count as the first level"
+)
 
 
 class Rejected(NamedTuple):
@@ -49,7 +53,7 @@ def _advice(column: Rejected) -> str:
     cells = [c for c in column.cells if c is not None and not (isinstance(c, float) and c != c)]
     kinds = " ".join({type(cell).__name__.lower() for cell in cells} | {kind})
     if "categor" in kind or "dictionary" in kind:
-        return "categories. Encode them, as with pd.get_dummies(X, drop_first=True), or drop them"
+        return f"categories. Drop them, or encode them with {_DUMMIES}"
     if "complex" in kinds:
         return "Complex data not supported. Pass the real and imaginary parts as separate columns"
     if any(word in kinds for word in ("date", "time", "period", "duration")):
@@ -75,7 +79,8 @@ def _text_advice(texts: list[str], cells: int) -> str:
         return "numbers stored as text, or mixed with text further down. Use pd.to_numeric"
     if 2 * len(commas) > len(words):
         return (
-            "text with commas in numbers, like 2,6. Pass decimal=',' or thousands=',' to read_csv"
+            "text with commas in numbers. Pass decimal=',' to read_csv if 2,6 means 2.6, or "
+            "thousands=',' if 1,200 means 1200"
         )
     if (
         len(words) <= 3
@@ -89,33 +94,53 @@ def _text_advice(texts: list[str], cells: int) -> str:
         )
     if 2 * len(words) < cells:
         return (
-            f"numbers mixed with text like {words[0]!r}. Pass na_values= to read_csv, or clean them"
+            f"numbers mixed with text like {words[0]!r}. If that marks a missing value, pass "
+            "na_values= to read_csv; otherwise clean them"
         )
     return (
-        "text. Drop it, as with X.select_dtypes('number'), or encode it with pd.get_dummies. If "
-        "the file has a title above its header, pass skiprows= to read_csv"
+        f"text. Drop it, or encode it with {_DUMMIES}. If the file has a title above its header, "
+        "pass skiprows= to read_csv"
     )
 
 
-def reject_misread(table: Table) -> None:
-    """Raise if numeric columns show that a file was read wrongly, which would change the result."""
+def mostly_dropped(dropped: int, rows: int) -> bool:
+    return 2 * dropped > rows
+
+
+def warn_if_mostly_dropped(dropped: int, rows: int) -> None:
+    if mostly_dropped(dropped, rows):
+        warn(
+            f"missing='drop' left out {dropped:,} of {rows:,} rows, so the result may not "
+            "represent the data. See whether a few columns hold most of the gaps",
+            UserWarning,
+        )
+
+
+def warn_if_misread(table: Table) -> None:
+    """Warn if numeric columns look like a misread file. They may be right, so it is no error."""
+    if suspicion := _sign_of_misreading(table):
+        warn(suspicion, UserWarning)
+
+
+def _sign_of_misreading(table: Table) -> str | None:
     labels = table.columns.labels
     if not labels or not isinstance(first := labels[0], str) or table.rows < 4:
-        return
-    if len(labels) == 1 and ";" in first and (advice := _separator_advice(first)):
-        raise ValueError(f"X has one column, {first!r}: {advice}. If it is right, rename it")
+        return None
+    if len(labels) == 1 and ";" in first:
+        return f"X has one column, {first!r}, so it may have been {_separator_advice(first)}"
     if first in ("Unnamed: 0", ""):
         values = table.take_columns([0]).to_doubles()[:, 0]
         if (values == np.round(values)).all() and len(np.unique(values)) == len(values):
-            raise ValueError(
-                f"column {first!r} looks like the row numbers of a saved frame. Pass index_col=0 "
-                "to read_csv, or drop it. If it is data, rename it"
+            return (
+                f"column {first!r} is used as data, but looks like the row numbers of a saved "
+                "frame. If it is, pass index_col=0 to read_csv"
             )
     if _NUMBER.fullmatch(first) and _labels_are_a_row(table, labels):
-        raise ValueError(
+        return (
             f"the column labels {listing(labels, 4)} look like a row of the data. If the file has "
-            "no header, pass header=None to read_csv. If they are labels, rename them"
+            "no header, pass header=None to read_csv"
         )
+    return None
 
 
 def _labels_are_a_row(table: Table, labels: Sequence[Hashable]) -> bool:

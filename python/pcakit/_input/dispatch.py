@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from .._types import Data
 from .arrow import arrow_batches, exports_arrow, from_arrow, is_arrow_stream
 from .diagnosis import Rejected, not_numeric
 from .labels import Columns
-from .numbers import real_values
+from .numbers import REAL_TYPES, real_values
 from .table import Table, is_sparse
 
 
@@ -26,21 +26,41 @@ def is_dask(X: Any) -> bool:
     return type(X).__module__.startswith("dask") and hasattr(X, "to_delayed")
 
 
+def dimensions_of(X: Any) -> int:
+    """0 for what is neither an array nor a table."""
+    if hasattr(X, "shape"):
+        return len(X.shape)
+    # Arrow's columns have no shape, and nor have the record batches of pyarrow 15.
+    return 1 + hasattr(X, "columns") if exports_arrow(X) else 0
+
+
 def batches_of(X: Data) -> Iterator[Any] | None:
     """The batches of a stream, or None if X is not one."""
     if isinstance(X, (list, tuple)):
         first = X[0] if X else None
         first = first[0] if isinstance(first, tuple) and first else first
-        return iter(X) if len(getattr(first, "shape", ())) == 2 else None
+        if dimensions_of(first) != 2:
+            return None
+        shape = getattr(first, "shape", ())
+        if all(isinstance(item, np.ndarray) and item.shape == shape for item in X):
+            raise ValueError(
+                f"X is a list of arrays that together have three dimensions, {(len(X), *shape)}. "
+                "If they are batches of rows, pass iter(X). If each is one observation, such as an "
+                "image, pass np.reshape(X, (len(X), -1))"
+            )
+        return iter(X)
     if is_arrow_stream(X):
         return arrow_batches(X)
     in_memory = hasattr(X, "shape") or isinstance(X, (str, bytes, dict)) or hasattr(X, "__array__")
     return iter(X) if not in_memory and isinstance(X, Iterable) else None
 
 
-def as_table(X: Data, name: str = "X") -> Table:
-    """X, which must have two dimensions; or y or the weights, which may have one."""
-    if type(X) is np.ndarray and X.dtype.kind in "biuf":
+def as_table(X: Data, name: str = "X", wanted: Collection[Hashable] = ()) -> Table:
+    """X, which must have two dimensions; or y or the weights, which may have one.
+
+    `wanted` are labels that the caller will ask for.
+    """
+    if type(X) is np.ndarray and X.dtype.num in REAL_TYPES:
         array = X[:, None] if X.ndim == 1 and name != "X" else X
         if array.ndim == 2:
             return Table([array], Columns(array.shape[1]))
@@ -50,21 +70,30 @@ def as_table(X: Data, name: str = "X") -> Table:
         from .frames import from_pandas
 
         return from_pandas(X, name)
+    if is_dask(X):
+        return as_table(X.compute(), name)
     if isinstance(X, (str, bytes, os.PathLike)):
         raise TypeError(
             f"{name} is a path or text; read the file with pandas, Arrow or DuckDB first"
         )
+    if not hasattr(X, "shape") and (isinstance(X, Iterator) or is_arrow_stream(X)):
+        raise ValueError(f"this call needs {name} in memory, not as a stream; pass one batch")
     if not hasattr(X, "shape") and not exports_arrow(X):
         X = _from_sequence(X, name)
 
-    dimensions = len(X.shape) if hasattr(X, "shape") else 1
+    dimensions = dimensions_of(X)
+    if dimensions > 2:
+        raise ValueError(
+            f"{name} must have two dimensions, rows and columns, but has {dimensions}. If the "
+            f"first counts the observations, reshape it to (len({name}), -1)"
+        )
     if dimensions != 2 and (dimensions != 1 or name == "X") and not _has_fields(X):
         raise ValueError(
             f"{name} must have two dimensions, rows and columns, but has {dimensions}. Reshape "
             "your data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
         )
     if exports_arrow(X):
-        return from_arrow(X, name)
+        return from_arrow(X, name, wanted)
     if is_sparse(X):  # y, the weights, or of a type to be rejected
         return as_table(X.toarray() if name != "X" else np.zeros((1, 1), X.dtype), name)
     return _from_array(np.asanyarray(X), name)
@@ -79,8 +108,10 @@ def _from_sequence(X: Any, name: str) -> Any:
         raise TypeError(
             f"{name} must be an array, a frame or a sparse matrix, not {type(X).__name__}"
         )
+    kinds = set(map(type, X)) if isinstance(X, (list, tuple)) else ()
+    masked = any(issubclass(kind, np.ndarray) and hasattr(kind, "mask") for kind in kinds)
     try:
-        array = np.asanyarray(X)
+        array = np.ma.stack(X) if masked else np.asanyarray(X)
     except ValueError as error:
         raise ValueError(f"the rows of {name} have different lengths") from error
     # One text cell would turn every number into text.

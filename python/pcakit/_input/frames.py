@@ -13,13 +13,16 @@ from .._types import Array
 from .arrow import arrow_chunks
 from .diagnosis import Rejected, not_numeric
 from .labels import Columns
-from .numbers import real_values, with_nan
+from .numbers import REAL_TYPES, real_values, with_nan
 from .table import Part, Table
 
 #: Up to this many cells, copying a frame takes less time than visiting its columns.
 _SMALL = 1 << 15
 #: From this many columns on, slicing a frame takes less time than visiting them.
 _LONG_RUN = 48
+#: A stored cell takes an index and is held twice while it is sorted into rows, so a frame is read
+#: as a sparse matrix only if at most this share of its cells is stored.
+_MOSTLY_SPARSE = 1 / 4
 
 
 def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
@@ -32,7 +35,13 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
             return Table([whole], columns, X.index)
         pieces = list(_pieces(X))
 
-    parts = [piece if isinstance(piece, np.ndarray) else _chunks(piece) for piece in pieces]
+    keep_sparse = name == "X" and _suits_sparse(pieces, len(X), columns.width)
+    parts = [
+        piece
+        if isinstance(piece, np.ndarray) or (keep_sparse and _is_sparse(piece))
+        else _chunks(piece)
+        for piece in pieces
+    ]
     rejected = [
         Rejected(column.name, str(column.dtype), column.iloc[:500].dropna().tolist())
         for column, part in zip(pieces, parts, strict=True)
@@ -40,7 +49,56 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     ]
     if rejected:
         raise not_numeric(rejected, name)
-    return Table(parts, columns, X.index, len(X))
+    return Table(
+        [_sparse_matrix(parts, len(X))] if keep_sparse else parts, columns, X.index, len(X)
+    )
+
+
+def _is_sparse(piece: Any) -> bool:
+    """Whether it is a column of numbers that leaves out its zeros."""
+    dtype = piece.dtype
+    return (
+        isinstance(dtype, pd.SparseDtype)
+        and dtype.subtype.num in REAL_TYPES
+        and not pd.isna(dtype.fill_value)
+        and dtype.fill_value == 0
+    )
+
+
+def _suits_sparse(pieces: list[Any], rows: int, width: int) -> bool:
+    dense = [piece for piece in pieces if not _is_sparse(piece)]
+    if len(dense) == len(pieces):
+        return False
+    stored = sum(piece.array.npoints if _is_sparse(piece) else piece.size for piece in pieces)
+    # One matrix has one type. Widening float32 columns would hide that they depend on each other
+    # to within their rounding.
+    narrow = sum(p.size for p in dense if p.dtype.kind == "f" and p.dtype.itemsize < 8)
+    widened = len({getattr(piece.dtype, "subtype", piece.dtype) for piece in pieces}) > 1
+    return stored <= _MOSTLY_SPARSE * rows * width and not (widened and narrow > rows)
+
+
+def _sparse_matrix(parts: list[Any], rows: int) -> Part:
+    """CSR of sparse Series, 2-D arrays and lists of chunks, in a type that holds them all."""
+    from scipy import sparse
+
+    values, positions = [], []
+    for part in parts:
+        if isinstance(part, pd.Series):
+            stored: Any = part.array
+            values.append(stored.sp_values)
+            positions.append(stored.sp_index.to_int_index().indices)
+            continue
+        for column in part.T if isinstance(part, np.ndarray) else [np.concatenate(part)]:
+            positions.append(np.flatnonzero(column))
+            values.append(column[positions[-1]])
+    long = any(
+        v.dtype.char == "g" or (v.dtype.kind in "iu" and (np.abs(v.astype(float)) >= 2**53).any())
+        for v in values
+    )
+    dtype = "g" if long else "f" if all(v.dtype.char == "f" for v in values) else "d"
+    starts = np.cumsum([0, *map(len, values)])
+    by_columns = np.concatenate(values, dtype=dtype), np.concatenate(positions), starts
+    return sparse.csc_matrix(by_columns, shape=(rows, len(values))).tocsr()
 
 
 def _pieces(frame: pd.DataFrame) -> Iterator[Array | pd.Series[Any]]:
@@ -73,8 +131,8 @@ def _labels_of(index: pd.Index[Any]) -> Columns:
     return Columns(len(labels), labels, tuple(index.names))
 
 
-def _as_one_part(frame: pd.DataFrame) -> Part | None:
-    """The frame as one array or sparse matrix, where that spares visiting every column."""
+def _as_one_part(frame: pd.DataFrame) -> Array | None:
+    """The frame as one array, where that spares visiting every column."""
     cells = len(frame.index) * len(frame.columns)
     if cells == 0:
         return None
@@ -82,13 +140,14 @@ def _as_one_part(frame: pd.DataFrame) -> Part | None:
     # to_numpy() is a view if one array holds all columns, and otherwise a new copy each time.
     probe = frame if small else frame.iloc[:1]
     values = probe.to_numpy()
-    if values.dtype.kind not in "biuf":
+    if values.dtype.num not in REAL_TYPES:
+        return None
+    # The array of a lone nullable or sparse column has a type that depends on the rows in it.
+    if values.shape[1] == 1 and not isinstance(frame.dtypes.iloc[0], np.dtype):
         return None
     if np.may_share_memory(values, probe.to_numpy()):
         return values if small else frame.to_numpy()
     dtypes = set(frame.dtypes)
-    if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in dtypes):
-        return frame.sparse.to_coo().tocsr()  # type: ignore[attr-defined]
     # Widening keeps the values, but a float32 column's rounding would no longer be known.
     faithful = all(t == values.dtype or (t.kind in "biu" and values.itemsize == 8) for t in dtypes)
     return values if small and faithful and float(np.abs(values).max()) < 2**53 else None

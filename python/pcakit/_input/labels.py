@@ -42,12 +42,14 @@ class Columns(NamedTuple):
         labels = None if self.labels is None else [self.labels[j] for j in positions]
         return Columns(len(positions), labels, self.level_names)
 
-    def positions(self, key: Hashable) -> list[int]:
-        """Where the columns with this label are."""
+    def find(self, key: Hashable) -> list[int]:
+        """Where the columns with this label are, if there are any."""
         if self.labels is None and is_integer(key) and -self.width <= key < self.width:  # type: ignore[operator]
             return [key % self.width]  # type: ignore[operator]
-        found = [j for j, label in enumerate(self.labels or ()) if label == key]
-        if not found:
+        return [j for j, label in enumerate(self.labels or ()) if label == key]
+
+    def positions(self, key: Hashable) -> list[int]:
+        if not (found := self.find(key)):
             raise ValueError(f"there is no column {key!r} among {listing(self.keys())}")
         return found
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from .._types import Array
 
+#: The `dtype.num` of each type that the core reads. Other libraries' types may share their `kind`.
+REAL_TYPES = frozenset(np.dtype(code).num for code in "?bBhHiIlLqQefdg")
+
 
 def with_nan(values: Array, missing: Array) -> Array:
     """A copy with NaN where `missing`, in a type that holds the rest exactly."""
@@ -31,8 +34,10 @@ def real_values(array: Array) -> Array | None:
         array = np.asarray(array)
     if array.dtype.kind == "O":
         return _from_objects(array if missing is None else np.where(missing, None, array))  # type: ignore[call-overload]
-    if array.dtype.kind not in "biuf":
-        return None
+    if array.dtype.num not in REAL_TYPES:
+        if not np.can_cast(array.dtype, np.float64):
+            return None
+        array = array.astype(np.float64)
     return array if missing is None else with_nan(array, missing)
 
 
@@ -42,8 +47,10 @@ def _from_objects(array: Array) -> Array | None:
     kinds = set(map(type, cells)) - blanks
     if not all(issubclass(kind, (numbers.Real, decimal.Decimal, np.bool_)) for kind in kinds):
         return None
-    missing = np.array([type(cell) in blanks for cell in cells], dtype=bool)
-    values = np.array([0 if type(cell) in blanks else cell for cell in cells])
+    # A NaN is a gap too, and must not turn a column of long integers into floats.
+    gaps = [type(cell) in blanks or (isinstance(cell, float) and cell != cell) for cell in cells]
+    missing = np.array(gaps, dtype=bool)
+    values = np.array([0 if gap else cell for cell, gap in zip(cells, gaps, strict=True)])
     if values.dtype.kind == "O":  # decimals, fractions or integers past 64 bits
         values = values.astype(np.longdouble if kinds == {int} else float)
     return (with_nan(values, missing) if missing.any() else values).reshape(array.shape)

@@ -114,10 +114,19 @@ class Table:
     def reject_empty_columns(self, name: str = "X") -> None:
         if self.rows < 2 or self.sparse or not self.parts:
             return
-        for j in np.flatnonzero(np.isnan(self.take_rows(slice(0, 1)).to_doubles())).tolist():
+        gaps = np.isnan(self.take_rows(slice(0, 1)).to_doubles())[0]
+        for j in np.flatnonzero(gaps).tolist():
             if np.isnan(self.take_columns([j]).to_doubles()).all():
-                label = self.columns.keys()[j]
-                message = f"{name} has an empty column {label!r}, all missing (NaN); leave it out"
+                label, advice = self.columns.keys()[j], "fill it in, or fit without it"
+                if self.index is not None and gaps[j:].all():
+                    advice = (
+                        "if the file's rows end in a separator and its header does not, every "
+                        f"column is shifted, so pass index_col=False to read_csv. If not, {advice}"
+                    )
+                message = (
+                    f"{name} has an empty column {label!r}, missing (NaN) in all of these "
+                    f"{self.rows:,} rows; {advice}"
+                )
                 raise NonFiniteError(0, j, True, message) from None
 
 

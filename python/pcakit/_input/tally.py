@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from .._errors import NonFiniteError, import_extra
 from .._options import DEFAULT_RUN, Run
 from .._types import Data
 from .batch import Batch, Layout, column_keys, read_batch
+from .diagnosis import mostly_dropped, warn_if_mostly_dropped
 from .dispatch import batches_of, is_dask
 
 
@@ -28,6 +30,9 @@ class Tally:
     def of(cls, batch: Batch, run: Run) -> Tally:
         return cls(batch.layout, batch.moments(run))
 
+    def replaced(self) -> Tally:
+        return Tally(self.layout, *self._parts)
+
     def plus(self, other: Tally, owner: str, run: Run) -> Tally:
         total = Tally(self.layout.joined(other.layout, owner), *self._parts, *other._parts)
         # Merging copies the root, so small batches wait until they amount to something.
@@ -35,6 +40,20 @@ class Tally:
         if len(waiting) >= 32 or sum(part.root_rows for part in waiting) >= first.cols:
             total.moments(run)
         return total
+
+    def after(self, earlier: Tally | None, owner: str, run: Run) -> Tally:
+        """These rows added to any earlier ones. Warns when the dropped rows become the majority."""
+        total = self if earlier is None else earlier.plus(self, owner, run)
+        if run.drop and not (earlier and mostly_dropped(*earlier.drops())):
+            warn_if_mostly_dropped(*total.drops())
+        return total
+
+    def drops(self) -> tuple[int, int]:
+        """How many rows were dropped, and of how many."""
+        dropped = rows = 0
+        for part in self._parts:
+            dropped, rows = dropped + part.dropped, rows + part.count
+        return dropped, dropped + rows
 
     def moments(self, run: Run = DEFAULT_RUN) -> _core.Moments:
         parts = self._parts
@@ -80,39 +99,51 @@ def gather(
 ) -> Batch | Tally:
     """Rows that are in memory as they are, and all others as their moments.
 
-    `whole` says that no more rows will come, so an empty column would have all of them dropped.
+    `whole` says that no more rows will come, so what is dropped from these is judged now.
     """
-    if type(X) is not np.ndarray:
-        if isinstance(X, HoldsTally):
-            if weights is not None:
-                raise ValueError(
-                    "Moments cannot be weighted afterwards; give the weights to update()"
-                )
-            return X._require_tally().with_targets(y) if supervised else X._require_tally()
-        if is_dask(X):
-            from .cluster import tally_partitions
-
-            return tally_partitions(X, y, weights, supervised, run)
-        if (batches := batches_of(X)) is not None:
-            return _tally_stream(batches, y, weights, supervised, run)
+    if type(X) is not np.ndarray and (tally := _tally_source(X, y, weights, supervised, run)):
+        if whole:
+            warn_if_mostly_dropped(*tally.drops())
+        return tally
     batch = read_batch(X, y, weights, supervised)
     if run.drop and whole:
         batch.x.reject_empty_columns()
+        if batch.y is not None:
+            batch.y.reject_empty_columns("y")
     return batch
+
+
+def _tally_source(X: Data, y: Data, weights: Data, supervised: bool, run: Run) -> Tally | None:
+    """Of Moments, a Dask collection or a stream; None for rows in memory."""
+    if isinstance(X, HoldsTally):
+        if weights is not None:
+            raise ValueError("Moments cannot be weighted afterwards; give the weights to update()")
+        return X._require_tally().with_targets(y) if supervised else X._require_tally()
+    if is_dask(X):
+        from .cluster import tally_partitions
+
+        return tally_partitions(X, y, weights, supervised, run)
+    batches = batches_of(X)
+    return None if batches is None else _tally_stream(batches, y, weights, supervised, run)
 
 
 def gather_tally(
     X: Data, y: Data, weights: Data, supervised: bool, run: Run, whole: bool = True
 ) -> Tally:
     rows = gather(X, y, weights, supervised, run, whole)
-    return Tally.of(rows, run) if isinstance(rows, Batch) else rows
+    if isinstance(rows, Tally):
+        return rows
+    tally = Tally.of(rows, run)
+    if run.drop and whole:
+        warn_if_mostly_dropped(*tally.drops())
+    return tally
 
 
 def tally_part(members: Sequence[Data], supervised: bool, run: Run, place: str) -> Tally:
     """Of one (X, y, weights) among many. Errors say which."""
     X, y, weights = members
     try:
-        return Tally.of(read_batch(X, y, weights, supervised), run)
+        return Tally.of(read_batch(X, y, weights, supervised, alone=False), run)
     except NonFiniteError as error:
         raise NonFiniteError(error.row, error.column, error.is_nan, f"{place}: {error}") from None
 
@@ -135,6 +166,12 @@ def _tally_stream(
         members = batch if isinstance(batch, tuple) else (batch,)
         if not 1 <= len(members) <= 3:
             raise ValueError("a batch must be X, (X, y) or (X, y, sample_weight)")
+        if any(isinstance(member, numbers.Number) for member in members[1:]):
+            raise ValueError(
+                f"batch {number} holds a bare number, but a batch is X, (X, y) or (X, y, "
+                "sample_weight), with a value for each row. If the numbers are positions, yield X "
+                "alone; if they are column labels, pass them as y= and sample_weight="
+            )
         members = (*members, *shared[len(members) - 1 :])
         part = tally_part(members, supervised, run, f"in batch {number}")
         total = part if total is None else total.plus(part, "this stream", run)
