@@ -42,7 +42,7 @@ def batches_of(X: Data) -> Iterator[Any] | None:
         if dimensions_of(first) != 2:
             return None
         shape = getattr(first, "shape", ())
-        if all(isinstance(item, np.ndarray) and item.shape == shape for item in X):
+        if len(X) > 1 and all(isinstance(a, np.ndarray) and a.shape == shape for a in X):
             raise ValueError(
                 f"X is a list of arrays that together have three dimensions, {(len(X), *shape)}. "
                 "If they are batches of rows, pass iter(X). If each is one observation, such as an "
