@@ -114,18 +114,52 @@ def test_wide_data_has_no_robust_f():
     assert np.isnan(robust(X, y, "HC0").fvalue)
 
 
-@pytest.mark.parametrize("cov_type", ["HC2", "HC3"])
+@pytest.mark.parametrize("cov_type", ["HC0", "HC1", "HC2", "HC3"])
 @pytest.mark.parametrize("slope", [1, 1e6])
-def test_a_row_of_leverage_one_adds_no_noise(cov_type, slope):
+@pytest.mark.parametrize("make", [LinearRegression, PCR])
+def test_a_row_of_leverage_one_takes_the_errors_that_depend_on_it(cov_type, slope, make):
     x, noise = np.random.default_rng(0).standard_normal((2, 50))
     X, y = np.column_stack([x, np.arange(50) == 0]), slope * x + noise
-    rest = LinearRegression().fit(X[1:, :1], y[1:]).summary(X[1:, :1], y[1:], cov_type)
-    at_first_row = np.array([1, x[0]])
-    expected = [*rest.bse, np.sqrt(at_first_row @ rest.cov_params() @ at_first_row)]
-    for order in (slice(None), slice(None, None, -1)):
-        summary = robust(X[order], y[order], cov_type)
-        assert_allclose(summary.bse, expected, rtol=1e-7)
-        assert "leverage 1" in str(summary)
+    expected = robust(X[1:, :1], y[1:], cov_type).bse
+    expected *= np.sqrt(50 / 49) if cov_type == "HC1" else 1
+    for order, row in ((slice(None), 0), (slice(None, None, -1), 49)):
+        summary = make().fit(X[order], y[order]).summary(X[order], y[order], cov_type)
+        assert_allclose(summary.bse, [*expected, np.nan], rtol=1e-7)
+        assert np.isnan([summary.fvalue, summary.f_pvalue, *summary.conf_int().iloc[2]]).all()
+        assert f"leverage 1 ({row})" in str(summary)
+
+
+def test_a_row_of_leverage_one_is_named_by_its_label_among_dropped_rows():
+    X, y = regression(30, 2)
+    frame = pd.DataFrame(X, [f"r{i}" for i in range(30)]).assign(rest=np.arange(30) != 7)
+    frame.iloc[2, 0], weights = np.nan, np.arange(30.0)
+    model = LinearRegression(missing="drop").fit(frame, y, weights)
+    summary = model.summary(frame, y, "HC3", sample_weight=weights)
+    assert "leverage 1 ('r7')" in str(summary)
+    # That row is the baseline, so the intercept is its own.
+    assert summary.bse.isna().tolist() == [True, False, False, True]
+
+
+def test_a_robust_f_of_many_columns_is_said_to_be_too_bold():
+    assert "p-value is too small" in str(robust(*regression(100, 30), "HC3"))
+    assert not robust(*regression(100, 3), "HC3").notes
+
+
+def test_an_exact_fit_tests_no_rounding():
+    X = factors(40, 4)
+    summary = LinearRegression().fit(X, 3 + 2 * X[:, 0]).summary(X, 3 + 2 * X[:, 0])
+    assert (summary.pvalues.iloc[:2] < 1e-100).all()
+    assert np.isnan([*summary.pvalues.iloc[2:], summary.jarque_bera_pvalue]).all()
+    assert "exact up to rounding" in str(summary)
+
+
+def test_robust_f_ignores_a_large_mean_that_the_columns_fit():
+    groups = np.eye(3)[np.arange(60) % 3]
+    y = np.random.default_rng(0).integers(0, 100, 60)
+    summary = (
+        LinearRegression(fit_intercept=False).fit(groups, y + 1e6).summary(groups, y + 1e6, "HC3")
+    )
+    assert summary.fvalue == pytest.approx(robust(groups[:, 1:], y, "HC3").fvalue, rel=1e-9)
 
 
 @pytest.mark.parametrize("make", [LinearRegression, lambda: PCR(2), lambda: PCRCV(2)])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from . import _core
 from ._estimator import Incremental, cached
 from ._input.batch import Batch
 from ._input.tally import Tally
+from ._jackknife import Jackknife
 from ._options import Run, flag
 from ._pca import PCA
 from ._pca_options import PcaOptions, components_of
@@ -20,6 +20,8 @@ from ._regressor import Regressor
 from ._types import Array, Data
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ._summary import Summary
 
 
@@ -65,51 +67,70 @@ class ComponentRegressor(Regressor[PcrModel]):
     ) -> Summary:
         """As `LinearRegression.summary`, for the coefficients in the original units.
 
-        Its `components` attribute is the summary of the regression on the scores. The standard
-        errors take the components as given, and leave out the bias from dropping the others.
-        """
-        import pandas as pd
+        Its `components` attribute is the summary of the regression on the scores.
 
-        whole = super().summary(X, y, cov_type, sample_weight=sample_weight, target=target)
-        pca, root = self._model.pca, whole.covariance_root
-        # Back from x to the scores: γ = V·(scale·β), and the constant is the value at the mean.
-        axes = pca.components * pca.scale * (pca.score_deviation > 0)[:, None]
-        at_mean = self._linear.centre_value[self._target_position(target)]
-        params = pd.Series(
-            [at_mean, *axes @ whole.params.to_numpy()[1:]], index=["const", *self.pca_._labels()]
-        )
-        on_scores = np.vstack([root[0] + pca.mean @ root[1:], axes @ root[1:]])
-        on_scores[1:][pca.score_deviation == 0] = np.nan
-        whole.components = dataclasses.replace(whole, params=params, covariance_root=on_scores)
-        return whole
+        Leaving components out biases the coefficients, so `PCR` tests single variables only if it
+        keeps all that are not null. `PCRCV` tests them by its jackknife, unless `cov_type` asks
+        for other errors; having chosen its size by y, it has no F test and no tests of components.
+        """
+        from ._pcr_inference import summarise
+
+        return summarise(self, self._target_position(target), X, y, sample_weight, cov_type)
+
+    def predict_interval(
+        self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
+    ) -> pd.DataFrame:
+        """As `LinearRegression.predict_interval`, with NaN for limits that would not hold.
+
+        The interval for the mean needs every component that is not null. The one for a new
+        observation needs enough rows to fix the components; without them, `PCRCV` takes it from
+        the cross-validated error. The frame's ``attrs["notes"]`` gives the reason for any NaN.
+        """
+        from ._pcr_inference import sound_intervals
+
+        frame = super().predict_interval(X, alpha, sample_weight=sample_weight, target=target)
+        return sound_intervals(frame, self._model, self._target_position(target), alpha)
 
     def _write_model(self, model: PcrModel, archive: _core.Archive) -> None:
         archive.put(model.pca)
         archive.put(model.linear)
         archive.put_numbers("pcr.path", model.path.reshape(-1, model.path.shape[2]))
-        if model.rmsep is not None and model.coef_se is not None:
+        if model.undetermined is not None and model.undetermined.any():
+            archive.put_numbers("pcr.undetermined", model.undetermined.astype(float))
+        if model.rmsep is not None and model.jackknife is not None:
             archive.put_numbers("pcr.rmsep", model.rmsep)
-            archive.put_numbers("pcr.coef_se", model.coef_se)
+            model.jackknife.write(archive)
+        if model.target_rmsep is not None:
+            archive.put_numbers("pcr.target_rmsep", model.target_rmsep)
 
     def _read_model(self, archive: _core.Archive) -> tuple[PcrModel, int, int]:
         pca, linear = archive.pca(), archive.linear_model()
         (k, p), targets = pca.components.shape, len(linear.intercept)
         model = PcrModel(pca, linear, archive["pcr.path"].reshape(k, *linear.coefficients.shape))
+        if "pcr.undetermined" in archive:
+            model = model._replace(undetermined=archive["pcr.undetermined"].reshape(1 + p) != 0)
+        elif linear.design.rank == p:
+            model = model._replace(undetermined=np.zeros(1 + p, dtype=bool))
         if "pcr.rmsep" in archive:
-            model = model._replace(
-                rmsep=archive["pcr.rmsep"][0], coef_se=archive["pcr.coef_se"].reshape(targets, p)
-            )
+            rmsep = archive["pcr.rmsep"][0]
+            each = rmsep[[k]] if targets == 1 else None
+            if "pcr.target_rmsep" in archive:
+                each = archive["pcr.target_rmsep"].reshape(targets)
+            jackknife = Jackknife.read(archive, linear, getattr(self, "cv", None))
+            model = model._replace(rmsep=rmsep, target_rmsep=each, jackknife=jackknife)
         return model, p, targets
 
 
 def fit_batch(batch: Batch, options: PcaOptions, run: Run) -> tuple[PcrModel, _core.Moments | None]:
     if not suits_moments(batch):
         fit = batch.despite_unused(lambda rows: Regression.from_rows(rows, options, run))
-        return PcrModel.of(fit), None
+        return PcrModel.of(fit, lambda: batch.moments(run), run.quiet), None
     moments = batch.moments(run)
-    return PcrModel.of(
-        Regression.from_moments(moments, batch.x.columns.width, options, run.quiet)
-    ), moments
+    return _fit_moments(moments, batch.x.columns.width, options, run.quiet), moments
+
+
+def _fit_moments(moments: _core.Moments, p: int, options: PcaOptions, run: Run) -> PcrModel:
+    return PcrModel.of(Regression.from_moments(moments, p, options, run), lambda: moments, run)
 
 
 class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
@@ -120,7 +141,7 @@ class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
     Parameters
     ----------
     n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
-        As for `PCA`. With all of them, the fit is that of least squares.
+        As for `PCA`. With all of them, at most one for each row, the fit is that of least squares.
     scale : bool
         Divide each column by its standard deviation before the PCA.
     missing : {"raise", "drop"}
@@ -159,6 +180,4 @@ class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
 
     def _solve(self, tally: Tally, run: Run) -> PcrModel:
         width = tally.layout.columns.width
-        return PcrModel.of(
-            Regression.from_moments(tally.moments(run), width, self._check_params(), run)
-        )
+        return _fit_moments(tally.moments(run), width, self._check_params(), run)

@@ -10,12 +10,23 @@ import numpy as np
 from . import _core
 from ._errors import NonFiniteError
 from ._estimator import Fit
-from ._folds import Split, make_splits, split_moments, training_rows
-from ._input.batch import Batch, read_batch
+from ._folds import (
+    Split,
+    complete_rows,
+    make_splits,
+    split_moments,
+    times_chosen,
+    training_count,
+    training_rows,
+    usable_splits,
+)
+from ._groups import read_grouped, without_unused_gaps
+from ._input.batch import Batch
 from ._input.dispatch import batches_of, is_dask
 from ._input.labels import Columns
 from ._input.table import Table
 from ._input.tally import HoldsTally
+from ._jackknife import Jackknife
 from ._options import Run, choice, flag, is_integer, run_for
 from ._pca_options import PcaOptions
 from ._pcr import ComponentRegressor, fit_batch
@@ -31,6 +42,9 @@ class Fold(NamedTuple):
     """One split's models of every size, and the moments of their held-out residuals."""
 
     path: Array  # (sizes, targets, p)
+    scale: Array
+    x_centre: tuple[Array, Array]  # the nearest float64, and what that rounds away
+    y_centre: tuple[Array, Array]
     weight: float
     rows: int
     root: Array  # (sizes, any, targets)
@@ -55,7 +69,7 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         Take the size with the lowest RMSEP, or the smallest whose RMSEP is within one standard
         error of it.
     missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out before the folds are made.
+        With "drop", rows with a missing value are left out of their folds, which count all rows.
     n_jobs : int, optional
         The most threads to use.
     """
@@ -86,39 +100,41 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
     @property
     def coef_se_(self) -> Array:
         """The jackknife standard error of each coefficient, from the folds' models."""
-        assert self._model.coef_se is not None
-        return self._by_target(self._model.coef_se)  # type: ignore[no-any-return]
+        assert self._model.jackknife is not None
+        return self._by_target(self._model.jackknife.errors[:, 1:])  # type: ignore[no-any-return]
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
-        """As `PCR.fit`, for rows in memory. `groups` goes to the splitter."""
+        """As `PCR.fit`, for rows in memory. The splitter gets `groups`, which may name a column."""
         if is_dask(X) or isinstance(X, HoldsTally) or batches_of(X) is not None:
             raise ValueError(
                 "PCRCV chooses rows for its folds, so it needs them in memory or memory-mapped"
             )
         run = run_for(self.n_jobs, self.missing)
         one_sigma = choice("rule", self.rule, {"min": False, "onesigma": True})
-        batch = read_batch(X, y, sample_weight, True)
+        batch, groups = read_grouped(X, y, sample_weight, groups)
         batch = batch._replace(x=batch.x.by_rows())
         batch.x.reject_empty_columns()
+        splits = make_splits(self.cv, X, y, without_unused_gaps(groups, batch, run), batch)
 
         def select(rows: Batch) -> PcrModel:
             try:
-                return self._select(rows, groups, one_sigma, run)
+                return self._select(rows, splits, one_sigma, run)
             except NonFiniteError:
-                _complete_rows(rows, run)  # to name the row in the whole, rather than in a fold
+                complete_rows(rows, run)  # to name the row in the whole, rather than in a fold
                 raise
 
         self._fit = Fit(batch.layout, None, batch.despite_unused(select))
         return self
 
-    def _select(self, whole: Batch, groups: Data, one_sigma: bool, run: Run) -> PcrModel:
-        batch = whole
-        if run.drop and not (complete := _complete_rows(whole, run)).all():
-            batch = whole.take_rows(np.flatnonzero(complete))
-            groups = None if groups is None else np.asarray(groups)[complete]
-        splits = make_splits(self.cv, batch, groups)
-        largest, scale = self._largest_size(batch, splits), flag("scale", self.scale)
-        batch, axes = (batch, None) if scale else _in_row_space(batch, run)
+    def _select(self, whole: Batch, splits: list[Split], one_sigma: bool, run: Run) -> PcrModel:
+        kept = complete_rows(whole, run) if run.drop else np.ones(whole.x.rows, dtype=bool)
+        used = kept if whole.weights is None else kept & (whole.weights != 0)
+        if kept.any() and not used.any():
+            raise ValueError("every weight is zero")
+        splits, used = usable_splits(splits, kept, used), used[kept]
+        batch = whole if kept.all() else whole.take_rows(np.flatnonzero(kept))
+        largest, scale = self._largest_size(batch, splits, used), flag("scale", self.scale)
+        batch, space = (batch, None) if scale else _in_row_space(batch, run)
         options = PcaOptions(largest, scale)
         make_folds = _folds_from_moments if suits_moments(batch) else _folds_from_rows
         try:
@@ -128,28 +144,19 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         except ValueError as fault:
             raise ValueError(f"in a fold: {fault}") from None
 
-        rmsep, error = _pooled_errors(folds)
+        by_target, rmsep, error = _pooled_errors(folds)
         # Sizes past the rank tie with it, up to rounding.
         size = int(np.argmax(rmsep - (error if one_sigma else 0) <= rmsep.min() * (1 + 1e-12)))
-        estimates = np.array([fold.path[size] for fold in folds])
-        estimates = estimates if axes is None else estimates @ axes
-        coef_se = np.sqrt((len(folds) - 1) * estimates.var(axis=0))
         model, _ = fit_batch(whole, options._replace(components=size), run)
-        return model._replace(rmsep=rmsep, coef_se=coef_se)
+        scales = np.array([fold.scale for fold in folds]) / model.pca.scale if scale else None
+        jackknife = Jackknife.of(_estimates(folds, size, space), scales, splits, used)
+        return model._replace(rmsep=rmsep, target_rmsep=by_target[size], jackknife=jackknife)
 
-    def _largest_size(self, batch: Batch, splits: list[Split]) -> int:
-        n = batch.x.rows
-        used = np.ones(n, dtype=bool) if batch.weights is None else batch.weights != 0
-        total = np.count_nonzero(used)
-        if total == 0:
-            raise ValueError("every weight is zero")
-        fewest = min(
-            int(total - used[s.test].sum() if s.train is None else used[s.train].sum())
-            for s in splits
-        )
+    def _largest_size(self, batch: Batch, splits: list[Split], used: Array) -> int:
+        fewest = min(training_count(split, used) for split in splits)
         limit = min(batch.x.columns.width, fewest - 1)
         if self.max_components is None:
-            return max(limit, 0)
+            return limit
         if not is_integer(self.max_components) or not 0 <= self.max_components <= limit:
             raise ValueError(
                 f"max_components={self.max_components!r} must be an integer between 0 and "
@@ -158,24 +165,19 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         return int(self.max_components)
 
 
-def _row_sums(table: Table, run: Run, name: str) -> Array:
-    """Zero, or NaN for a row with a missing value."""
-    zeros = np.zeros(table.columns.width)
-    try:
-        return _core.AffineMap(zeros, zeros, zeros, [0.0]).apply(table.data, run, True)[:, 0]
-    except NonFiniteError as error:
-        raise table.explain(error, name) from None
+def _estimates(folds: list[Fold], size: int, space: _core.Pca | None) -> Array:
+    """(folds, targets, 1 + p): the intercepts, up to a common shift, and the coefficients."""
+    slopes = np.array([fold.path[size] for fold in folds])
+    means, y = np.array([f.x_centre[0] for f in folds]), np.array([f.y_centre for f in folds])
+    intercepts = (y - y[0]).sum(axis=1) - np.einsum("ftp,fp->ft", slopes, means)
+    if space is not None:
+        slopes = slopes @ space.components
+        intercepts -= slopes @ space.mean
+    return np.concatenate([intercepts[..., None], slopes], axis=2)
 
 
-def _complete_rows(batch: Batch, run: Run) -> Array:
-    """Which rows have no missing value. Raises for one that has, unless it may be dropped."""
-    assert batch.y is not None
-    marks = _row_sums(batch.x, run, "X") + _row_sums(batch.y, run, "y")
-    return np.asarray(~np.isnan(marks if batch.weights is None else marks + batch.weights))
-
-
-def _in_row_space(batch: Batch, run: Run) -> tuple[Batch, Array | None]:
-    """Wide rows as their scores on all axes, from the Gram matrix, and those axes.
+def _in_row_space(batch: Batch, run: Run) -> tuple[Batch, _core.Pca | None]:
+    """Wide rows as their scores on all axes, from the Gram matrix, and the PCA of those axes.
 
     A rotation changes no unscaled PCR, so the folds can work on n columns instead of p.
     """
@@ -186,7 +188,7 @@ def _in_row_space(batch: Batch, run: Run) -> tuple[Batch, Array | None]:
     )
     kept = pca.score_deviation > 0
     scores = pca.encoder().apply(batch.x.data, run, True) * kept
-    return batch._replace(x=Table([scores], Columns(len(kept)))), pca.components
+    return batch._replace(x=Table([scores], Columns(len(kept)))), pca
 
 
 def _folds_from_moments(
@@ -196,7 +198,8 @@ def _folds_from_moments(
         fit = Regression.from_moments(train, batch.x.columns.width, options, run)
         path = fit.path()
         centres = (fit.pca.mean, fit.pca.mean_low), (fit.y_mean, fit.y_mean_low)
-        yield Fold(path, test.weight, test.count, *residual_moments(test, *centres, path))
+        residuals = residual_moments(test, *centres, path)
+        yield Fold(path, fit.pca.scale, *centres, test.weight, test.count, *residuals)
 
 
 def _folds_from_rows(
@@ -205,7 +208,7 @@ def _folds_from_rows(
     """For data too wide for moments. Weights select the training rows, so nothing is copied."""
     n = batch.x.rows
     for split in splits:
-        weights = np.bincount(np.arange(n)[training_rows(split, n)], minlength=n).astype(float)
+        weights = times_chosen(training_rows(split, n), n).astype(float)
         weights *= 1 if batch.weights is None else batch.weights
         fit = Regression.from_rows(batch._replace(weights=weights), options, run)
         path, test = fit.path(), batch.take_rows(split.test)
@@ -218,13 +221,13 @@ def _folds_from_rows(
         residuals = np.tile(observed, sizes) - predictor.apply(test.x.data, run, True)
         held_out = _core.Moments(residuals, test.weights, run)
         root = held_out.root.reshape(-1, sizes, targets).swapaxes(0, 1)
-        yield Fold(
-            path, held_out.weight, held_out.count, root, held_out.mean.reshape(sizes, targets)
-        )
+        centres = (fit.pca.mean, fit.pca.mean_low), (fit.y_mean, fit.y_mean_low)
+        bias = held_out.mean.reshape(sizes, targets)
+        yield Fold(path, fit.pca.scale, *centres, held_out.weight, held_out.count, root, bias)
 
 
-def _pooled_errors(folds: list[Fold]) -> tuple[Array, Array]:
-    """For each size: the RMSEP over all folds and targets, and sd(residuals) / √n."""
+def _pooled_errors(folds: list[Fold]) -> tuple[Array, Array, Array]:
+    """For each size: the RMSEP of each target, that of all together, and sd(residuals) / √n."""
     weights = np.array([fold.weight for fold in folds])
     n = sum(fold.rows for fold in folds)
     biases = np.array([fold.bias for fold in folds])
@@ -232,5 +235,6 @@ def _pooled_errors(folds: list[Fold]) -> tuple[Array, Array]:
     within = sum(np.square(fold.root / unit).sum(axis=1) for fold in folds) / weights.sum()
     mean = np.average(biases / unit, axis=0, weights=weights)
     variance = within + np.average(np.square(biases / unit - mean), axis=0, weights=weights)
-    rmsep = np.sqrt((variance + mean**2).mean(axis=1))
-    return unit * rmsep, unit * np.sqrt(variance.mean(axis=1) / max(n - 1, 1))
+    squares = variance + mean**2
+    error = np.sqrt(variance.mean(axis=1) / max(n - 1, 1))
+    return unit * np.sqrt(squares), unit * np.sqrt(squares.mean(axis=1)), unit * error

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._errors import NonFiniteError
+from ._folds import complete_rows
 from ._input.batch import Batch
+from ._jackknife import Jackknife
 from ._lengths import lengths
 from ._options import Run
 from ._pca_options import PcaOptions
@@ -45,6 +49,8 @@ class Regression(NamedTuple):
 
     @classmethod
     def from_moments(cls, rows: _core.Moments, p: int, options: PcaOptions, run: Run) -> Regression:
+        if options.components == _core.Rule.all:
+            options = _at_most(options, rows.count, p)
         pca, _ = _core.fit_pca(rows.select(range(p)), None, *options, run)
         root = rows.root
         return cls.solve(pca, rows, root[:, :p] @ (pca.components / pca.scale).T, root[:, p:])
@@ -58,8 +64,9 @@ class Regression(NamedTuple):
             weights = np.where(unknown, np.nan, 1.0 if weights is None else weights)
         # Coefficients are promised more digits than components are.
         options = options._replace(tolerance=1e-12)
-        if options.components == _core.Rule.all and weights is not None and weights.min() >= 1:
-            options = options._replace(components=min(batch.x.rows, batch.x.columns.width))
+        if options.components == _core.Rule.all and weights is not None:
+            used = (weights > 0) & (complete_rows(batch, run) if run.drop else True)
+            options = _at_most(options, int(used.sum()), batch.x.columns.width)
         pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
         scores = pca.encoder().apply(batch.x.data, run._replace(drop=True), True)
         k = scores.shape[1]
@@ -106,6 +113,11 @@ class Regression(NamedTuple):
         )
 
 
+def _at_most(options: PcaOptions, rows: int, p: int) -> PcaOptions:
+    """For all components: PCA counts a heavy row many times, but it adds only one direction."""
+    return options._replace(components=rows) if rows < p else options
+
+
 def intercepts(coefficients: Array, pca: _core.Pca, y_mean: Array) -> Array:
     """The scores are centred and X is not, so the intercept is not the mean of y."""
     return np.asarray(y_mean - coefficients @ pca.mean - coefficients @ pca.mean_low)
@@ -115,13 +127,36 @@ class PcrModel(NamedTuple):
     pca: _core.Pca
     linear: _core.LinearModel
     path: Array  # (k, targets, p)
+    # If the model is least squares: whether dependent columns leave the intercept, and then each
+    # coefficient, undetermined. None if it leaves components out.
+    undetermined: Array | None = None
     rmsep: Array | None = None
-    coef_se: Array | None = None
+    target_rmsep: Array | None = None  # (targets,), at the chosen size
+    jackknife: Jackknife | None = None
 
     @classmethod
-    def of(cls, regression: Regression) -> PcrModel:
+    def of(cls, regression: Regression, moments: Callable[[], _core.Moments], run: Run) -> PcrModel:
+        """`moments` gives those of [X | y], and is called only if columns seem to be dependent."""
         path = regression.path()
-        return cls(regression.pca, regression.linear_model(path[-1]), path[1:])
+        linear = regression.linear_model(path[-1])
+        return cls(regression.pca, linear, path[1:], _undetermined(regression, moments, run))
+
+
+def _undetermined(
+    regression: Regression, moments: Callable[[], _core.Moments], run: Run
+) -> Array | None:
+    pca, rank = regression.pca, len(regression.used)
+    p = len(pca.mean)
+    if rank in (p, regression.rows.count - 1):
+        return np.full(1 + p, rank < p)
+    # What follows a null component is null. Otherwise, only a sheer drop can be the end of X.
+    last = pca.score_deviation[-1] if len(pca.score_deviation) else np.nan
+    if last == 0 or pca.residual_deviation <= 1e-4 * last:
+        with contextlib.suppress(ValueError, MemoryError):  # least squares itself is out of reach
+            design = _core.analyse_design(moments().select(range(p)), True, run)
+            if design.rank == rank:
+                return np.append(design.ties_intercept, np.isin(np.arange(p), design.dependent))
+    return None
 
 
 def suits_moments(batch: Batch) -> bool:

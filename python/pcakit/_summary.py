@@ -23,7 +23,8 @@ class Summary:
     Attributes
     ----------
     params, bse, tvalues, pvalues : Series
-        The intercept comes first, as ``const``. Robust errors use the normal distribution.
+        The intercept comes first, as ``const``. Robust errors use the normal distribution, and
+        the jackknife uses t with one degree of freedom fewer than its folds.
     rsquared, rsquared_adj, fvalue, f_pvalue, llf, aic, bic, ssr, scale : float
     nobs, df_model, df_resid : int
     condition_number : float
@@ -58,15 +59,24 @@ class Summary:
     skew: float | None = None
     kurtosis: float | None = None
     components: Summary | None = None
+    untested: Array | bool = False  # which estimates have an error, but no test or interval
+    f_untested: bool = False
+    df_jackknife: int = 0
+    t_errors: Array | None = None  # what t divides by, if that is not bse
+    variances_only: bool = False  # the root gives each error, but no covariance
 
     @functools.cached_property
     def _errors(self) -> Array:
         return lengths(self.covariance_root)
 
+    def _where_tested(self, values: Array) -> Array:
+        return np.where(self.untested, np.nan, values)
+
     @property
     def _ratios(self) -> Array:
+        errors = self._errors if self.t_errors is None else self.t_errors
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self.params.to_numpy() / self._errors
+            return self._where_tested(self.params.to_numpy() / errors)
 
     def _labelled(self, values: Array) -> pd.Series[float]:
         return pd.Series(values, index=self.params.index, copy=False)
@@ -81,7 +91,8 @@ class Summary:
 
     @property
     def _degrees(self) -> float:
-        return (self.df_resid or np.nan) if self.cov_type == "nonrobust" else 1e300
+        exact = {"nonrobust": self.df_resid, "jackknife": self.df_jackknife}
+        return exact.get(self.cov_type, 1e300) or np.nan
 
     @property
     def pvalues(self) -> pd.Series[float]:
@@ -89,14 +100,18 @@ class Summary:
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """The lower (column 0) and upper (column 1) limits at level 1 - alpha."""
-        margin = -special.stdtrit(self._degrees, probability("alpha", alpha) / 2) * self._errors
+        quantile = -special.stdtrit(self._degrees, probability("alpha", alpha) / 2)
+        margin = self._where_tested(quantile * self._errors)
         limits = self.params.to_numpy()[:, None] + np.outer(margin, [-1, 1])
         return pd.DataFrame(limits, index=self.params.index)
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance matrix of the estimates."""
         root, labels = self.covariance_root, self.params.index
-        return pd.DataFrame(root @ root.T, index=labels, columns=labels)
+        covariance = root @ root.T
+        if self.variances_only:
+            covariance[~np.eye(len(labels), dtype=bool)] = np.nan
+        return pd.DataFrame(covariance, index=labels, columns=labels)
 
     @functools.cached_property
     def condition_number(self) -> float:
@@ -121,6 +136,8 @@ class Summary:
 
     @property
     def f_pvalue(self) -> float:
+        if self.f_untested:
+            return np.nan
         return float(special.fdtrc(self.df_model, self.df_resid, np.maximum(self.fvalue, 0)))
 
     @property
@@ -143,7 +160,7 @@ class Summary:
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """The coefficient table."""
-        name = "t" if self.cov_type == "nonrobust" else "z"
+        name = "z" if self.cov_type.startswith("HC") else "t"
         values = np.column_stack(
             [self.params, self.bse, self.tvalues, self.pvalues, self.conf_int(alpha)]
         )
