@@ -48,7 +48,7 @@ def standardised(X, weights=None, scale=False):
     A = A - A[np.argmax(w > 0)]
     for _ in range(2):
         A = A - w @ A / w.sum()
-    A *= np.sqrt(w / (w.sum() - 1))[:, None]
+    A *= np.sqrt(w / (w.sum() - w @ np.minimum(w, 1) / w.sum()))[:, None]
     if scale:
         norms = np.sqrt((A * A).sum(axis=0))
         A /= np.where(norms > 0, norms, 1)

@@ -220,7 +220,7 @@ def test_small_integers_do_not_overflow():
 
 
 @pytest.mark.parametrize("p", [100, 600])
-@pytest.mark.parametrize("unit", [1e6, 1e10, 1e12, 1e13])
+@pytest.mark.parametrize("unit", [1e6, 1e10, 1e13, 1e20, 1e60])
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
 def test_wide_data_with_a_column_of_large_units(p, unit, seed):
@@ -246,12 +246,6 @@ def test_units_change_no_prediction_of_dependent_columns(seed):
     assert model.rank_ == 4
     assert_allclose(model.predict(X), expected.predict(factors), atol=1e-10)
     assert_allclose(model.predict_interval(X), expected.predict_interval(factors), atol=1e-9)
-
-
-def test_wide_data_with_hopeless_units_is_refused():
-    X, y = regression(30, 600)
-    with pytest.raises(ValueError, match="scale the columns"):
-        LinearRegression().fit(X * np.r_[1e20, np.ones(599)], y)
 
 
 @pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")

@@ -220,7 +220,7 @@ def test_errors_name_the_cause(options, X, message):
     [
         ([1, -2, 1], "row 1 has weight -2"),
         ([1, np.nan, 1], "row 1 has weight NaN"),
-        ([0.2] * 3, "more than 1, not 0.6"),
+        ([0.2, 1e-12, 0], "one has nearly all of the weight"),
         ([1, 1], "3 rows"),
     ],
 )

@@ -162,7 +162,7 @@ LinearModel linear_model_from(const py::kwargs& fields) {
   m.design.norms = vector("norms");
   m.design.inverse_root = matrix_of(fields["inverse_root"].cast<Doubles>());
   m.design.rank = m.design.inverse_root.cols();
-  if (fields.contains("design")) m.design = fields["design"].cast<Design>();
+  m.design.null_directions = matrix_of(fields["null_directions"].cast<Doubles>());
   m.count = fields["count"].cast<Index>();
   m.weight = fields["weight"].cast<double>();
   m.log_weight = fields["log_weight"].cast<double>();

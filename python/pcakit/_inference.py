@@ -21,6 +21,9 @@ from ._types import Array, Data
 
 # The power of 1 - leverage that divides each squared residual.
 _LEVERAGE_POWERS = {"nonrobust": None, "HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+#: The robust F of k terms needs k^1.5 to be under this share of the rows. At three times as much,
+#: even HC3 rejects a fifth of true hypotheses at the 5% level.
+_ROBUST_F_ROWS = 0.5
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -58,7 +61,7 @@ def infer(
     sigma, df_resid = residual_scale(model, target)
     rows = None if X is None else _Rows.of(estimator, target, read_batch(X, y, weights, True))
 
-    constant_norms = _constant_norms(estimator)
+    constant_norms = model.constant_norms
     has_constant = len(constant_norms) > 0
     total = (constant_norms if has_constant else model.target_norms)[target]
     df_model = design.rank + model.has_intercept - has_constant
@@ -97,8 +100,9 @@ def infer(
             f"Rows with leverage 1 ({listing(noise.pinned_labels)}) are fitted exactly whatever "
             "their noise, so there is no robust F, nor a robust error for estimates they move."
         )
-    elif noise.spread is not None and df_model**1.5 > 0.2 * model.count:
-        notes.append("With so few rows for each column, the robust F's p-value is too small.")
+    crowded = noise.spread is not None and df_model**1.5 > _ROBUST_F_ROWS * model.count
+    if crowded:
+        notes.append("With so few rows for each column, the robust F has no p-value that holds.")
     tests = {} if rows is None else _tests_of(estimator, target, rows, notes)
 
     assert layout.targets is not None
@@ -110,6 +114,7 @@ def infer(
         ),
         covariance_root=covariance_root[kept],
         untested=untested,
+        f_untested=crowded,
         cov_type=cov_type,
         nobs=model.count,
         df_model=df_model,
@@ -215,16 +220,6 @@ class _Rows(NamedTuple):
         """The index labels, or else the positions, of some of the rows that counted."""
         positions, index = self.used[chosen], self.batch.x.index
         return list((positions if index is None else index[positions]).tolist())
-
-
-def _constant_norms(estimator: Regressor[Any]) -> Array:
-    """For each target, the residual norm about a constant. Empty if the model spans none."""
-    model, tally = estimator._linear, estimator._fitted.tally
-    if model.has_intercept or tally is None:
-        return model.target_norms if model.has_intercept else np.empty(0)
-    moments, p = tally.moments(), len(model.centre)
-    ones = np.sqrt(model.weight) * moments.mean[:p] @ model.design.inverse_root
-    return lengths(moments.root[:, p:].T) if abs(1 - ones @ ones) < 1e-13 else np.empty(0)
 
 
 def _robust(

@@ -22,6 +22,7 @@ from ._folds import (
 )
 from ._groups import read_grouped, without_unused_gaps
 from ._input.batch import Batch
+from ._input.diagnosis import warn_if_mostly_dropped
 from ._input.dispatch import batches_of, is_dask
 from ._input.labels import Columns
 from ._input.table import Table
@@ -123,7 +124,9 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
                 complete_rows(rows, run)  # to name the row in the whole, rather than in a fold
                 raise
 
-        self._fit = Fit(batch.layout, None, batch.despite_unused(select))
+        model = batch.despite_unused(select)
+        warn_if_mostly_dropped(model.linear.report.rows_dropped, batch.used_rows)
+        self._fit = Fit(batch.layout, None, model)
         return self
 
     def _select(self, whole: Batch, splits: list[Split], one_sigma: bool, run: Run) -> PcrModel:
@@ -135,7 +138,7 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         batch = whole if kept.all() else whole.take_rows(np.flatnonzero(kept))
         largest, scale = self._largest_size(batch, splits, used), flag("scale", self.scale)
         batch, space = (batch, None) if scale else _in_row_space(batch, run)
-        options = PcaOptions(largest, scale)
+        options = PcaOptions(largest, scale, ignore_rounding=True)
         make_folds = _folds_from_moments if suits_moments(batch) else _folds_from_rows
         try:
             folds = list(make_folds(batch, splits, options, run))

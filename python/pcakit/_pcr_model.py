@@ -93,7 +93,7 @@ class Regression(NamedTuple):
         steps[1 + self.used] = self.effects[:, :, None] * self.directions[:, None, :]
         return steps.cumsum(axis=0, out=steps)
 
-    def linear_model(self, coefficients: Array) -> _core.LinearModel:
+    def linear_model(self, coefficients: Array, null_directions: Array) -> _core.LinearModel:
         pca, rows = self.pca, self.rows
         return _core.LinearModel(
             coefficients=coefficients,
@@ -104,8 +104,9 @@ class Regression(NamedTuple):
             centre_value_low=self.y_mean_low,
             residual_norms=self.leftover,
             target_norms=np.hypot(self.leftover, lengths(self.effects.T)),
-            norms=pca.deviation * np.sqrt(pca.samples - 1),
+            norms=pca.deviation * np.sqrt(pca.divisor),
             inverse_root=self.directions.T,
+            null_directions=null_directions,
             count=rows.count,
             weight=rows.weight,
             log_weight=rows.log_weight,
@@ -138,25 +139,28 @@ class PcrModel(NamedTuple):
     def of(cls, regression: Regression, moments: Callable[[], _core.Moments], run: Run) -> PcrModel:
         """`moments` gives those of [X | y], and is called only if columns seem to be dependent."""
         path = regression.path()
-        linear = regression.linear_model(path[-1])
-        return cls(regression.pca, linear, path[1:], _undetermined(regression, moments, run))
+        undetermined, null_directions = _dependences(regression, moments, run)
+        linear = regression.linear_model(path[-1], null_directions)
+        return cls(regression.pca, linear, path[1:], undetermined)
 
 
-def _undetermined(
+def _dependences(
     regression: Regression, moments: Callable[[], _core.Moments], run: Run
-) -> Array | None:
+) -> tuple[Array | None, Array]:
+    """PcrModel's `undetermined`, and the design's null directions if the model is least squares."""
     pca, rank = regression.pca, len(regression.used)
     p = len(pca.mean)
     if rank in (p, regression.rows.count - 1):
-        return np.full(1 + p, rank < p)
+        return np.full(1 + p, rank < p), np.empty((p, 0))
     # What follows a null component is null. Otherwise, only a sheer drop can be the end of X.
     last = pca.score_deviation[-1] if len(pca.score_deviation) else np.nan
     if last == 0 or pca.residual_deviation <= 1e-4 * last:
         with contextlib.suppress(ValueError, MemoryError):  # least squares itself is out of reach
             design = _core.analyse_design(moments().select(range(p)), True, run)
             if design.rank == rank:
-                return np.append(design.ties_intercept, np.isin(np.arange(p), design.dependent))
-    return None
+                dependent = np.isin(np.arange(p), design.dependent)
+                return np.append(design.ties_intercept, dependent), design.null_directions
+    return None, np.empty((p, 0))
 
 
 def suits_moments(batch: Batch) -> bool:

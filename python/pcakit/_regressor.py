@@ -161,6 +161,19 @@ class Regressor(Estimator[Model]):
             _core.AffineMap(model.centre, model.centre_low, weights, bias), table, True
         )
 
+    def _leverages(self, table: Table) -> Array:
+        """Of new rows. It is NaN for one that breaks a dependence which the fit's rows all kept."""
+        model, design = self._linear, self._linear.design
+        if design.inverse_root.shape[1] < design.rank:
+            return np.full(table.rows, np.nan)
+        leverages = squared_lengths(self._levers(table))
+        if (null := design.null_directions.T).size:
+            breaches = _core.AffineMap(model.centre, model.centre_low, null, np.zeros(len(null)))
+            # A row far out is a long combination of the fit's rows, and so of their rounding.
+            allowed = np.sqrt(1 + model.weight * leverages)
+            leverages[lengths(self._apply(breaches, table, True)) > allowed] = np.nan
+        return leverages
+
     def summary(
         self,
         X: Data = None,
@@ -207,7 +220,8 @@ class Regressor(Estimator[Model]):
         -------
         DataFrame
             `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean at each row;
-            `obs_ci_lower` and `obs_ci_upper`, for a new observation.
+            `obs_ci_lower` and `obs_ci_upper`, for a new observation. They are NaN for a row that
+            breaks a dependence among the columns, such as one with a level that the fit never saw.
         """
         import pandas as pd
         from scipy import special
@@ -219,9 +233,7 @@ class Regressor(Estimator[Model]):
         sigma, degrees = residual_scale(self._linear, position)
         quantile = -special.stdtrit(degrees or np.nan, probability("alpha", alpha) / 2)
         mean = self._apply(self._predictor, table, True)[:, position]
-        design = self._linear.design
-        known = design.inverse_root.shape[1] == design.rank
-        se = sigma * np.sqrt(squared_lengths(self._levers(table))) if known else np.nan * mean
+        se = sigma * np.sqrt(self._leverages(table))
         with np.errstate(divide="ignore", invalid="ignore"):  # a row of weight 0 can be anywhere
             noise = sigma / np.sqrt(1.0 if weights is None else weights)
         columns = {"mean": np.ascontiguousarray(mean), "mean_se": se}

@@ -10,7 +10,7 @@ namespace {
 /// A number that was computed from others has been rounded a few times, and not just once.
 constexpr double kRoundings = 2;
 /// Errors may line up across a row, as when its numbers were divided by their rounded sum. That is
-/// allowed for up to this share of a column's length, so that coarse data keeps its signal.
+/// allowed for up to this share of a column's spread, so that coarse data keeps its signal.
 constexpr double kMostAligned = 1e-4;
 /// Extrapolating from heavy rows magnifies the square of their rounding, but seldom more than this.
 constexpr double kMagnified = 1e4;
@@ -80,14 +80,18 @@ double Rounding::rounded_weight(Index axes, bool centred) const {
   return std::min(all, kMagnified * without(centred + axes));
 }
 
+// The part of each column's spread that belongs to those rows.
+Array Rounding::spreads_left(Index axes) const {
+  const double left = rounded_weight(axes), before = rounded_weight(0, true);
+  return spreads_ * (left < before ? std::sqrt(left / before) : 1);
+}
+
 // Storing x moved it by up to ε·|x| / 2, however little of it is left after centring.
 Array Rounding::stored_error(Index axes) const {
   const Index cols = spreads_.size();
-  const double left = rounded_weight(axes), before = rounded_weight(0, true);
-  const double share = left < before ? std::sqrt(left / before) : 1;
   const auto half = 0.5 * totals_.epsilon.head(cols).array();
-  return half * spreads_ * share +
-         half * totals_.mean.high.head(cols).array().abs() * std::sqrt(left);
+  const auto level = totals_.mean.high.head(cols).array().abs();
+  return half * spreads_left(axes) + half * level * std::sqrt(rounded_weight(axes));
 }
 
 // Independent errors of length 1 in each of p columns of n rows have a largest singular value of
@@ -102,7 +106,8 @@ Array Rounding::errors(Index axes) const {
   const auto lengths = lengths_.head(p_);
   const Array stored = kRoundings * stored_error(axes).head(p_) / lengths;
   const auto independent = stored * (1 + std::sqrt(p * one_row));
-  const auto aligned = (stored * std::sqrt(p)).min(kMostAligned);
+  const Array aligned =
+      (stored * std::sqrt(p)).min(kMostAligned * spreads_left(axes).head(p_) / lengths);
   return (lengths > 0).select(independent.max(aligned) + kResolution * std::sqrt(p), kInfinity);
 }
 

@@ -46,6 +46,7 @@ class Rounding {
  private:
   double rounded_weight(Index axes, bool centred) const;
   double rounded_weight(Index axes) const { return rounded_weight(axes, centred_); }
+  Array spreads_left(Index axes) const;
   Array stored_error(Index axes) const;
 
   const Moments::Totals& totals_;

@@ -15,6 +15,8 @@ constexpr double kArithmeticNoise = 16 * kEpsilon;
 constexpr Index kBlock = 24;
 /// A dependence among more columns than this is not fitted again on those columns alone.
 constexpr Index kMostRefitted = 64;
+/// A shorter solution may have this many times the rounding of the basic one.
+constexpr double kMostMoved = 100;
 
 /// The first p columns of a triangular factor, in the order in which it took them as pivots.
 std::vector<Index> pivot_order(const Dense& root, Index p) {
@@ -232,7 +234,8 @@ bool ColumnBasis::shorten(LinearModel& model) const {
   const auto scaled = [&](const Dense& beta) -> Dense {
     return norms.matrix().asDiagonal() * beta * reciprocal(target_norms()).matrix().asDiagonal();
   };
-  const Array rounding = (errors.matrix().asDiagonal() * scaled(basic)).colwise().norm();
+  // A shorter solution may move the weight onto the coarsest of the dependent columns.
+  const Array rounding = kMostMoved * errors.maxCoeff() * column_lengths(scaled(basic));
 
   bool changed = false;
   const auto attempt = [&](const std::vector<Index>& kept) {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from .diagnosis import Rejected, not_numeric
 from .labels import Columns
 from .numbers import REAL_TYPES, real_values
 from .table import Table, is_sparse
+
+#: Arrays with over this many rows for each column are taken for batches, and not for images.
+_TALL = 4
 
 
 def is_pandas(X: Any) -> bool:
@@ -41,10 +44,9 @@ def batches_of(X: Data) -> Iterator[Any] | None:
         first = first[0] if isinstance(first, tuple) and first else first
         if dimensions_of(first) != 2:
             return None
-        shape = getattr(first, "shape", ())
-        if len(X) > 1 and all(isinstance(a, np.ndarray) and a.shape == shape for a in X):
+        if _may_be_images(X):
             raise ValueError(
-                f"X is a list of arrays that together have three dimensions, {(len(X), *shape)}. "
+                f"X is a list of arrays that together have three dimensions, {np.shape(X)}. "
                 "If they are batches of rows, pass iter(X). If each is one observation, such as an "
                 "image, pass np.reshape(X, (len(X), -1))"
             )
@@ -53,6 +55,16 @@ def batches_of(X: Data) -> Iterator[Any] | None:
         return arrow_batches(X)
     in_memory = hasattr(X, "shape") or isinstance(X, (str, bytes, dict)) or hasattr(X, "__array__")
     return iter(X) if not in_memory and isinstance(X, Iterable) else None
+
+
+def _may_be_images(arrays: Sequence[Any]) -> bool:
+    """Whether each could be one observation: they are alike, not tall, and not cut from a table."""
+    first = arrays[0]
+    alike = all(isinstance(a, np.ndarray) and a.shape == first.shape for a in arrays)
+    if len(arrays) < 2 or not alike:
+        return False
+    rows, width = first.shape
+    return rows <= _TALL * width and getattr(first.base, "shape", ())[1:] != (width,)
 
 
 def as_table(X: Data, name: str = "X", wanted: Collection[Hashable] = ()) -> Table:
