@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
+from ._control_limits import ControlLimits
 from ._errors import NonFiniteError
 from ._estimator import Incremental, cached
 from ._input.table import Table
 from ._options import choice, is_integer, probability, run_for
-from ._pca_statistics import control_limits, varimax
 from ._types import Array, Data
+from ._varimax import varimax
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -226,6 +227,10 @@ class PcaResults(Incremental[_core.Pca]):
         errors = self._distances(table, original_units=True)[1]
         return pd.Series(errors, index=table.index, name="reconstruction_error")
 
+    @cached
+    def _control_limits(self) -> ControlLimits:
+        return ControlLimits(self._model)
+
     def outliers(
         self, X: Data, alpha: float = 0.05, *, training: bool | None = None
     ) -> pd.DataFrame:
@@ -238,31 +243,30 @@ class PcaResults(Incremental[_core.Pca]):
             The chance that an ordinary, normally distributed row is flagged. The two limits
             share it.
         training : bool, optional
-            Whether the model was fitted on these rows, which makes the limits tighter. By default
-            it is true if X is all of the training rows.
+            Whether the model was fitted on these rows, which have limits of their own. By default
+            it is true if X is all of the training rows, each as many times as its weight.
 
         Returns
         -------
         DataFrame with columns t2, t2_limit, q, q_limit and outlier
+            A limit that cannot be calibrated is NaN, with a warning. `outlier` is missing for a row
+            that could not be checked, and the column is then of pandas' nullable "boolean" type.
         """
         import pandas as pd
 
-        table, model = self._read_rows(X), self._model
+        alpha, table = probability("alpha", alpha), self._read_rows(X)
         t2, q = self._distances(table)
-        if training is None:  # their T² add up to k·(n - 1)
-            expected = np.count_nonzero(model.score_deviation) * (model.samples - 1)
-            known = ~np.isnan(t2)
-            training = bool(
-                known.sum() == model.samples
-                and abs(t2.sum(where=known) - expected) <= 1e-4 * expected
-            )
-        t2_limit, q_limit = control_limits(
-            model, probability("alpha", alpha), training, table.float32
-        )
+        if training is None:
+            training = self._control_limits.are_training_rows(t2, q, table.float32)
+        t2_limit, q_limit = self._control_limits.at(alpha, bool(training), table.float32)
         numbers = np.empty((4, len(t2)))
         numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
         frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
-        frame.insert(4, 4, (t2 > t2_limit) | (q > q_limit))
+        flagged = (t2 > t2_limit) | (q > q_limit)
+        unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
+        # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.
+        nullable = unchecked.any()
+        frame.insert(4, 4, pd.arrays.BooleanArray(flagged, unchecked) if nullable else flagged)
         frame.columns = _outlier_columns().copy(deep=True)
         return frame
 

@@ -1,0 +1,260 @@
+"""The control limits of T² and Q.
+
+Normal rows with m degrees of freedom are U·√Λ·Vᵀ, where a row u of U is uniform on the sphere in m
+dimensions and independent of Λ. So T² and Q are functions of u and the spectrum, both for a row in
+the fit and for a row held out of it, and can be simulated without rows or axes.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from . import _core
+from ._errors import warn
+from ._types import Array
+
+_PLAIN_DRAWS = 1024
+#: Further draws are pushed about this many standard deviations into the tail of each statistic.
+_TILTS, _DRAWS_PER_TILT = (1.0, 2.0, 3.5, 5.5), 384
+#: A limit with fewer draws beyond it is not known.
+_FEWEST_BEYOND = 20
+#: Spread that white noise does not explain is put down to factors left out if they would be this
+#: share of the last eigenvalue kept. Below that, it goes more and more to uneven noise.
+_COMPARABLE = 0.3
+#: Residuals under this share of the allowance for rounding are nothing but rounding.
+_NEGLIGIBLE = 0.01
+#: Where Σ 1/λ over the axes kept is under this, in units of the next λ, the gap has no effect.
+_WIDE_GAP = 1e-3
+#: Lanczos's estimate of θ₂ is within this share of it, over the root of θ₁² / θ₂.
+_PROBE_ERROR = 2.0
+#: That error matters if the rows and the columns left are in a ratio under this.
+_NARROW = 0.25
+
+
+def _left_out(count: int, spread: float, white: float, ceiling: float) -> tuple[Array, Array]:
+    """Descending eigenvalues with mean 1 and variance `spread`, in groups, and the groups' sizes.
+
+    None passes the ceiling. White noise alone would give them the variance `white`.
+    """
+    from scipy import special
+
+    edges = np.unique(np.round(np.r_[np.geomspace(1, count, 12), np.linspace(0, count, 9)]))
+    sizes, ranks = np.diff(edges), (edges[1:] + edges[:-1] + 1) / 2
+    if count == 1 or min(spread, ceiling - 1) < 1e-9:
+        return np.ones(len(sizes)), sizes
+    shares, excess = sizes / count, max(spread - white, 0)
+    noise = spread - excess * min(np.sqrt(excess * count) / (_COMPARABLE * ceiling), 1)
+    # The noise follows a beta law between the edges of Marchenko and Pastur's.
+    low, high = max(1 - noise**0.5, 0) ** 2, min((1 + noise**0.5) ** 2, ceiling)
+    shapes = np.array([1 - low, high - 1]) / (high - low)
+    shapes *= max((1 - low) * (high - 1) / noise - 1, 0.1)
+    values = low + (high - low) * special.betaincinv(*shapes, 1 - (ranks - 0.5) / count)
+    values /= shares @ values
+    if excess > 0:  # Factors fall from the ceiling into the noise, at the pace that fits best.
+        fall = np.exp(-((ranks / np.geomspace(0.2, count, 128)[:, None]) ** 2))
+        factors, rest = ceiling * fall, values * (1 - fall)
+        room = 1 - factors @ shares
+        trials = np.vstack([values, (factors + rest * (room / (rest @ shares))[:, None])[room > 0]])
+        values = trials[np.argmin(np.abs((trials - 1) ** 2 @ shares - spread))]
+    values = 1 + (values - 1) * np.sqrt(spread / (shares @ (values - 1) ** 2))
+    return np.sort(np.clip(values, 0, ceiling))[::-1], sizes
+
+
+def _grouped(kept: Array, edge: float) -> tuple[Array, Array]:
+    """Harmonic means and sizes of 13 groups at most, finest near the first eigenvalue left out."""
+    distances = np.maximum(1 - edge / kept, 1e-12)
+    bins = np.floor(12 * np.sqrt(distances / distances.max(initial=0)))
+    _, groups, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+    return sizes / np.bincount(groups, 1 / kept), sizes.astype(float)
+
+
+@functools.cache
+def _half_circle() -> tuple[Array, Array]:
+    """Gauss's nodes and weights for a mean over the unit circle, crowded towards the poles at 1."""
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+    t = (nodes + 1) / 2
+    return np.exp(1j * np.pi * t**3), 1.5 * t**2 * weights
+
+
+def _held_out(squares: Array, values: Array, sizes: Array, kept: int) -> tuple[Array, Array]:
+    """For rows x = √λ·u taken out of the scatter matrix A: their T² and Q / θ₁ in what remains, and
+    the factor by which θ₁·Σ 1/λ changes, which measures how close the kept and left-out λ are.
+    """
+    # r(z) = det(A − xxᵀ − z) / det(A − z) = Σ u²·z / (z − λ), and xᵀ(A − xxᵀ − z)⁻¹x = 1/r − 1.
+    # The roots of r interlace the λ, so a circle through the first λ left out parts the roots kept
+    # from the others, and Cauchy's theorem turns sums over either kind into means over the circle.
+    z, weights = _half_circle()
+    values = values / values[kept]
+    r = (squares @ (z / (z - values[:, None])).view(float)).view(complex)
+    resolvent, log = 1 / r - 1, np.log(np.abs(r)) + 1j * np.angle(r)
+    t2, q = (resolvent @ weights).real, -(resolvent @ (weights * z)).real
+    theta, inverses = sizes[kept:] @ values[kept:], sizes[:kept] @ (1 / values[:kept])
+    left = np.maximum(1 - (log @ (weights * z)).real / theta, 1e-9)
+    gained = np.maximum(-(log @ (weights / z)).real, 0) / (inverses + _WIDE_GAP)
+    return np.array([t2, q / (theta * left)]), left * (1 + gained)
+
+
+def _squares(sizes: Array, scales: Array, seed: int) -> Array:
+    """Σ u² over each group, drawn once for each row of scales. Scales of 1 make u uniform."""
+    draws = np.random.default_rng(seed).standard_gamma(sizes / 2, scales.shape) * scales
+    return np.asarray(draws / draws.sum(axis=1, keepdims=True))
+
+
+def _simulate(statistics: Callable[[Array], Array], sizes: Array) -> tuple[Array, Array]:
+    """Draws of the two statistics and their probabilities, by importance sampling."""
+    from scipy import special
+
+    plain = _squares(sizes, np.ones((_PLAIN_DRAWS, len(sizes))), 0)
+    pilot = statistics(plain)
+    normal_scores = special.ndtri((pilot.argsort().argsort() + 0.5) / _PLAIN_DRAWS)
+    slopes = normal_scores @ (plain / plain.mean(axis=0)) / _PLAIN_DRAWS
+    logs = np.concatenate([tilt * slopes for tilt in _TILTS])
+    tilted = _squares(sizes, np.repeat(np.exp(logs), _DRAWS_PER_TILT, axis=0), 1)
+    # Scales s multiply the density by Π s^(−size/2) · (Σ u²/s)^(−m/2).
+    ratios = -(sizes.sum() * np.log(np.r_[plain, tilted] @ np.exp(-logs).T) + logs @ sizes) / 2
+    weights = 1 / (_PLAIN_DRAWS + _DRAWS_PER_TILT * np.exp(np.minimum(ratios, 500)).sum(axis=1))
+    return np.c_[pilot, statistics(tilted)], weights / weights.sum()
+
+
+class ControlLimits:
+    """The limits of one fit."""
+
+    def __init__(self, model: _core.Pca) -> None:
+        self.n = model.samples
+        self.kept = model.score_deviation[model.score_deviation > 0]
+        self.residual, self.degrees = model.residual_deviation, model.residual_degrees
+        self.probed = model.report.solver in ("lanczos", "power")
+        self.columns = (model.deviation / model.scale)[model.deviation > 0]
+        self.size = np.linalg.norm((np.abs(model.mean) + 10 * model.deviation) / model.scale)
+        self._tables: dict[bool, tuple[Array, Array, Array, Array]] = {}
+
+    def _rounding(self, float32: bool) -> float:
+        """The most that rounding gives Q."""
+        return float((self.size * (1e-6 if float32 else 1e-14)) ** 2)
+
+    def are_training_rows(self, t2: Array, q: Array, float32: bool) -> bool:
+        """There are n of those, whose T² add up to k·(n − 1) and whose Q to θ₁·(n − 1)."""
+        known, n, k = ~np.isnan(t2), self.n, len(self.kept)
+        if known.sum() != n:
+            return False
+        theta, tolerance = np.square(self.residual), 1e-3
+        return bool(
+            abs(t2.sum(where=known) / (n - 1) - k) <= tolerance * k
+            and abs(q.sum(where=known) / (n - 1) - theta)
+            <= tolerance * theta + self._rounding(float32)
+        )
+
+    def at(self, alpha: float, training: bool, float32: bool) -> tuple[float, float]:
+        """The limits of T² and Q, of which an ordinary row passes one with probability alpha."""
+        k, p, rounding = len(self.kept), len(self.columns), self._rounding(float32)
+        free = self.n - 1 - k  # the degrees of freedom of the residuals
+        # New rows of wide data need two eigenvalues left out, to see how they spread.
+        if free < (1 if training else 0 if k == p else 2 if p > self.n - 1 else 1):
+            return _unknown(
+                f"{k} components of {self.n:,.10g} rows leave too few degrees of freedom; "
+                "keep fewer components"
+            )
+        if k == p or self.residual <= np.sqrt(_NEGLIGIBLE * rounding):
+            return self._classical(alpha, training), rounding
+        if k == 0 and self.degrees > 1 and self.degrees.is_integer():  # a bound, not a measurement
+            return _unknown("a fit of 0 components does not measure the spectrum; keep at least 1")
+
+        if training not in self._tables:
+            self._tables[training] = self._tabulate(training)
+        statistics, chances, levels, alphas = self._tables[training]
+        level = np.interp(alpha, alphas, levels)
+        if level < chances[:, _FEWEST_BEYOND].max():
+            return _unknown(f"alpha={alpha:g} is too small to calibrate; use a larger one")
+        t2, q = (float(np.interp(level, chances[i], statistics[i])) for i in range(2))
+        return self._classical(level, True) if training or k == 0 else t2, max(q, rounding)
+
+    def _classical(self, level: float, training: bool) -> float:
+        """T²'s beta limit is always exact, and its F limit if the axes span all that varies."""
+        from scipy import special
+
+        n, k = self.n, len(self.kept)
+        if k == 0:
+            return np.inf
+        if training:
+            return float((n - 1) ** 2 / n * special.betaincinv(k / 2, (n - 1 - k) / 2, 1 - level))
+        return float(k * (n * n - 1) / (n * (n - k)) * special.fdtri(k, n - k, 1 - level))
+
+    def _tabulate(self, training: bool) -> tuple[Array, Array, Array, Array]:
+        """Both statistics in descending order, with the chance of passing each value; and levels
+        for each limit, with the chance of passing either. T² and Q are not independent.
+        """
+        draws, weights = self._draw(training)
+        order = np.argsort(-draws)
+        chances = weights[order].cumsum(axis=1)
+        p_values = np.take_along_axis(chances, order.argsort(), axis=1)
+        levels = p_values.min(axis=0) if len(self.kept) else p_values[1]
+        ranked = levels.argsort()
+        return (
+            np.take_along_axis(draws, order, 1),
+            chances,
+            levels[ranked],
+            weights[ranked].cumsum(),
+        )
+
+    def _draw(self, training: bool) -> tuple[Array, Array]:
+        n, m, k, p = self.n, self.n - 1, len(self.kept), len(self.columns)
+        # A new row is one held out of a fit with a row more, and if wide an eigenvalue more.
+        dimensions = m if training else m + 1
+        seen, count = (max(int(min(p, rank)) - k, 1) for rank in (m, dimensions))
+        kept = seen * (self.kept / self.residual) ** 2  # in units of the mean of those left out
+        spread = max(seen / self.degrees - 1, 0)
+        white = min(m - k, p - k) / max(m - k, p - k)
+        ceiling = kept[-1] if k else 1 + np.sqrt(spread * count)
+        if self.probed and white < _NARROW:
+            # The probe's error can exceed so narrow a spread. Noise spreads no less than white
+            # noise, and no more than a Marchenko-Pastur law that ends at the ceiling; if the
+            # ceiling cuts into white noise, about `cut` is left of its spread.
+            most, cut = (ceiling**0.5 - 1) ** 2, white * (1 - k / min(m, p)) ** 2
+            likely = np.clip(spread, max(min(white, most), cut), max(most, cut))
+            error = _PROBE_ERROR * (1 + spread) / self.degrees**0.5
+            spread = np.clip(likely, spread - error, spread + error)
+        elif seen > 1:  # Bessel's correction, for the eigenvalue more
+            spread *= (1 - 1 / count) / (1 - 1 / seen)
+        tail, tail_sizes = _left_out(count, spread, white, ceiling)
+        top, top_sizes = _grouped(kept, tail[0])
+        values, sizes, g = np.r_[top, tail], np.r_[top_sizes, tail_sizes], len(top)
+        if (zeros := dimensions - sizes.sum()) > 0.1:
+            values, sizes = np.r_[values, 0], np.r_[sizes, zeros]
+        units = np.array([[1], [np.square(self.residual)]])
+
+        if training:  # T² ∝ Σ u² over the axes kept, and Q ∝ Σ λu² over the others.
+            forms = np.array([np.arange(len(values)) < g, np.r_[0 * top, values[g:]] / seen])
+            draws, weights = _simulate(lambda squares: forms @ squares.T, sizes)
+            return draws * units * (m * m / n), weights
+
+        # A limit depends on the gap below the last eigenvalue kept, which a far-out row changes.
+        # So each draw is carried, along the slope of its upper tail, to the gap that this fit has.
+        slopes = np.zeros((2, 1))
+        if k:
+            pilot = _squares(sizes, np.ones((_PLAIN_DRAWS // 2, len(sizes))), 2)
+            here, closeness = _held_out(pilot, values, sizes, g)
+            step = np.log(closeness).std()
+            there, _ = _held_out(pilot, np.r_[top * np.exp(step), values[g:]], sizes, g)
+            upper_fifth = (np.sort(there) / np.sort(here))[:, -len(pilot) // 5 :]
+            slopes = np.log(upper_fifth).mean(axis=1, keepdims=True) / step
+
+        def statistics(squares: Array) -> Array:
+            draws, closeness = _held_out(squares, values, sizes, g)
+            return np.asarray(draws * (closeness * count / seen) ** slopes)
+
+        draws, weights = _simulate(statistics, sizes)
+        draws *= units * (m * (n + 1) / n)
+        if p > 1 and np.ptp(self.columns) < 1e-5 * self.columns[0]:
+            # The columns were standardised without the new row. To first order that adds 4s/m to
+            # T² and 2s/m to Q, where s is Q over the total variance; and E σ²/s² = 1 + 2/(m − 2).
+            share = np.minimum(draws[1] / (self.columns @ self.columns), 2)
+            draws *= 1 + np.outer([4, 2], share) / max(m - 2, 1)
+        return draws, weights
+
+
+def _unknown(reason: str) -> tuple[float, float]:
+    warn(f"the limits of T² and Q are NaN: {reason}", UserWarning)
+    return np.nan, np.nan
