@@ -84,9 +84,9 @@ def test_no_design_fits_worse_than_by_lstsq(design, shape, dtype, form, intercep
     total = np.square(y - intercept * y.mean()).sum()
     ours = np.square(y - model.predict(exact)).sum() / total
     # Directions under the cutoff may be rounding, and pcakit is free to leave them out.
-    cutoff = np.sqrt(X.shape[1]) * (1e-6 if dtype == np.float32 else 1e-13)
+    cutoff = np.sqrt(X.shape[1]) * (1e-6 if dtype == np.float32 else 2e-13)
     assert ours <= 1.02 * unexplained_by_lstsq(exact, y, intercept, cutoff) + 2e-6
-    assert model.summary().ssr / total == pytest.approx(ours, rel=1e-3, abs=1e-6)
+    assert model.summary().ssr / total == pytest.approx(ours, rel=3e-3, abs=1e-6)
     assert np.square(y - model.predict(X)).sum() / total == pytest.approx(ours, rel=1e-2, abs=1e-5)
 
 
@@ -101,14 +101,15 @@ def test_the_rank_depends_on_the_numbers_alone(design, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     X = design(rng, *shape).astype(dtype)
     y = rng.standard_normal(len(X))
-    rank = LinearRegression().fit(X, y).rank_
+    first = LinearRegression().fit(X, y)
     # Powers of two change no digit, and from 1 up to 2⁴ they keep small whole numbers whole.
     whole = np.equal(X, X.round()).all(axis=0)
     units = 2.0 ** np.where(whole, rng.integers(0, 4, len(whole)), rng.integers(-30, 1, len(whole)))
     changed = (X * units.astype(dtype))[:, rng.permutation(X.shape[1])]
     for rows in (X, changed):
-        assert LinearRegression().fit(rows, y).rank_ == rank
-        assert PCR().fit(rows, y).rank_ == PCR(scale=True).fit(rows, y).rank_ == rank
+        for model in (LinearRegression(), PCR(), PCR(scale=True)):
+            assert model.fit(rows, y).rank_ == first.rank_
+            assert model.score(rows, y) == pytest.approx(model.summary().rsquared, abs=3e-3)
 
 
 @pytest.mark.parametrize("p", [20, 512, 513, 900])

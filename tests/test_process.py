@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
+import threadpoolctl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -172,14 +173,41 @@ def test_the_instruction_set_can_be_chosen():
     assert "PCAKIT_ISA=mmx cannot run here" in run(script, PCAKIT_ISA="mmx")
 
 
-def test_scipy_lends_lapack_for_a_large_eigenproblem():
+def test_threads_follow_threadpoolctl():
+    X = factors(50_000, 50)
+    with threadpoolctl.threadpool_limits(1):
+        assert PCA(2).fit(X).report_.threads == 1
+        assert PCA(2, n_jobs=2).fit(X).report_.threads == 2
+
+
+@pytest.mark.parametrize("call", ["model.transform(X)", "pcakit.PCA(2).fit(endless)"])
+def test_python_exits_with_a_daemon_thread_inside_a_call(call):
+    script = f"""
+        import threading, time, numpy, pcakit
+        X = numpy.random.default_rng(0).random((20_000, 20))
+        model, endless = pcakit.PCA(2).fit(X), numpy.broadcast_to(X[0], (10**13, 20))
+        def serve():
+            while True:
+                {call}
+        threading.Thread(target=serve, daemon=True).start()
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)  # so that the thread asks for the GIL while Python shuts down
+        slow = Slow()
+        time.sleep(0.1)
+        print("done")
+    """
+    assert run(script) == "done"
+
+
+def test_a_large_eigenproblem_runs_on_our_own_threads():
     script = """
         import sys, numpy, pcakit
         X = numpy.diag(numpy.r_[1e3, 1e2, numpy.ones(2998)])
         pca = pcakit.PCA(2, svd_solver="covariance_eigh").fit(X)
-        print("scipy.linalg.cython_lapack" in sys.modules, abs(pca.components_).argmax(axis=1))
+        print("scipy" in sys.modules, abs(pca.components_).argmax(axis=1))
     """
-    assert run(script) == "True [0 1]"
+    assert run(script) == "False [0 1]"
 
 
 @settings(max_examples=400)

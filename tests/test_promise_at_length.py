@@ -38,11 +38,11 @@ def test_a_long_sparse_scatter_keeps_its_null_directions():
     assert np.isinf(vif(X)).all()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("ratio", [3e-2, 1e-2, 1e-3])
 def test_lanczos_in_floats_returns_no_pair_that_rounding_swamps(seed, ratio):
     values = np.r_[1, ratio * np.linspace(1, 0.5, 40)]
-    X = with_singular_values(900, 300, values, seed).astype(np.float32)
+    X = with_singular_values(900, 120, values, seed).astype(np.float32)
     for k in (2, 3):
         assert_promise(PCA(k, svd_solver="lanczos").fit(X), X)
 

@@ -1,7 +1,10 @@
 // Saving, loading, and files that are not what they should be.
 #include <unistd.h>
 
+#include <fstream>
+
 #include "reference.hpp"
+#include "runtime/machine.hpp"
 
 namespace pcakit::tests {
 namespace {
@@ -35,6 +38,28 @@ TEST(saved_models_load_with_the_same_bits) {
   save(Moments(), file);
   CHECK(load_moments(file).count() == 0);
   CHECK(std::distance(fs::directory_iterator(folder.path), {}) == 1);
+}
+
+TEST(the_limits_of_nested_control_groups_all_count) {
+  const Folder root;
+  const auto set = [&](const fs::path& file, const char* content) {
+    fs::create_directories((root.path / file).parent_path());
+    std::ofstream(root.path / file) << content;
+  };
+  CHECK(cgroup_limits(root.path).cpus == kInfinity);
+  set("proc/self/cgroup", "0::/slurm/job/step\n");
+  set("sys/fs/cgroup/slurm/cpu.max", "800000 100000\n");
+  set("sys/fs/cgroup/slurm/job/cpu.max", "150000 100000\n");
+  set("sys/fs/cgroup/slurm/job/step/cpu.max", "max 100000\n");
+  set("sys/fs/cgroup/slurm/job/step/memory.max", "5000\n");
+  set("sys/fs/cgroup/memory.max", "4000\n");
+  CHECK(cgroup_limits(root.path).cpus == 1.5 && cgroup_limits(root.path).bytes == 4000);
+
+  set("proc/self/cgroup", "5:memory:/a/b\n4:cpu,cpuacct:/unseen\n1:name=systemd:/\n");
+  set("sys/fs/cgroup/memory/a/memory.limit_in_bytes", "3000\n");
+  set("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
+  set("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  CHECK(cgroup_limits(root.path).cpus == 3 && cgroup_limits(root.path).bytes == 3000);
 }
 
 TEST(missing_files_and_other_kinds_of_model_are_errors) {

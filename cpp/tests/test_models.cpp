@@ -113,6 +113,28 @@ TEST(a_fit_hands_over_moments_that_continue) {
   check_promise(fit_pca(*moments), plain_covariance(x));
 }
 
+TEST(handed_over_moments_refuse_what_they_do_not_resolve) {
+  Matrix x = noise(2000, 4);
+  x.col(2) = x.col(1) + 1e-9 * x.col(2);
+  std::optional<Moments> moments;
+  fit_pca(x, keeping(1), {}, &moments);
+  check_promise(fit_pca(*moments, keeping(3)), plain_covariance(x));
+  CHECK_THROWS(InvalidInput, fit_pca(*moments));
+  CHECK_THROWS(InvalidInput, fit_least_squares(*moments, 1));
+
+  const Pca all = fit_pca(x, {}, {}, &moments);
+  CHECK_AT_MOST(std::abs(fit_pca(*moments).singular_values[3] / all.singular_values[3] - 1), 1e-6);
+  CHECK(fit_least_squares(*moments, 1).design.rank == 3);
+}
+
+TEST(weights_that_sum_to_one_give_the_usual_variances) {
+  const Matrix x = factors(50, 6);
+  const Vector weights = Vector::Constant(50, 0.02);
+  const Pca pca = fit_pca(x, {}, weights);
+  check_promise(pca, plain_covariance(x));
+  CHECK(pca.effective_rows() == 50);
+}
+
 TEST(apply_row_matches_apply_without_allocating) {
   for (const Index cols : {3, 2047, 2048, 2049}) {
     const Matrix x = factors(5, cols);

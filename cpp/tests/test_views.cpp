@@ -134,6 +134,16 @@ TEST(views_of_eigen_sparse_matrices) {
   check_view(csc, x);
 }
 
+TEST(views_of_eigen_sparse_vectors) {
+  const Matrix dense = mostly_zero(40, 1);
+  const Eigen::SparseVector<double> column = dense.col(0).sparseView();
+  const Eigen::SparseVector<double, Eigen::RowMajor> row = column.transpose();
+  CHECK_AT_MOST(difference(covariance(column), plain_covariance(dense)), 1e-14);
+  const Pca pca = fit_pca(factors(50, 40), keeping(2));
+  CHECK_AT_MOST(difference(pca.transform(row), pca.transform(dense.transpose())), 1e-13);
+  CHECK(covariance(Eigen::SparseVector<double>(9)).isZero(0));
+}
+
 TEST(sparse_duplicates_add_up_in_any_order) {
   const double values[] = {1, 2, 4, 8, 16};
   const int indices[] = {2, 0, 2, 1, 0}, starts[] = {0, 3, 3, 5};

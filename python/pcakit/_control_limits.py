@@ -123,7 +123,7 @@ class ControlLimits:
     """The limits of one fit."""
 
     def __init__(self, model: _core.Pca) -> None:
-        self.n = model.samples
+        self.n = model.effective_rows
         self.kept = model.score_deviation[model.score_deviation > 0]
         self.residual, self.degrees = model.residual_deviation, model.residual_degrees
         self.probed = model.report.solver in ("lanczos", "power")

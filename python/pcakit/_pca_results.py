@@ -132,7 +132,7 @@ class PcaResults(Incremental[_core.Pca]):
         return pd.DataFrame(values, index=index, columns=self._label_index(), copy=True)
 
     def _spread(self) -> Array:
-        return np.asarray(self._model.singular_values / np.sqrt(self._model.samples - 1))
+        return np.asarray(self._model.singular_values / np.sqrt(self._model.divisor))
 
     def _loadings(self, kind: str, axes: Array, spread: Array) -> Array:
         """For the columns of `axes`, whose scores have these standard deviations."""

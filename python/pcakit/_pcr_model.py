@@ -18,6 +18,9 @@ from ._options import Run
 from ._pca_options import PcaOptions
 from ._types import Array
 
+#: A residual this much longer, as a share of y and at right angles, costs R² its sixth digit.
+_LOST_FIT = 1e-3
+
 
 class Regression(NamedTuple):
     """The least-squares fits of y on the first 1, 2, … k scores.
@@ -138,29 +141,37 @@ class PcrModel(NamedTuple):
     @classmethod
     def of(cls, regression: Regression, moments: Callable[[], _core.Moments], run: Run) -> PcrModel:
         """`moments` gives those of [X | y], and is called only if columns seem to be dependent."""
-        path = regression.path()
-        undetermined, null_directions = _dependences(regression, moments, run)
-        linear = regression.linear_model(path[-1], null_directions)
-        return cls(regression.pca, linear, path[1:], undetermined)
+        pca, rank, path = regression.pca, len(regression.used), regression.path()
+        p = len(pca.mean)
+        model = cls(pca, regression.linear_model(path[-1], np.empty((p, 0))), path[1:])
+        if rank in (p, regression.rows.count - 1):
+            return model._replace(undetermined=np.full(1 + p, rank < p))
+        # What follows a null component is null. Otherwise, only a sheer drop can be the end of X.
+        last = pca.score_deviation[-1] if len(pca.score_deviation) else np.nan
+        if last == 0 or pca.residual_deviation <= 1e-4 * last:
+            with contextlib.suppress(MemoryError):  # least squares itself is out of reach
+                return model._beside_least_squares(regression, moments(), run)
+        return model
 
+    def _beside_least_squares(self, fit: Regression, rows: _core.Moments, run: Run) -> PcrModel:
+        """If this is least squares on dependent columns: with their dependences, and its fit.
 
-def _dependences(
-    regression: Regression, moments: Callable[[], _core.Moments], run: Run
-) -> tuple[Array | None, Array]:
-    """PcrModel's `undetermined`, and the design's null directions if the model is least squares."""
-    pca, rank = regression.pca, len(regression.used)
-    p = len(pca.mean)
-    if rank in (p, regression.rows.count - 1):
-        return np.full(1 + p, rank < p), np.empty((p, 0))
-    # What follows a null component is null. Otherwise, only a sheer drop can be the end of X.
-    last = pca.score_deviation[-1] if len(pca.score_deviation) else np.nan
-    if last == 0 or pca.residual_deviation <= 1e-4 * last:
-        with contextlib.suppress(ValueError, MemoryError):  # least squares itself is out of reach
-            design = _core.analyse_design(moments().select(range(p)), True, run)
-            if design.rank == rank:
-                dependent = np.isin(np.arange(p), design.dependent)
-                return np.append(design.ties_intercept, dependent), design.null_directions
-    return None, np.empty((p, 0))
+        Axes that lie near the rounding of far longer columns can fit worse than least squares.
+        """
+        ours, p = self.linear, len(self.pca.mean)
+        theirs = _core.solve_least_squares(rows, rows.cols - p, True, run)
+        design = theirs.design
+        if design.rank != ours.design.rank:
+            return self
+        undetermined = np.append(design.ties_intercept, np.isin(np.arange(p), design.dependent))
+        root = rows.root
+        left = lengths((root[:, p:] - root[:, :p] @ ours.coefficients.T).T)
+        if (left <= np.hypot(theirs.residual_norms, _LOST_FIT * theirs.target_norms)).all():
+            linear = fit.linear_model(ours.coefficients, design.null_directions)
+            return self._replace(linear=linear, undetermined=undetermined)
+        path = self.path.copy()
+        path[fit.used[-1] :] = theirs.coefficients
+        return self._replace(linear=theirs, path=path, undetermined=undetermined)
 
 
 def suits_moments(batch: Batch) -> bool:

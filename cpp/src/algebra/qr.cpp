@@ -6,7 +6,7 @@
 
 namespace pcakit {
 
-PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team)
+PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team, Array errors)
     : team_(team), rows_(a.rows()), columns_(a.cols()), taus_(steps) {
   const Index m = a.rows(), n = a.cols();
   std::iota(rows_.begin(), rows_.end(), 0);
@@ -17,8 +17,15 @@ PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team)
 
   Array squares = factors_.colwise().squaredNorm();
   for (Index k = 0; k < steps; ++k) {
+    for (Index j = k; j < errors.size(); ++j) {
+      if (squares[j] <= square(errors[j])) factors_.col(j).tail(m - k).setZero(), squares[j] = 0;
+    }
     Index longest = 0;
-    squares.tail(n - k).maxCoeff(&longest);
+    if (squares.tail(n - k).maxCoeff(&longest) == 0 && errors.size() > 0) {
+      taus_ = Array(taus_.head(k));
+      return;
+    }
+    if (errors.size() > 0) std::swap(errors[k], errors[k + longest]);
     factors_.col(k).swap(factors_.col(k + longest));
     std::swap(columns_[k], columns_[k + longest]);
 
@@ -33,6 +40,15 @@ PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team)
       }
     });
   }
+}
+
+Dense PivotedQr::transposed_factor() const {
+  Dense factor = Dense::Zero(factors_.cols(), taus_.size());
+  for (Index j = 0; j < factors_.cols(); ++j) {
+    const Index depth = std::min(j + 1, taus_.size());
+    factor.row(columns_[j]).head(depth) = factors_.col(j).head(depth);
+  }
+  return factor;
 }
 
 void PivotedQr::reflect(Index step, Eigen::Ref<Eigen::VectorXd> x) const {

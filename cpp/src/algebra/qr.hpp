@@ -11,8 +11,12 @@ namespace pcakit {
 /// row then keeps its own accuracy, however much the rows differ in scale (Cox and Higham).
 class PivotedQr {
  public:
-  /// Stops after `steps` columns, which must be independent.
-  PivotedQr(const Dense& a, Index steps, Team& team);
+  /// Stops after `steps` columns. If `errors` are given, what is left of a column counts as zero
+  /// once it is no longer than its error, and the steps end when nothing is left.
+  PivotedQr(const Dense& a, Index steps, Team& team, Array errors = {});
+
+  /// Rᵀ, with a column for each step, and its rows in the order of the columns of A.
+  Dense transposed_factor() const;
 
   /// The columns of A in the order in which they were taken.
   const std::vector<Index>& columns() const { return columns_; }

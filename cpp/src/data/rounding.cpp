@@ -14,6 +14,9 @@ constexpr double kRoundings = 2;
 constexpr double kMostAligned = 1e-4;
 /// Extrapolating from heavy rows magnifies the square of their rounding, but seldom more than this.
 constexpr double kMagnified = 1e4;
+/// Along a weaker direction, coefficients would cancel so much that a prediction kept under three
+/// digits.
+constexpr double kArithmetic = 3 * Rounding::kResolution;
 
 }  // namespace
 
@@ -108,7 +111,7 @@ Array Rounding::errors(Index axes) const {
   const auto independent = stored * (1 + std::sqrt(p * one_row));
   const Array aligned =
       (stored * std::sqrt(p)).min(kMostAligned * spreads_left(axes).head(p_) / lengths);
-  return (lengths > 0).select(independent.max(aligned) + kResolution * std::sqrt(p), kInfinity);
+  return (lengths > 0).select(independent.max(aligned) + kArithmetic * std::sqrt(p), kInfinity);
 }
 
 }  // namespace pcakit

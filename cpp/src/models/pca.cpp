@@ -13,8 +13,8 @@ namespace {
 
 constexpr Index kFirstGuess = 16;  // components, when a share of the variance is asked for
 
-// An axis whose spread is between these multiples of its error says too little about the rank.
-constexpr double kSurelyNull = 0.5, kSurelyReal = 16;
+/// An axis whose spread is over this many times its error is real, whatever the other axes are.
+constexpr double kSurelyReal = 16;
 
 /// Fits the rows of `sample`, which are data or else the root of some moments.
 class PcaFit {
@@ -90,7 +90,7 @@ class PcaFit {
     spectrum_.emplace(sample_,
                       Spectrum::Request{expected_count(limit_), options_.scale, options_.solver,
                                         Promise::of(float32_, options_.tolerance), options_.seed,
-                                        std::move(factors), true});
+                                        std::move(factors)});
   }
 
   const Moments::Totals& read_totals() {
@@ -158,38 +158,29 @@ class PcaFit {
     return horn_rank(values, rows_, spectrum_->diagonal(), options_.scale, random, team_);
   }
 
-  /// Lists those of the first k components whose spread is above zero, but no more than rounding.
-  /// Returns false if sums in floats are too rough to tell.
+  /// Lists those of the first k components whose spread is above zero, but no more than rounding,
+  /// and recovers those that longer columns hide. Returns false if sums in floats are too rough.
   bool find_null_components(Index k) {
-    const Array& values = decomposition_.pairs.values;
-    const Array lengths = spectrum_->diagonal().sqrt();
     const Rounding rounding(read_totals(), spectrum_->survey().norms, cols_, true);
-    // Scaling a column that varies only by its rounding makes that rounding count as spread.
-    const auto is_promoted =
-        rounding.lengths() == 0 && lengths > 0 && Array::Constant(cols_, options_.scale) > 0;
-    const auto errors = [&](Index axes) -> Array {
-      return is_promoted.select(0.0, rounding.errors(axes).min(2.0) * lengths);
-    };
+    const bool all_wanted = k >= spectrum_->max_rank();
+    const bool may_hide = decomposition_.may_hide_short_columns && spectrum_->can_grade();
+    Array clearance = clearances(rounding, k);
     null_.clear();
-    const Index count = std::min(k, decomposition_.pairs.size());
-    if (count == 0 || values[count - 1] > square(kSurelyReal * errors(0).maxCoeff())) return true;
-
-    const Dense axes = spectrum_->axes(decomposition_, count);
-    Array clearance(count);
-    for (Index i = 0; i < count; ++i) {
-      clearance[i] = std::sqrt(values[i]) / (errors(i) * axes.col(i).array()).matrix().norm();
-    }
-    if ((clearance > kSurelyReal).all()) return true;
+    if (!may_hide && (clearance > kSurelyReal).all()) return true;
     if (spectrum_->is_rough()) return false;
 
     Index null = (clearance <= 1).count();
-    const bool unsure = (clearance > kSurelyNull && clearance <= kSurelyReal).any();
-    if (unsure && k >= spectrum_->max_rank()) {
-      const Index rank =
-          rounding.rank([&](const Array& e) { return ErrorSpectrum(sample_, e).rank(); });
-      null = std::max<Index>(count - rank - is_promoted.count(), 0);
+    if (all_wanted || may_hide) {
+      const auto count = [&](const Array& errors) { return ErrorSpectrum(sample_, errors).rank(); };
+      const Index rank = rounding.rank(count) + promoted(rounding).count();
+      if (may_hide && decomposition_.resolved() < std::min(k, rank)) {
+        decomposition_ = spectrum_->graded();
+        clearance = clearances(rounding, k);
+        null = (clearance <= 1).count();
+      }
+      if (all_wanted) null = std::max<Index>(clearance.size() - rank, 0);
     }
-    null_.resize(count);
+    null_.resize(clearance.size());
     std::iota(null_.begin(), null_.end(), 0);
     std::stable_sort(null_.begin(), null_.end(),
                      [&](Index a, Index b) { return clearance[a] < clearance[b]; });
@@ -198,12 +189,35 @@ class PcaFit {
     return true;
   }
 
+  /// The columns that vary only by their rounding, and that scaling has made as long as any other.
+  Eigen::ArrayX<bool> promoted(const Rounding& rounding) const {
+    return rounding.lengths() == 0 && spectrum_->diagonal() * double(options_.scale) > 0;
+  }
+
+  /// The spread along each of the first k axes that has any, over the error along it. Empty if
+  /// none comes near the error of any column.
+  Array clearances(const Rounding& rounding, Index k) const {
+    const Array& values = decomposition_.pairs.values;
+    const auto errors = [&](Index axes) -> Array {
+      const Array lengths = spectrum_->diagonal().sqrt();
+      return promoted(rounding).select(0.0, rounding.errors(axes).min(2.0) * lengths);
+    };
+    const Index count = std::min(k, decomposition_.pairs.size());
+    if (count == 0 || values[count - 1] > square(kSurelyReal * errors(0).maxCoeff())) return {};
+    const Dense axes = spectrum_->axes(decomposition_, count);
+    Array clearance(count);
+    for (Index i = 0; i < count; ++i) {
+      clearance[i] = std::sqrt(values[i]) / (errors(i) * axes.col(i).array()).matrix().norm();
+    }
+    return clearance;
+  }
+
   /// Throws if moments that another fit handed over do not resolve these axes.
   void require_resolution(const Dense& axes, const Array& values) const {
     if (totals_.resolution.size() == 0) return;
     const Array resolution = totals_.resolution.array() * spectrum_->scale();
     const double slack = kEpsilon * resolution.square().sum();  // for the axes of constant columns
-    for (Index i = 0; i < std::min(axes.cols(), spectrum_->max_rank()); ++i) {
+    for (Index i = 0; i < axes.cols(); ++i) {
       if ((resolution * axes.col(i).array()).square().sum() > values[i] + slack)
         throw beyond_resolution();
     }

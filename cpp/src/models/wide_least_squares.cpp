@@ -66,7 +66,7 @@ WideDesign::WideDesign(const Sample& x, const Moments::Totals& totals, const Rou
     : totals_(totals),
       centred_(centred),
       lengths_(rounding.lengths().head(x.cols())),
-      in_data_units_(x, false, (lengths_ > 0).cast<double>(), true) {
+      in_data_units_(x, false, (lengths_ > 0).cast<double>()) {
   rank_ = rounding.rank([&](Array errors) {
     errors_ = std::move(errors);
     // Dividing by the errors changes each singular value by a factor between the extremes.
@@ -79,6 +79,11 @@ WideDesign::WideDesign(const Sample& x, const Moments::Totals& totals, const Rou
     return by_errors_.emplace(x, errors_).rank();
   });
   rank_ = std::min(rank_, totals.count - centred);
+  Spectrum& plain = in_data_units_.spectrum;
+  Decomposition& shortest = in_data_units_.decomposition;
+  if (shortest.may_hide_short_columns && shortest.resolved() < rank_ && plain.can_grade()) {
+    shortest = plain.graded();
+  }
   const bool has_residuals = totals.count > rank_ + centred;
   keeps_root_ = needs_root || (has_residuals && double(x.cols()) * double(rank_) <= kLargestRoot);
   inverse_.emplace(balanced(), rank_, keeps_root_);

@@ -53,7 +53,7 @@ class WideDesign {
   Index rank_;
   // The shortest solution is in the data's units. All else needs columns with errors of about the
   // same length, which takes a second spectrum if the first does not have them.
-  const WholeSpectrum in_data_units_;
+  WholeSpectrum in_data_units_;
   std::optional<ErrorSpectrum> by_errors_;
   std::optional<PseudoInverse> inverse_;  // of balanced()
   bool keeps_root_;

@@ -79,7 +79,8 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Te
 
 // Let ρ be a column's distance from the basis so far, over the error of that combination. The
 // smallest singular value of the basis, in units of the errors, is above 1 if Σ ρ⁻² < 1 over its
-// columns. The others add none that is above 1 if Σ ρ² < 1 over them.
+// columns. The others add none that is above 1 if their distances, over their own errors, have
+// squares that sum to under 1.
 bool ColumnBasis::split(const std::vector<Index>& order, std::optional<Index> forced) {
   const Index most = std::min(p_, given_.rows());
   root_ = given_;
@@ -105,7 +106,7 @@ bool ColumnBasis::split(const std::vector<Index>& order, std::optional<Index> fo
         taken += 1 / clearance, basis_errors[r] = errors_[j];
         add_to_basis(order, position, w, left);
       } else {
-        left_out += clearance;
+        left_out += square(left / errors_[j]);
         add_relation(j, w, left);
       }
       if (!forced && (taken >= 1 || left_out >= 1)) return false;

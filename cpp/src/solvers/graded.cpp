@@ -1,51 +1,69 @@
 #include "solvers/graded.hpp"
 
+#include <Eigen/Jacobi>
+
 #include "algebra/eigh.hpp"
 #include "algebra/products.hpp"
+#include "algebra/qr.hpp"
 #include "data/rounding.hpp"
-#include "passes/operand.hpp"
+#include "runtime/matrices.hpp"
 #include "solvers/orthonormal.hpp"
 
 namespace pcakit {
+namespace {
 
-// Deflation of the data itself. Each round takes the eigenvalues near the largest, and projects
-// their scores out of every column. A column of which only rounding is left becomes exactly zero,
-// which uncovers the shorter ones.
-Eigenpairs graded_eigenpairs(Dense a, Index most, Team& team) {
-  constexpr double kNearLargest = 1e-6;  // such eigenvalues have ten digits
-  constexpr double kShortest = 1e-150;   // whose square is still a number
-  const Array floors = (Rounding::kResolution * column_lengths(a)).max(kShortest);
-  const bool wide = a.rows() < a.cols();
-  Eigenpairs found{Array(most), Dense(a.cols(), most)};
-  Index count = 0;
-  while (count < most) {
-    const Array lengths = column_lengths(a);
-    a *= (lengths > floors).cast<double>().matrix().asDiagonal();
-    if (!(lengths > floors).any()) break;
-
-    const Dense small = MatrixOperand(wide ? DataView(a.transpose()) : DataView(a), team)
-                            ->scatter(Precision::full)
-                            .matrix;
-    const NonzeroEigenproblem problem(small, team);
-    const Array values = problem.solve(0).values;
-    const Index taken = std::min((values > kNearLargest * values[0]).count(), most - count);
-    const Array shrink = values.head(taken).rsqrt();
-    Dense scores = problem.solve(taken).vectors;
-    if (!wide) scores = product(a, scores * shrink.matrix().asDiagonal(), team);
-    orthonormalise(scores, team, 0);
-
-    const Dense parts = inner_product(scores, a, team);
-    found.values.segment(count, taken) = values.head(taken);
-    found.vectors.middleCols(count, taken) = parts.transpose() * shrink.matrix().asDiagonal();
-    count += taken;
-    a -= product(scores, parts, team);
-    a -= product(scores, inner_product(scores, a, team), team);
+/// Makes each run of columns of similar length orthogonal, by the eigenvectors of its Gram matrix.
+/// That leaves Jacobi's rotations little to do.
+void rotate_similar_columns(Dense& m, Team& team) {
+  constexpr double kSimilar = 1e-3;
+  const Array lengths = column_lengths(m);
+  for (Index first = 0, end = 0; first < m.cols(); first = end) {
+    while (end < m.cols() && lengths[end] >= kSimilar * lengths[first]) ++end;
+    auto run = m.middleCols(first, end - first);
+    run = product(run, eigh(inner_product(run, run, team), run.cols(), team).vectors, team);
   }
-  found = {found.values.head(count), found.vectors.leftCols(count)};
+}
+
+/// One-sided Jacobi: rotates pairs of columns until all are orthogonal.
+void rotate_pairs(Dense& m, Team& team) {
+  constexpr double kOrthogonal = 1e-10;
+  constexpr int kMostSweeps = 40;
+  for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+    const Dense gram = inner_product(m, m, team);
+    Array lengths = gram.diagonal().array().sqrt();
+    bool settled = true;
+    for (Index j = 0; j < m.cols(); ++j) {
+      team.checkpoint(double(j) / double(m.cols()));
+      for (Index i = 0; i < j; ++i) {
+        if (std::abs(gram(i, j)) <= kOrthogonal * lengths[i] * lengths[j]) continue;
+        settled = false;
+        Eigen::JacobiRotation<double> rotation;
+        rotation.makeJacobi(square(lengths[i]), m.col(i).dot(m.col(j)), square(lengths[j]));
+        m.applyOnTheRight(i, j, rotation);
+        lengths[i] = m.col(i).norm(), lengths[j] = m.col(j).norm();
+      }
+    }
+    if (settled) return;
+  }
+  throw NotConverged("the rotations of the graded columns did not converge");
+}
+
+}  // namespace
+
+// Drmač and Veselić: pivoted QR leaves rows that differ in length but are otherwise well
+// conditioned, and rotating those keeps each one's own accuracy. They end as Σ·Vᵀ.
+Eigenpairs graded_eigenpairs(const Dense& a, Index most, Team& team) {
+  constexpr double kShortest = 1e-140;  // whose square and its rounding are still numbers
+  const Array errors = (Rounding::kResolution * column_lengths(a)).max(kShortest);
+  Dense m = PivotedQr(a, std::min(most, a.rows()), team, errors).transposed_factor();
+  rotate_similar_columns(m, team);
+  rotate_pairs(m, team);
+  const Array lengths = column_lengths(m);
+  Eigenpairs pairs{lengths.square(), m * lengths.inverse().matrix().asDiagonal()};
+  pairs.sort();
   // This gives each small axis its tiny, but needed, weights on the long columns.
-  orthonormalise(found.vectors, team, 0);
-  found.sort();
-  return found;
+  orthonormalise(pairs.vectors, team, 0);
+  return pairs;
 }
 
 }  // namespace pcakit

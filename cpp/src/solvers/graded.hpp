@@ -9,6 +9,6 @@ namespace pcakit {
 
 /// The eigenpairs of AᵀA that are above zero, `most` at the most. Each is as accurate as if every
 /// column had been rounded to its own length.
-Eigenpairs graded_eigenpairs(Dense a, Index most, Team& team);
+Eigenpairs graded_eigenpairs(const Dense& a, Index most, Team& team);
 
 }  // namespace pcakit

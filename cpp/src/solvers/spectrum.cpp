@@ -102,16 +102,12 @@ const Dense& Spectrum::factor() {
 }
 
 bool Spectrum::hides_short_columns(const Decomposition& decomposition, Index count) const {
-  // Under the first share of λ₁, an axis has too few digits in the long columns to score a row.
-  // Columns within the other two factors of each other lose nothing, or nothing but near the rank.
-  constexpr double kTooSmall = 1e-20, kFarApart = 1e6, kApart = 1e3;
-  // Past this many cells, a dense copy would cost far more than the route that was planned.
-  constexpr double kMostCells = 0x1p26;
+  // Columns within the second factor of each other lose nothing, and within the first only
+  // eigenvalues that were set to zero.
+  constexpr double kFarApart = 1e6, kApart = 1e3;
   const Eigenpairs& pairs = decomposition.pairs;
   const Array& values = pairs.values;
-  if (values.size() == 0 || (count <= values.size() && values[count - 1] > kTooSmall * values[0]))
-    return false;
-  if (double(routes_.side()) * double(sample_.cols()) > kMostCells) return false;
+  if (values.size() == 0 || decomposition.resolved() >= count) return false;
   const double spread =
       std::sqrt(diagonal_.maxCoeff() / (diagonal_ > 0).select(diagonal_, kInfinity).minCoeff());
   if (spread > kFarApart) return true;
@@ -151,16 +147,17 @@ Decomposition Spectrum::leading(Index count) {
     if (!result && !std::exchange(asked_before_, true) && !dense_) result = solve_leading(count);
     if (!result) result = solve_densely(count);
   }
-  if (request_.any_units && hides_short_columns(*result, count)) {
-    note("deflation");
-    if (is_rough()) start_again();
-    Eigenpairs pairs = graded_eigenpairs(routes_.is_wide() ? operand(false).to_dense() : factor(),
-                                         max_rank_, sample_.team());
-    const double residual = Rounding::kResolution * pairs.values[0];
-    return {std::move(pairs), false, 0, 0, residual};
-  }
+  result->may_hide_short_columns = hides_short_columns(*result, count);
   drop_zeros(result->pairs, max_rank_);
   return std::move(*result);
+}
+
+Decomposition Spectrum::graded() {
+  note("jacobi");
+  Eigenpairs pairs = graded_eigenpairs(routes_.is_wide() ? operand(false).to_dense() : factor(),
+                                       max_rank_, sample_.team());
+  const double residual = pairs.size() > 0 ? Rounding::kResolution * pairs.values[0] : 0;
+  return {std::move(pairs), false, 0, 0, residual};
 }
 
 std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
@@ -195,7 +192,9 @@ std::optional<Decomposition> Spectrum::iterate_on_data(Index count) {
   const Eigenpairs& pairs = found->pairs;
   double rest = 0;
   if (pairs.size() == count && count < max_rank_) {
-    const double rounding = routes_.precision() == Precision::single ? 1e-7 : c.rounding;
+    // Sparse sums come in longer runs than dense ones.
+    const double rounding = (routes_.precision() == Precision::single ? 1e-7 : 4 * kEpsilon) *
+                            (sample_.view().sparse() ? 16 : 1);
     rest = remainder_is_known(diagonal_.sum(), pairs.values, rounding)
                ? diagonal_.sum() - pairs.values.sum()
                : measure_remainder(pairs, transposed);
@@ -349,7 +348,7 @@ std::optional<Spectrum::Root> Spectrum::kept_root(const Decomposition& decomposi
   const bool too_few_rows = max_rank_ < (diagonal_ > 0).count();
   if (factor_ || too_few_rows) return Root{factor(), {}};
   const Eigenpairs& pairs = decomposition.pairs;
-  const double tolerance = 2 * Promise{precision_ == Precision::single}.allowance(1, 0);
+  const double tolerance = 2 * request_.promise.allowance(1, 0);
   const Array errors = matrix_->rounding * diagonal_;
   if (pairs.size() < max_rank_ || max_rank_ == 0) {
     return Root{scatter_root(*matrix_, sample_.team()), (errors / tolerance).sqrt()};

@@ -16,6 +16,13 @@ struct Decomposition {
   double rest_sum = 0;      ///< Σ λ over the eigenvalues that `pairs` leaves out.
   double rest_squares = 0;  ///< Σ λ², likewise; may be an estimate.
   double residual = 0;      ///< Estimate of the largest ‖Cv − λv‖.
+  /// Whether some eigenvalues that were asked for may be lost in the rounding of longer columns.
+  bool may_hide_short_columns = false;
+
+  /// How many axes have enough digits in the longest columns to score a row.
+  Index resolved() const {
+    return pairs.values.size() > 0 ? (pairs.values > 1e-20 * pairs.values[0]).count() : 0;
+  }
 
   /// Some pairs of a matrix with this trace and this sum of squares.
   static Decomposition of(Eigenpairs pairs, bool transposed, double trace, double squares,
@@ -35,8 +42,6 @@ class Spectrum {
     Promise promise;
     std::uint64_t seed;
     Array factors{};  ///< If not empty, each column of A is also multiplied by its factor.
-    /// Whether the eigenvalues of short columns count even below the rounding of the largest.
-    bool any_units = false;
   };
 
   /// Makes the first pass.
@@ -44,6 +49,11 @@ class Spectrum {
 
   /// May be called again with a larger count; the matrix, once formed, is reused.
   Decomposition leading(Index count);
+
+  /// Whether graded() is within reach: it works on a dense matrix, a column at a time.
+  bool can_grade() const { return double(routes_.side()) * double(sample_.cols()) <= 0x1p26; }
+  /// Every eigenpair, however far apart the columns' units are.
+  Decomposition graded();
 
   /// The first `count` eigenvectors of AᵀA, or as many as belong to values above zero.
   Dense axes(const Decomposition& decomposition, Index count) const;
@@ -79,7 +89,6 @@ class Spectrum {
   void scale_columns();
   /// The triangular factor of A, which is as accurate as each column's own length allows.
   const Dense& factor();
-  /// Whether some of the first `count` eigenvalues may be lost in the rounding of longer columns.
   bool hides_short_columns(const Decomposition& decomposition, Index count) const;
   double measure_remainder(const Eigenpairs& pairs, bool transposed);
   std::optional<Decomposition> iterate_on_data(Index count);
