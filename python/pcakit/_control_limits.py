@@ -16,11 +16,12 @@ from . import _core
 from ._errors import warn
 from ._types import Array
 
-_PLAIN_DRAWS = 1024
-#: Further draws are pushed about this many standard deviations into the tail of each statistic.
-_TILTS, _DRAWS_PER_TILT = (1.0, 2.0, 3.5, 5.5), 384
-#: A limit with fewer draws beyond it is not known.
-_FEWEST_BEYOND = 20
+#: Each stage makes this many draws for each statistic, aimed at the highest of the stage before.
+_STAGES, _DRAWS, _HIGHEST = 5, 400, 40
+#: The draws do not reach further into the tails.
+_SMALLEST_ALPHA = 1e-8
+#: The chance from which the tail of a new row's statistic is held to that of χ².
+_ANCHOR = 0.1
 #: Spread that white noise does not explain is put down to factors left out if they would be this
 #: share of the last eigenvalue kept. Below that, it goes more and more to uneven noise.
 _COMPARABLE = 0.3
@@ -28,10 +29,10 @@ _COMPARABLE = 0.3
 _NEGLIGIBLE = 0.01
 #: Where Σ 1/λ over the axes kept is under this, in units of the next λ, the gap has no effect.
 _WIDE_GAP = 1e-3
+#: Tied eigenvalues make the effect of the gap steep without bound; its logarithm stops here.
+_LARGEST_SHIFT = 10.0
 #: Lanczos's estimate of θ₂ is within this share of it, over the root of θ₁² / θ₂.
 _PROBE_ERROR = 2.0
-#: That error matters if the rows and the columns left are in a ratio under this.
-_NARROW = 0.25
 
 
 def _left_out(count: int, spread: float, white: float, ceiling: float) -> tuple[Array, Array]:
@@ -97,26 +98,37 @@ def _held_out(squares: Array, values: Array, sizes: Array, kept: int) -> tuple[A
     return np.array([t2, q / (theta * left)]), left * (1 + gained)
 
 
-def _squares(sizes: Array, scales: Array, seed: int) -> Array:
-    """Σ u² over each group, drawn once for each row of scales. Scales of 1 make u uniform."""
-    draws = np.random.default_rng(seed).standard_gamma(sizes / 2, scales.shape) * scales
+def _squares(sizes: Array, scales: Array, count: int, seed: int) -> Array:
+    """Draws of Σ u² over each group, `count` for each row of scales. Scales of 1 make u uniform."""
+    draws = np.repeat(scales, count, axis=0)
+    draws *= np.random.default_rng(seed).standard_gamma(sizes / 2, draws.shape)
     return np.asarray(draws / draws.sum(axis=1, keepdims=True))
 
 
 def _simulate(statistics: Callable[[Array], Array], sizes: Array) -> tuple[Array, Array]:
-    """Draws of the two statistics and their probabilities, by importance sampling."""
+    """Draws of the two statistics and their probabilities, by adaptive importance sampling."""
+    scales, squares, draws = [np.ones((2, len(sizes)))], [], []
+    for stage in range(_STAGES):
+        squares.append(_squares(sizes, scales[-1], _DRAWS, stage))
+        draws.append(statistics(squares[-1]))
+        highest = squares[-1][draws[-1].argsort()[:, -_HIGHEST:]]
+        scales.append(highest.mean(axis=1) * sizes.sum() / sizes)
+    # Scales s multiply the density by Π s^(−size/2) · (Σ u²/s)^(−m/2).
+    used = np.vstack(scales[:-1])
+    logs = -(sizes.sum() * np.log(np.vstack(squares) @ (1 / used).T) + np.log(used) @ sizes) / 2
+    weights = np.exp(-np.logaddexp.reduce(logs, axis=1))
+    return np.hstack(draws), weights / weights.sum()
+
+
+def _new_row_limit(level: float, chances: Array, statistics: Array, axes: int) -> float:
+    """The simulated quantile, but with a tail no lighter than that of χ² on this many axes."""
     from scipy import special
 
-    plain = _squares(sizes, np.ones((_PLAIN_DRAWS, len(sizes))), 0)
-    pilot = statistics(plain)
-    normal_scores = special.ndtri((pilot.argsort().argsort() + 0.5) / _PLAIN_DRAWS)
-    slopes = normal_scores @ (plain / plain.mean(axis=0)) / _PLAIN_DRAWS
-    logs = np.concatenate([tilt * slopes for tilt in _TILTS])
-    tilted = _squares(sizes, np.repeat(np.exp(logs), _DRAWS_PER_TILT, axis=0), 1)
-    # Scales s multiply the density by Π s^(−size/2) · (Σ u²/s)^(−m/2).
-    ratios = -(sizes.sum() * np.log(np.r_[plain, tilted] @ np.exp(-logs).T) + logs @ sizes) / 2
-    weights = 1 / (_PLAIN_DRAWS + _DRAWS_PER_TILT * np.exp(np.minimum(ratios, 500)).sum(axis=1))
-    return np.c_[pilot, statistics(tilted)], weights / weights.sum()
+    # A new row's statistic is a weighted sum of χ², whose tail is lightest for equal weights. That
+    # of held-out rows can be lighter still: a far-out one would have opened a gap in the spectrum.
+    quantile, anchor = np.interp([level, max(level, _ANCHOR)], chances, statistics)
+    growth = special.chdtri(axes, level) / special.chdtri(axes, max(level, _ANCHOR))
+    return float(max(quantile, anchor * growth))
 
 
 class ControlLimits:
@@ -162,14 +174,19 @@ class ControlLimits:
         if k == 0 and self.degrees > 1 and self.degrees.is_integer():  # a bound, not a measurement
             return _unknown("a fit of 0 components does not measure the spectrum; keep at least 1")
 
+        if alpha < _SMALLEST_ALPHA:
+            return _unknown(f"alpha must be at least {_SMALLEST_ALPHA:g} to be calibrated")
+
         if training not in self._tables:
             self._tables[training] = self._tabulate(training)
         statistics, chances, levels, alphas = self._tables[training]
-        level = np.interp(alpha, alphas, levels)
-        if level < chances[:, _FEWEST_BEYOND].max():
-            return _unknown(f"alpha={alpha:g} is too small to calibrate; use a larger one")
-        t2, q = (float(np.interp(level, chances[i], statistics[i])) for i in range(2))
-        return self._classical(level, True) if training or k == 0 else t2, max(q, rounding)
+        level = float(np.clip(np.interp(alpha, alphas, levels), alpha / 2, alpha))
+        if training:
+            t2, q = self._classical(level, True), float(np.interp(level, chances[1], statistics[1]))
+        else:
+            t2 = _new_row_limit(level, chances[0], statistics[0], k) if k else np.inf
+            q = _new_row_limit(level, chances[1], statistics[1], p - k)
+        return t2, max(q, rounding)
 
     def _classical(self, level: float, training: bool) -> float:
         """T²'s beta limit is always exact, and its F limit if the axes span all that varies."""
@@ -208,12 +225,12 @@ class ControlLimits:
         spread = max(seen / self.degrees - 1, 0)
         white = min(m - k, p - k) / max(m - k, p - k)
         ceiling = kept[-1] if k else 1 + np.sqrt(spread * count)
-        if self.probed and white < _NARROW:
-            # The probe's error can exceed so narrow a spread. Noise spreads no less than white
-            # noise, and no more than a Marchenko-Pastur law that ends at the ceiling; if the
-            # ceiling cuts into white noise, about `cut` is left of its spread.
-            most, cut = (ceiling**0.5 - 1) ** 2, white * (1 - k / min(m, p)) ** 2
-            likely = np.clip(spread, max(min(white, most), cut), max(most, cut))
+        if self.probed:
+            # The probe's error can exceed the spread itself. So it is resolved towards what noise
+            # can have: from the spread of white noise to that of a Marchenko-Pastur law that ends
+            # at the ceiling, or about `cut` if the ceiling cuts into white noise.
+            ending, cut = (ceiling**0.5 - 1) ** 2, white * (1 - k / min(m, p)) ** (2 - 2 * white)
+            likely = np.clip(spread, min(white, ending), max(ending, cut))
             error = _PROBE_ERROR * (1 + spread) / self.degrees**0.5
             spread = np.clip(likely, spread - error, spread + error)
         elif seen > 1:  # Bessel's correction, for the eigenvalue more
@@ -234,7 +251,7 @@ class ControlLimits:
         # So each draw is carried, along the slope of its upper tail, to the gap that this fit has.
         slopes = np.zeros((2, 1))
         if k:
-            pilot = _squares(sizes, np.ones((_PLAIN_DRAWS // 2, len(sizes))), 2)
+            pilot = _squares(sizes, np.ones((1, len(sizes))), _DRAWS, _STAGES)
             here, closeness = _held_out(pilot, values, sizes, g)
             step = np.log(closeness).std()
             there, _ = _held_out(pilot, np.r_[top * np.exp(step), values[g:]], sizes, g)
@@ -243,7 +260,8 @@ class ControlLimits:
 
         def statistics(squares: Array) -> Array:
             draws, closeness = _held_out(squares, values, sizes, g)
-            return np.asarray(draws * (closeness * count / seen) ** slopes)
+            shifts = slopes * np.log(closeness * count / seen)
+            return np.asarray(draws * np.exp(np.clip(shifts, -_LARGEST_SHIFT, _LARGEST_SHIFT)))
 
         draws, weights = _simulate(statistics, sizes)
         draws *= units * (m * (n + 1) / n)
