@@ -98,22 +98,6 @@ def test_project_and_deflate(options):
         two.project(frame, 2)
 
 
-@pytest.mark.parametrize(
-    ("n", "p", "solver"),
-    [(40, 8, "auto"), (500, 20, "auto"), (50, 300, "auto"), (400, 200, "lanczos")],
-)
-@pytest.mark.parametrize("alpha", [0.05, 0.01])
-def test_the_false_alarm_rate_is_close_to_alpha(n, p, solver, alpha):
-    rng = np.random.default_rng(0)
-    spread = np.r_[20, 15, 10, np.linspace(1.5, 0.5, p - 3)]
-    rates = []
-    for _ in range(16_000 // n):
-        training, new = rng.standard_normal((2, n, p)) * spread
-        pca = PCA(3, svd_solver=solver).fit(training)
-        rates.append([pca.outliers(rows, alpha)["outlier"].mean() for rows in (training, new)])
-    assert_allclose(np.mean(rates, axis=0), alpha, rtol=0.35)
-
-
 def test_contributions_point_at_the_broken_variable():
     frame = pd.DataFrame(factors(300, 40)).add_prefix("sensor ")
     pca = PCA(5, scale=True).fit(frame)

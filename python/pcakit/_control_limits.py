@@ -20,8 +20,6 @@ from ._types import Array
 _STAGES, _DRAWS, _HIGHEST = 5, 400, 40
 #: The draws do not reach further into the tails.
 _SMALLEST_ALPHA = 1e-8
-#: The chance from which the tail of a new row's statistic is held to that of χ².
-_ANCHOR = 0.1
 #: Spread that white noise does not explain is put down to factors left out if they would be this
 #: share of the last eigenvalue kept. Below that, it goes more and more to uneven noise.
 _COMPARABLE = 0.3
@@ -120,17 +118,6 @@ def _simulate(statistics: Callable[[Array], Array], sizes: Array) -> tuple[Array
     return np.hstack(draws), weights / weights.sum()
 
 
-def _new_row_limit(level: float, chances: Array, statistics: Array, axes: int) -> float:
-    """The simulated quantile, but with a tail no lighter than that of χ² on this many axes."""
-    from scipy import special
-
-    # A new row's statistic is a weighted sum of χ², whose tail is lightest for equal weights. That
-    # of held-out rows can be lighter still: a far-out one would have opened a gap in the spectrum.
-    quantile, anchor = np.interp([level, max(level, _ANCHOR)], chances, statistics)
-    growth = special.chdtri(axes, level) / special.chdtri(axes, max(level, _ANCHOR))
-    return float(max(quantile, anchor * growth))
-
-
 class ControlLimits:
     """The limits of one fit."""
 
@@ -149,7 +136,7 @@ class ControlLimits:
 
     def are_training_rows(self, t2: Array, q: Array, float32: bool) -> bool:
         """There are n of those, whose T² add up to k·(n − 1) and whose Q to θ₁·(n − 1)."""
-        known, n, k = ~np.isnan(t2), self.n, len(self.kept)
+        known, n, k = ~np.isnan(t2 + q), self.n, len(self.kept)
         if known.sum() != n:
             return False
         theta, tolerance = np.square(self.residual), 1e-3
@@ -181,12 +168,25 @@ class ControlLimits:
             self._tables[training] = self._tabulate(training)
         statistics, chances, levels, alphas = self._tables[training]
         level = float(np.clip(np.interp(alpha, alphas, levels), alpha / 2, alpha))
-        if training:
-            t2, q = self._classical(level, True), float(np.interp(level, chances[1], statistics[1]))
+        t2, q = (float(np.interp(level, chances[i], statistics[i])) for i in range(2))
+        if training or k == 0:
+            t2 = self._classical(level, training)
         else:
-            t2 = _new_row_limit(level, chances[0], statistics[0], k) if k else np.inf
-            q = _new_row_limit(level, chances[1], statistics[1], p - k)
+            t2 = max(t2, self._white_limit(level, np.interp(0.5, chances[1], statistics[1])))
         return t2, max(q, rounding)
+
+    def _white_limit(self, level: float, median_q: float) -> float:
+        """Box's limit of T² if new rows varied along the axes kept as they do along the others.
+
+        They vary no less. Held-out rows can miss that where the last eigenvalue kept is close to
+        the next, since a far-out row would have opened a gap between them.
+        """
+        from scipy import special
+
+        variance = median_q / special.chdtri(len(self.columns) - len(self.kept), 0.5)
+        weights = (np.sqrt(variance) / self.kept) ** 2
+        degrees = weights.sum() ** 2 / (weights @ weights)
+        return float(weights.sum() * special.chdtri(degrees, level) / degrees)
 
     def _classical(self, level: float, training: bool) -> float:
         """T²'s beta limit is always exact, and its F limit if the axes span all that varies."""

@@ -265,8 +265,8 @@ class PcaResults(Incremental[_core.Pca]):
         flagged = (t2 > t2_limit) | (q > q_limit)
         unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
         # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.
-        nullable = unchecked.any()
-        frame.insert(4, 4, pd.arrays.BooleanArray(flagged, unchecked) if nullable else flagged)
+        flags: Any = pd.arrays.BooleanArray(flagged, unchecked) if unchecked.any() else flagged
+        frame.insert(4, 4, flags)
         frame.columns = _outlier_columns().copy(deep=True)
         return frame
 
