@@ -107,13 +107,6 @@ def test_no_effect_with_no_variance_adds_nothing_to_f():
     assert summary.fvalue == pytest.approx(summary.tvalues.iloc[2] ** 2 / 2)
 
 
-@pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
-def test_wide_data_has_no_robust_f():
-    factors, y = regression(20, 3)
-    X = factors @ np.random.default_rng(0).standard_normal((3, 600))
-    assert np.isnan(robust(X, y, "HC0").fvalue)
-
-
 @pytest.mark.parametrize("cov_type", ["HC0", "HC1", "HC2", "HC3"])
 @pytest.mark.parametrize("slope", [1, 1e6])
 @pytest.mark.parametrize("make", [LinearRegression, PCR])
@@ -140,8 +133,10 @@ def test_a_row_of_leverage_one_is_named_by_its_label_among_dropped_rows():
     assert summary.bse.isna().tolist() == [True, False, False, True]
 
 
-def test_a_robust_f_of_many_columns_is_said_to_be_too_bold():
-    assert "p-value is too small" in str(robust(*regression(100, 30), "HC3"))
+def test_a_robust_f_of_many_columns_has_no_p_value():
+    crowded = robust(*regression(100, 30), "HC3")
+    assert np.isnan(crowded.f_pvalue)
+    assert "robust F has no p-value" in str(crowded)
     assert not robust(*regression(100, 3), "HC3").notes
 
 

@@ -426,12 +426,18 @@ def test_masked_rows_in_a_list():
         LinearRegression().fit(WHOLE, list(X[:, 3:4]))
 
 
-@pytest.mark.parametrize("shape", [(30, 6, 6), (3, 40, 7)])
+@pytest.mark.parametrize("shape", [(30, 6, 6), (3, 20, 7)])
 def test_a_list_of_images_is_not_a_stream(shape):
     images = list(np.random.default_rng(0).random(shape))
     for call in (PCA().fit, PCA().fit(iter(images)).transform, Moments):
         with pytest.raises(ValueError, match=r"three dimensions.*iter\(X\)"):
             call(images)
+
+
+def test_a_list_of_tall_arrays_or_of_slices_is_a_stream():
+    X = np.random.default_rng(0).random((120, 6))
+    for batches in (np.split(X, 20), [part.copy() for part in np.split(X, 3)]):
+        assert PCA().fit(batches).n_samples_ == 120
 
 
 def test_an_arrow_column_that_was_an_index():

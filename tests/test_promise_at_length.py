@@ -27,7 +27,9 @@ def test_long_sparse_products(form, dtype, relative):
     A, v = X.astype(np.longdouble), pca._model.components[0].astype(np.longdouble)
     scores = A @ v
     scores -= scores.mean()
-    assert_allclose(pca.explained_variance_, float(scores @ scores / (len(scores) - 1)), rtol=relative)
+    assert_allclose(
+        pca.explained_variance_, float(scores @ scores / (len(scores) - 1)), rtol=relative
+    )
 
 
 def test_a_long_sparse_scatter_keeps_its_null_directions():
@@ -60,7 +62,9 @@ def test_axes_from_the_gram_matrix(dtype, ratio):
 @pytest.mark.parametrize("form", ["csr", "csc"])
 def test_noise_variance_of_data_too_sparse_to_make_dense(dtype, large, form):
     X = one_hot(60_000, 2, 2, 50_000).astype(dtype)
-    X = (X @ sparse.diags_array(np.r_[large, large, 30, 30, np.ones(50_000)].astype(dtype))).asformat(form)
+    X = (
+        X @ sparse.diags_array(np.r_[large, large, 30, 30, np.ones(50_000)].astype(dtype))
+    ).asformat(form)
     # Each factor's columns hold its own variance, but for chance correlations of 1 / 60,000.
     rest = X[:, 2:].astype(float)
     variance = (rest.multiply(rest).sum(axis=0) - rest.sum(axis=0) ** 2 / 60_000).sum() / 59_999

@@ -45,4 +45,6 @@ def test_mixed_weights_do_not_depend_on_the_batches():
     divisor = w.sum() - w @ np.minimum(w, 1) / w.sum()
     expected = np.cov(X.T, aweights=w, bias=True) * w.sum() / divisor
     assert_allclose(cov(X, w), expected)
-    assert_allclose(sum(Moments(X[i : i + 10], w[i : i + 10]) for i in range(0, 90, 10)).cov(), expected)
+    assert_allclose(
+        sum(Moments(X[i : i + 10], w[i : i + 10]) for i in range(0, 90, 10)).cov(), expected
+    )

@@ -173,7 +173,9 @@ class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
         self.verbose = verbose
 
     def _check_params(self) -> PcaOptions:
-        return PcaOptions(components_of(self.n_components), flag("scale", self.scale), ignore_rounding=True)
+        return PcaOptions(
+            components_of(self.n_components), flag("scale", self.scale), ignore_rounding=True
+        )
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[PcrModel, _core.Moments | None]:
         return fit_batch(batch, self._check_params(), run)

@@ -22,7 +22,7 @@ struct Design {
   Vector norms;
   /// p × rank: H such that X·H has orthonormal columns, so that H·Hᵀ is an inverse of XᵀX. A fit of
   /// over 512 columns and fewer rows leaves it with no columns if no residual degree of freedom
-  /// remains, or if it would have over 2²⁶ entries.
+  /// remains, or if it would have over 2²⁴ entries.
   Matrix inverse_root;
   /// Whether a dependence involves the constant, which leaves the intercept undetermined too.
   bool ties_intercept = false;

@@ -12,7 +12,7 @@ constexpr double kLeastForGram = 1e-9;
 /// Columns whose errors differ by less than this factor count as balanced.
 constexpr double kBalanced = 1e3;
 /// The most entries of Design::inverse_root that a fit keeps.
-constexpr double kLargestRoot = 0x1p26;
+constexpr double kLargestRoot = 0x1p24;
 /// A column with this much of a unit null vector is dependent, however large the doubt.
 constexpr double kSurelyDependent = 1e-4;
 
