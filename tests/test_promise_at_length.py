@@ -40,22 +40,16 @@ def test_a_long_sparse_scatter_keeps_its_null_directions():
     assert np.isinf(vif(X)).all()
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("ratio", [3e-2, 1e-2, 1e-3])
-def test_lanczos_in_floats_returns_no_pair_that_rounding_swamps(seed, ratio):
-    values = np.r_[1, ratio * np.linspace(1, 0.5, 40)]
-    X = with_singular_values(900, 120, values, seed).astype(np.float32)
-    for k in (2, 3):
-        assert_promise(PCA(k, svd_solver="lanczos").fit(X), X)
-
-
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("ratio", [1e-1, 2e-2, 1e-2, 1e-3])
-def test_axes_from_the_gram_matrix(dtype, ratio):
-    for seed in range(8):
-        values = np.r_[1, ratio * np.linspace(1, 0.8, 5)]
-        X = with_singular_values(30, 2500, values, seed).astype(dtype)
-        assert_promise(PCA(4).fit(X), X)
+@pytest.mark.parametrize("solver", ["auto", "lanczos"])
+@pytest.mark.parametrize("heavy", ["row", "column"])
+def test_the_axes_of_wide_data_beside_one_that_dominates(dtype, solver, heavy):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        X = with_singular_values(12, 2000, np.sort(10 ** rng.uniform(-2, 0, 5))[::-1], seed)
+        X[np.s_[0] if heavy == "row" else np.s_[:, 0]] *= 10 ** rng.uniform(1, 5)
+        X = X.astype(dtype)
+        assert_promise(PCA(2 + seed % 2, svd_solver=solver).fit(X), X)
 
 
 @pytest.mark.parametrize(("dtype", "large"), [(np.float32, 1e3), (np.float64, 1e7)])

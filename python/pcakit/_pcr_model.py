@@ -20,6 +20,8 @@ from ._types import Array
 
 #: A residual this much longer, as a share of y and at right angles, costs R² its sixth digit.
 _LOST_FIT = 1e-3
+#: Of each column of the moments' root, relative to its length.
+_ROOT_ERROR = 1e-15
 
 
 class Regression(NamedTuple):
@@ -166,6 +168,7 @@ class PcrModel(NamedTuple):
         undetermined = np.append(design.ties_intercept, np.isin(np.arange(p), design.dependent))
         root = rows.root
         left = lengths((root[:, p:] - root[:, :p] @ ours.coefficients.T).T)
+        left += _ROOT_ERROR * lengths(ours.coefficients * design.norms)
         if (left <= np.hypot(theirs.residual_norms, _LOST_FIT * theirs.target_norms)).all():
             linear = fit.linear_model(ours.coefficients, design.null_directions)
             return self._replace(linear=linear, undetermined=undetermined)

@@ -83,9 +83,10 @@ double Rounding::rounded_weight(Index axes, bool centred) const {
   return std::min(all, kMagnified * without(centred + axes));
 }
 
-// The part of each column's spread that belongs to those rows.
+// The part of each column's spread that may belong to those rows. Heavy rows that lie close
+// together understate it, by as much as extrapolating from them magnifies.
 Array Rounding::spreads_left(Index axes) const {
-  const double left = rounded_weight(axes), before = rounded_weight(0, true);
+  const double left = kMagnified * rounded_weight(axes), before = rounded_weight(0, true);
   return spreads_ * (left < before ? std::sqrt(left / before) : 1);
 }
 

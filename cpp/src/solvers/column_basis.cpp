@@ -17,6 +17,8 @@ constexpr Index kBlock = 24;
 constexpr Index kMostRefitted = 64;
 /// A shorter solution may have this many times the rounding of the basic one.
 constexpr double kMostMoved = 100;
+/// Terms this many times longer than y still leave eight digits of its residual.
+constexpr double kMostVouchedFor = 1e7;
 
 /// The first p columns of a triangular factor, in the order in which it took them as pivots.
 std::vector<Index> pivot_order(const Dense& root, Index p) {
@@ -236,7 +238,8 @@ bool ColumnBasis::shorten(LinearModel& model) const {
     return norms.matrix().asDiagonal() * beta * reciprocal(target_norms()).matrix().asDiagonal();
   };
   // A shorter solution may move the weight onto the coarsest of the dependent columns.
-  const Array rounding = kMostMoved * errors.maxCoeff() * column_lengths(scaled(basic));
+  const Array sizes = column_lengths(scaled(basic)),
+              rounding = kMostMoved * errors.maxCoeff() * sizes;
 
   bool changed = false;
   const auto attempt = [&](const std::vector<Index>& kept) {
@@ -244,9 +247,11 @@ bool ColumnBasis::shorten(LinearModel& model) const {
     const Array residuals = column_lengths(given_.middleCols(p_, targets_) -
                                            product(given_.leftCols(p_), unit_beta, team_));
     for (Index t = 0; t < targets_; ++t) {
+      // The factor has errors of its own, so it cannot vouch for much larger coefficients.
+      const double size = unit_beta.col(t).norm();
+      if (size > std::max(2 * sizes[t], kMostVouchedFor)) continue;
       if (!fits_as_well(residuals[t], least[t], rounding[t])) continue;
-      const bool differs =
-          std::abs(residuals[t] - least[t]) > kArithmeticNoise * unit_beta.col(t).norm();
+      const bool differs = std::abs(residuals[t] - least[t]) > kArithmeticNoise * size;
       model.coefficients.row(t) = beta.col(t);
       model.residual_norms[t] = (differs ? residuals[t] : least[t]) * norms_[p_ + t];
       changed = true;

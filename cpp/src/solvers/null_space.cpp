@@ -7,10 +7,15 @@
 namespace pcakit {
 namespace {
 
-/// Each step gains about 16 orders of magnitude between the columns' units.
-constexpr int kRefinements = 4;
 /// A row keeps a dependence if it does so to this share of its terms, as float32 rows do.
 constexpr double kKeptWithin = 1e-6;
+
+/// A solution is refined until it has covered the range of the columns' units, 12 digits a step.
+int refinements_for(const Dense& w) {
+  const Array sizes = w.reshaped().array().abs();
+  const double range = std::max(sizes.maxCoeff(), 1 / (sizes > 0).select(sizes, 1.0).minCoeff());
+  return 1 + int(std::log10(std::min(range, 1e300)) / 12);
+}
 
 /// The shortest [a; b] with a + W·b = c, from a QR factorisation of [I; Wᵀ].
 Dense shortest_by_constraints(const Dense& w, const Dense& c, Team& team) {
@@ -21,7 +26,7 @@ Dense shortest_by_constraints(const Dense& w, const Dense& c, Team& team) {
   const Dense wanted = units.matrix().asDiagonal() * c;
   const PivotedQr qr(m, m.cols(), team);
   Dense x = qr.shortest(wanted);
-  for (int step = 0; step < kRefinements; ++step)
+  for (int steps = refinements_for(w); steps > 0; --steps)
     x += qr.shortest(wanted - inner_product(m, x, team));
   return x;
 }
@@ -34,7 +39,8 @@ Dense shortest_by_projection(const Dense& w, const Dense& c, Team& team) {
   null *= units.matrix().asDiagonal();
   const PivotedQr qr(null, null.cols(), team);
   x.topRows(c.rows()) = c;
-  for (int step = 0; step < kRefinements; ++step) x -= product(null, qr.least_squares(x), team);
+  for (int steps = 1 + refinements_for(w); steps > 0; --steps)
+    x -= product(null, qr.least_squares(x), team);
   return x;
 }
 
