@@ -220,7 +220,7 @@ def test_small_integers_do_not_overflow():
 
 
 @pytest.mark.parametrize("p", [100, 600])
-@pytest.mark.parametrize("unit", [1e6, 1e10, 1e13, 1e20, 1e30])
+@pytest.mark.parametrize("unit", [1e6, 1e10, 1e13, 1e20, 1e30, 1e60])
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
 def test_wide_data_with_a_column_of_large_units(p, unit, seed):

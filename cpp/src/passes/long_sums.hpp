@@ -12,8 +12,10 @@
 
 namespace pcakit {
 
-/// True for one line in 64, in no pattern that data could follow.
-inline bool ends_runs(Index line) { return Random(std::uint64_t(line))() % 64 == 0; }
+/// True for one line in `mean_run`, a power of two, in no pattern that data could follow.
+inline bool ends_runs(Index line, std::uint64_t mean_run = 64) {
+  return (Random(std::uint64_t(line))() & (mean_run - 1)) == 0;
+}
 
 /// The sums that one thread has set aside from an array of T.
 template <class T>
@@ -40,7 +42,10 @@ class LongSums {
       const TwoSum total(high[at], x);
       high[at] = total.sum, low[at] += total.error;
     };
-    for (Index at = 0, size = high_.size(); at < size; ++at) add(at, std::exchange(sums[at], T(0)));
+    for (Index at = 0, size = high_.size(); at < size; ++at) {
+      const double x = std::exchange(sums[at], T(0));
+      std::is_same_v<T, float> ? void(high[at] += x) : add(at, x);  // floats have no digits to lose
+    }
     for (const auto& [at, x] : finished.runs_) add(at, x);
     finished.runs_.clear();
   }

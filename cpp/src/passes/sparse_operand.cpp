@@ -182,9 +182,11 @@ class SparseOperand final : public Operand {
     const Index stride = packed.stride();
     LongSums image(p * stride), small(k * (1 + side));
     const double cost = (kEntryCost + 4 * double(k)) * reader.mean_size() + double(side * side);
+    // An iteration needs fewer digits than a scatter matrix does, so its runs may be longer.
+    constexpr Index kMeanRun = 256;
+    const Chunks chunks = short_sums(reader, cost, p * k);
     team().reduce(
-        short_sums(reader, cost, p * k),
-        [&] { return Part{SparseLine<T>(p), {p, k}, Dense::Zero(k, 1 + side)}; },
+        chunks, [&] { return Part{SparseLine<T>(p), {p, k}, Dense::Zero(k, 1 + side)}; },
         [&](Part& part, Index begin, Index end) {
           VectorRows<T> t(1, k);
           for (Index i = begin; i < end; ++i) {
@@ -196,7 +198,7 @@ class SparseOperand final : public Operand {
                 Eigen::Map<const Eigen::VectorX<T>>(t.at(0, 0), k).template cast<double>();
             part.small.col(0) += reader.outer[i] * wide;
             for (Index j = 0; j < side; ++j) part.small.col(1 + j) += wide[j] * wide;
-            if (!ends_runs(i)) continue;
+            if (chunks.size <= 2 * kMeanRun || !ends_runs(i, kMeanRun)) continue;
             for (Index e = 0; e < part.line.size; ++e) {
               for (Index j = 0; j < k; ++j)
                 part.finished.take(part.image.at(0, 0), part.line.index[e] * stride + j);

@@ -7,6 +7,8 @@
 namespace pcakit {
 namespace {
 
+/// A constraint is met if it is off by no more than this share of its terms.
+constexpr double kSolved = 1e-12;
 /// A row keeps a dependence if it does so to this share of its terms, as float32 rows do.
 constexpr double kKeptWithin = 1e-6;
 
@@ -21,13 +23,15 @@ int refinements_for(const Dense& w) {
 Dense shortest_by_constraints(const Dense& w, const Dense& c, Team& team) {
   Dense m(w.rows() + w.cols(), w.rows());
   m << Dense::Identity(w.rows(), w.rows()), w.transpose();
-  const Array units = m.cwiseAbs().colwise().maxCoeff().cwiseInverse();
-  m *= units.matrix().asDiagonal();
-  const Dense wanted = units.matrix().asDiagonal() * c;
   const PivotedQr qr(m, m.cols(), team);
-  Dense x = qr.shortest(wanted);
-  for (int steps = refinements_for(w); steps > 0; --steps)
-    x += qr.shortest(wanted - inner_product(m, x, team));
+  Dense x = qr.shortest(c);
+  // Q leaves the same error in every coefficient, which a column of large units magnifies.
+  for (int steps = 2 + refinements_for(w); steps > 0; --steps) {
+    const Dense left = c - inner_product(m, x, team);
+    const Dense terms = c.cwiseAbs() + inner_product(m.cwiseAbs(), x.cwiseAbs(), team);
+    if ((left.array().abs() <= kSolved * terms.array()).all()) break;
+    x += qr.shortest(left);
+  }
   return x;
 }
 
