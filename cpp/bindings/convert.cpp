@@ -80,9 +80,28 @@ struct WithGil {
   ~WithGil() { release_gil(); }
 };
 
-int thread_pool_limit() {
+/// The Python function that says how many threads may start. It lives as long as the process.
+py::handle thread_limit;
+
+int ask_thread_limit() {
   const WithGil gil;
-  return py::module_::import("pcakit._options").attr("thread_pool_limit")().cast<int>();
+  return thread_limit().cast<int>();
+}
+
+py::array complete_rows_of(py::handle data, py::handle weights, py::handle run) {
+  const std::vector<bool> complete =
+      without_gil([x = view_of(data), options = options_of(run), w = weights_of(weights)] {
+        return complete_rows(x, options, w);
+      });
+  py::array_t<bool> result(complete.size());
+  std::copy(complete.begin(), complete.end(), result.mutable_data());
+  return std::move(result);
+}
+
+void check_weights(py::handle weights, py::handle run) {
+  const Weights w = weights_of(weights);
+  const std::uint8_t zero = 0;
+  complete_rows(DenseBlock{&zero, DType::u8, w.size, 1, 0, 0}, options_of(run), w);
 }
 
 py::array read_only(py::array array) {
@@ -138,7 +157,7 @@ void set_options(Options& options, py::handle run) {
   const auto [threads, drop, report] = run.cast<std::tuple<int, bool, py::object>>();
   options.threads = threads;
   options.missing = drop ? Missing::drop : Missing::raise;
-  options.thread_limit = thread_pool_limit;
+  if (thread_limit) options.thread_limit = ask_thread_limit;
   // Taking the GIL can mean waiting for another thread, so not often.
   constexpr std::chrono::milliseconds kInterval{40};
   options.progress = [report = py::handle(report), due = Clock::now() + kInterval,
@@ -185,6 +204,9 @@ void bind_data(py::module_& module) {
       .def_property_readonly("shape",
                              [](const Data& d) { return std::pair(d.view.rows(), d.view.cols()); })
       .def_property_readonly("is_float32", [](const Data& d) { return d.view.is_float32(); });
+  module.def("complete_rows", &complete_rows_of);
+  module.def("check_weights", &check_weights);
+  module.def("set_thread_limit", [](py::object function) { thread_limit = function.release(); });
 }
 
 }  // namespace pcakit::python

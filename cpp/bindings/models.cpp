@@ -4,18 +4,20 @@ namespace pcakit::python {
 namespace {
 
 template <class T>
-py::array apply_as(const AffineMap& map, const DataView& x, py::handle run) {
+py::array apply_as(const AffineMap& map, const DataView& x, py::handle run, Weights w) {
   py::array_t<T> result({x.rows(), map.weights().rows()});
   const Output out(result.mutable_data(), x.rows(), map.weights().rows());
   const Options options = options_of(run);
-  without_gil([&] { map.apply(x, out, options); });
+  without_gil([&] { map.apply(x, out, options, w); });
   return std::move(result);
 }
 
 /// The result is float32 for float32 data, unless `widen`.
-py::array apply_map(const AffineMap& map, py::handle data, py::handle run, bool widen) {
+py::array apply_map(const AffineMap& map, py::handle data, py::handle run, bool widen,
+                    py::handle weights) {
   const DataView x = view_of(data);
-  return x.is_float32() && !widen ? apply_as<float>(map, x, run) : apply_as<double>(map, x, run);
+  return (x.is_float32() && !widen ? apply_as<float> : apply_as<double>)(map, x, run,
+                                                                         weights_of(weights));
 }
 
 void bind_affine_map(py::module_& module) {
@@ -24,7 +26,8 @@ void bind_affine_map(py::module_& module) {
                        const Doubles& bias) {
         return AffineMap{{vector_of(high), vector_of(low)}, matrix_of(weights), vector_of(bias)};
       }))
-      .def("apply", &apply_map);
+      .def("apply", &apply_map, py::arg("x"), py::arg("run"), py::arg("widen"),
+           py::arg("weights") = py::none());
 }
 
 void bind_moments(py::module_& module) {
@@ -73,10 +76,9 @@ void bind_moments(py::module_& module) {
   });
 }
 
-/// `components` is an int, a float or a Rule's position in a tuple; `solver` is a Solver's
-/// position.
+/// `components` is an int, a float or a Rule.
 py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
-                     bool whiten, int solver, double tolerance, std::uint64_t seed,
+                     bool whiten, Solver solver, double tolerance, std::uint64_t seed,
                      bool ignore_rounding, py::handle run) {
   auto options = options_of<PcaOptions>(run);
   if (py::isinstance<py::int_>(components)) {
@@ -86,7 +88,7 @@ py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components,
   } else {
     options.components = components.cast<Rule>();
   }
-  options.scale = scale, options.whiten = whiten, options.solver = Solver(solver);
+  options.scale = scale, options.whiten = whiten, options.solver = solver;
   options.tolerance = tolerance, options.seed = seed, options.ignore_rounding = ignore_rounding;
 
   std::optional<Moments> moments;
@@ -107,6 +109,12 @@ void bind_pca(py::module_& module) {
       .value("mle", Rule::mle)
       .value("gavish_donoho", Rule::gavish_donoho)
       .value("parallel", Rule::parallel);
+  py::enum_<Solver>(module, "Solver")
+      .value("automatic", Solver::automatic)
+      .value("power", Solver::power)
+      .value("lanczos", Solver::lanczos)
+      .value("covariance_eigh", Solver::covariance_eigh)
+      .value("full", Solver::full);
   py::class_<Pca>(module, "Pca")
       .def_property_readonly("mean", shared<Pca>(&Pca::mean, &Centre::high))
       .def_property_readonly("mean_low", shared<Pca>(&Pca::mean, &Centre::low))
@@ -131,12 +139,16 @@ void bind_pca(py::module_& module) {
              return pca;
            })
       .def_readonly("report", &Pca::report)
-      .def("distances",
-           [](const Pca& pca, py::handle data, py::handle run, bool original_units) {
-             return adopt(without_gil([&, x = view_of(data), options = options_of(run)] {
-               return pca.distances(x, options, original_units);
-             }));
-           })
+      .def(
+          "distances",
+          [](const Pca& pca, py::handle data, py::handle run, bool original_units,
+             py::handle weights) {
+            return adopt(without_gil(
+                [&, x = view_of(data), options = options_of(run), w = weights_of(weights)] {
+                  return pca.distances(x, options, original_units, w);
+                }));
+          },
+          py::arg("x"), py::arg("run"), py::arg("original_units"), py::arg("weights") = py::none())
       .def("encoder", &Pca::encoder)
       .def("decoder", &Pca::decoder);
   module.def("fit_pca", &fit_pca_of);

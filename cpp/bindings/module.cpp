@@ -5,9 +5,7 @@ namespace pcakit::python {
 namespace {
 
 void translate(std::exception_ptr thrown) {
-  const auto errors = [](const char* name) {
-    return py::module_::import("pcakit._errors").attr(name);
-  };
+  const auto errors = [](const char* name) { return py::module_::import("pcakit").attr(name); };
   try {
     std::rethrow_exception(thrown);
   } catch (const NonFinite& e) {

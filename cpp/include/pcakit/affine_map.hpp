@@ -27,8 +27,10 @@ class PCAKIT_API AffineMap {
   const Matrix& weights() const;  ///< k × p
   const Vector& bias() const;     ///< k
 
-  /// Maps each row of x (n × p) into a row of `out` (n × k), which must not overlap x.
-  void apply(const DataView& x, const Output& out, const Options& options = {}) const;
+  /// Maps each row of x (n × p) into a row of `out` (n × k), which must not overlap x. A row of
+  /// weight 0 may hold anything, and so may its result. Other weights have no effect.
+  void apply(const DataView& x, const Output& out, const Options& options = {},
+             Weights weights = {}) const;
 
   /// Maps each row of x into a new n × k matrix.
   Matrix operator()(const DataView& x, const Options& options = {}) const;

@@ -142,6 +142,11 @@ struct Weights {
   Index size = 0;
 };
 
+/// Whether each row has no NaN, in x or in its weight. A row of weight 0 counts as complete. Throws
+/// as a fit would: for a bad weight, for infinity, and for NaN unless such rows may be dropped.
+PCAKIT_API std::vector<bool> complete_rows(const DataView& x, const Options& options = {},
+                                           Weights weights = {});
+
 /// The caller's buffer for a result, of floats or doubles. Strides are in elements.
 struct Output {
   /// Contiguous and row-major.

@@ -75,9 +75,9 @@ struct PCAKIT_API Pca {
   AffineMap decoder() const;
 
   /// n × 2: for each row of dense x, Hotelling's T², and the squared residual Q. Q is of the scaled
-  /// data, or in the units of x if `original_units`.
-  Matrix distances(const DataView& x, const Options& options = {},
-                   bool original_units = false) const;
+  /// data, or in the units of x if `original_units`. A row of weight 0 may hold anything.
+  Matrix distances(const DataView& x, const Options& options = {}, bool original_units = false,
+                   Weights weights = {}) const;
 
   Matrix transform(const DataView& x, const Options& options = {}) const {
     return encoder()(x, options);

@@ -11,9 +11,7 @@ PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team, Array errors)
   const Index m = a.rows(), n = a.cols();
   std::iota(rows_.begin(), rows_.end(), 0);
   std::iota(columns_.begin(), columns_.end(), 0);
-  const Array size = a.cwiseAbs().rowwise().maxCoeff();
-  std::stable_sort(rows_.begin(), rows_.end(), [&](Index i, Index j) { return size[i] > size[j]; });
-  factors_ = a(rows_, columns_);
+  factors_ = a;
 
   Array squares = factors_.colwise().squaredNorm();
   for (Index k = 0; k < steps; ++k) {
@@ -28,6 +26,11 @@ PivotedQr::PivotedQr(const Dense& a, Index steps, Team& team, Array errors)
     if (errors.size() > 0) std::swap(errors[k], errors[k + longest]);
     factors_.col(k).swap(factors_.col(k + longest));
     std::swap(columns_[k], columns_[k + longest]);
+
+    Index largest = 0;
+    factors_.col(k).tail(m - k).cwiseAbs().maxCoeff(&largest);
+    factors_.row(k).swap(factors_.row(k + largest));
+    std::swap(rows_[k], rows_[k + largest]);
 
     auto x = factors_.col(k).tail(m - k);
     const double first = x[0], diagonal = -std::copysign(x.norm(), first);

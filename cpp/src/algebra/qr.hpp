@@ -7,8 +7,8 @@
 
 namespace pcakit {
 
-/// A[rows, columns] = Q·R, with the largest rows first and the longest remaining column next. Each
-/// row then keeps its own accuracy, however much the rows differ in scale (Cox and Higham).
+/// A[rows, columns] = Q·R, taking the longest remaining column next, and in it the largest entry.
+/// Each row then keeps its own accuracy, however much the rows differ in scale (Powell and Reid).
 class PivotedQr {
  public:
   /// Stops after `steps` columns. If `errors` are given, what is left of a column counts as zero

@@ -96,9 +96,14 @@ void scan(const Sample& sample, double* marks) {
 
 void reject_non_finite(const Sample& sample) { scan(sample, nullptr); }
 
-void reject_unless_missing(const Sample& sample, Missing missing) {
-  std::vector<double> marks(missing == Missing::drop ? sample.rows() : 0);
-  scan(sample, marks.empty() ? nullptr : marks.data());
+std::vector<bool> complete_rows(const DataView& x, const Options& options, Weights weights) {
+  Team team(options);
+  const Sample sample(x, weights, team);
+  if (options.missing == Missing::raise) reject_non_finite(sample);
+  std::vector<bool> complete(x.rows());
+  for (Index i = 0; i < x.rows(); ++i)
+    complete[i] = sample.uses(i) || (weights.data && weights.data[i] == 0);
+  return complete;
 }
 
 void mark_missing(const Sample& sample, double* marks) { scan(sample, marks); }

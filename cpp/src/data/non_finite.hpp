@@ -11,7 +11,4 @@ void reject_non_finite(const Sample& sample);
 /// Sets marks[row] to NaN for each row with a NaN. Throws NonFinite for the first infinity.
 void mark_missing(const Sample& sample, double* marks);
 
-/// Throws NonFinite for the first infinity, or NaN unless such rows may be dropped.
-void reject_unless_missing(const Sample& sample, Missing missing);
-
 }  // namespace pcakit

@@ -28,8 +28,7 @@ Sample::Sample(DataView view, const Sample& whole, bool needs_centring)
 Sample::Sample(DataView view, Weights weights, Missing missing, Team& team)
     : Sample(std::move(view), team) {
   if (cols() == 0) {
-    throw InvalidInput(text("X has no columns: 0 feature(s) (shape=(", rows(),
-                            ", 0)) while a minimum of 1 is required."));
+    throw InvalidInput("X has no columns");
   }
   require_memory(256 * double(cols()), "keeping track of this many columns", "use fewer");
   if (weights.data && weights.size != rows()) {

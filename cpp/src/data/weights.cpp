@@ -65,6 +65,12 @@ WeightTotals total_weights(const double* weights, Index size) {
   return totals;
 }
 
+InvalidInput too_few_rows(Index count) {
+  return InvalidInput(text(
+      "at least 2 rows that are complete and have a weight above zero are needed, but there are ",
+      count));
+}
+
 double variance_divisor(double weight, double unit_weight) {
   constexpr double kLeastShare = 1e-7;  // under this, the subtraction leaves too few digits
   if (!(weight - unit_weight > kLeastShare * weight)) {

@@ -14,6 +14,9 @@ struct WeightTotals {
   double unit = 1;  ///< Σ w·min(w, 1) / Σ w
 };
 
+/// The error for data with only `count` usable rows.
+InvalidInput too_few_rows(Index count);
+
 /// The divisor of a variance. Throws InvalidInput if the weights leave no second row to speak of.
 double variance_divisor(double weight, double unit_weight);
 

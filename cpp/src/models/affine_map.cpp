@@ -1,7 +1,6 @@
 #include "pcakit/affine_map.hpp"
 
 #include "data/lines.hpp"
-#include "data/non_finite.hpp"
 #include "passes/operand.hpp"
 #include "runtime/matrices.hpp"
 
@@ -178,7 +177,8 @@ const Vector& AffineMap::bias() const { return plan_->bias; }
 void AffineMap::apply_row(const double* x, double* out) const { plan_->map_checked_row(x, out); }
 void AffineMap::apply_row(const float* x, float* out) const { plan_->map_checked_row(x, out); }
 
-void AffineMap::apply(const DataView& x, const Output& out, const Options& options) const {
+void AffineMap::apply(const DataView& x, const Output& out, const Options& options,
+                      Weights row_weights) const {
   const Index k = weights().rows(), p = weights().cols();
   if (x.cols() != p)
     throw InvalidInput(text("X has ", x.cols(), " columns, but the model takes ", p));
@@ -199,8 +199,8 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
   if (!x.sparse() && plan_->map_dense(x, out, team)) return;
   const Sample sample = Sample::of_every_row(x, team);
   if (x.sparse() && plan_->map_sparse(sample, out)) return;
-  reject_unless_missing(sample, options.missing);
-  if (options.missing == Missing::raise) throw InvalidInput(kOverflow);
+  complete_rows(x, options, row_weights);
+  if (options.missing == Missing::raise && !row_weights.data) throw InvalidInput(kOverflow);
 }
 
 Matrix AffineMap::operator()(const DataView& x, const Options& options) const {

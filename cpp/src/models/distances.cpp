@@ -1,23 +1,22 @@
 // How far rows lie within a PCA's components, and from them.
-#include "data/non_finite.hpp"
 #include "passes/remainders.hpp"
 #include "pcakit/pca.hpp"
 
 namespace pcakit {
 
-Matrix Pca::distances(const DataView& x, const Options& options, bool original_units) const {
+Matrix Pca::distances(const DataView& x, const Options& options, bool original_units,
+                      Weights weights) const {
   const Index k = components.rows(), p = components.cols();
   if (x.sparse() || x.cols() != p)
     throw InvalidInput(text("X must be dense, with ", p, " columns"));
   Team team(options);
-  const Sample sample = Sample::of_every_row(x, team);
   const Standardisation standardisation{mean.high, mean.low, scale.cwiseInverse()};
   const TileReader<double> reader(x, standardisation, false);
   // With every component kept, what is left is rounding.
   const Array units = (original_units ? scale : Vector::Ones(p)) * double(k < p);
   Matrix result = squared_lengths(reader, x.rows(), components.transpose(),
                                   reciprocal(score_deviation), units, team);
-  if (!result.allFinite()) reject_unless_missing(sample, options.missing);
+  if (!result.allFinite()) complete_rows(x, options, weights);
   return result;
 }
 

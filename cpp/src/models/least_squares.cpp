@@ -13,11 +13,7 @@ namespace {
 LinearModel start_model(const Moments::Totals& totals, Index p, bool intercept) {
   const Index t = totals.epsilon.size() - p;
   if (p < 1 || t < 1) throw InvalidInput("least squares needs at least one column and one target");
-  if (totals.count < 2) {
-    throw InvalidInput(
-        text("least squares needs at least 2 rows with a weight above zero, but X has ",
-             totals.count, " sample(s) (n_samples=", totals.count, ")"));
-  }
+  if (totals.count < 2) throw too_few_rows(totals.count);
   const double keep = intercept ? 1 : 0;
   LinearModel model;
   model.centre = {keep * totals.mean.high.head(p), keep * totals.mean.low.head(p)};
@@ -172,9 +168,7 @@ LinearModel fit_least_squares(const Moments& moments, Index targets,
 }
 
 Design analyse_design(const Moments& moments, const LeastSquaresOptions& options) {
-  if (moments.count() < 2) {
-    throw InvalidInput(text("at least 2 rows are needed, but X has ", moments.count()));
-  }
+  if (moments.count() < 2) throw too_few_rows(moments.count());
   Team team(options);
   require_resolution(moments, team);
   if (!is_wide(moments.count(), moments.cols())) {

@@ -99,29 +99,25 @@ class PcaFit {
 
   /// Returns the most components that there can be.
   Index check(Index count) const {
-    if (count < 2 && !(count == 1 && weight_ >= 2)) {
-      throw InvalidInput(text("PCA needs at least 2 rows, but X has ", count,
-                              " that are complete and have a weight above zero (n_samples=", count,
-                              ")"));
-    }
+    if (count < 2 && !(count == 1 && weight_ >= 2)) throw too_few_rows(count);
     variance_divisor(weight_, unit_weight_);
     if (!(options_.tolerance >= 0 && options_.tolerance < 1)) {
-      throw InvalidInput(text("tol must be at least 0 and under 1, not ", options_.tolerance));
+      throw InvalidInput(
+          text("the tolerance must be at least 0 and under 1, not ", options_.tolerance));
     }
     const Index limit = Index(std::min(double(cols_), std::max(double(count), std::floor(rows_))));
     const auto& wanted = options_.components;
     if (const auto* k = std::get_if<Index>(&wanted); k && (*k < 0 || *k > limit)) {
-      throw InvalidInput(text("n_components=", *k,
-                              " must be between 0 and min(n_samples, n_features)=", limit,
-                              " (n_samples=", count, ", n_features=", cols_, ")"));
+      throw InvalidInput(text("cannot keep ", *k, " components of ", count, " rows and ", cols_,
+                              " columns: the most is ", limit));
     }
     if (const auto* f = std::get_if<VarianceFraction>(&wanted);
         f && !(f->value > 0 && f->value < 1)) {
       throw InvalidInput(text("a share of the variance must be between 0 and 1, not ", f->value));
     }
     if (const auto* r = std::get_if<Rule>(&wanted); r && *r == Rule::mle && rows_ < double(cols_)) {
-      throw InvalidInput(text("n_components='mle' needs as many rows as columns, but there are ",
-                              rows_, " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
+      throw InvalidInput(text("the rule 'mle' needs as many rows as columns, but there are ", rows_,
+                              " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
     }
     require_memory(24 * double(expected_count(limit)) * double(cols_),
                    "holding this many components", "ask for fewer");
