@@ -52,7 +52,7 @@ format: .venv/lint.done
 	$(BIN)/clang-format -i $(CPP_FILES)
 
 $(BUILD)/build.ninja: Makefile | .venv/demo.done
-	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DPCAKIT_PYTHON=ON -DPCAKIT_TESTS=ON -DPCAKIT_UNITY=OFF \
+	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DPCAKIT_PYTHON=ON -DPCAKIT_TESTS=ON \
 	  -UPCAKIT_VARIANTS $(if $(CI),-DPCAKIT_WERROR=ON) -DPython_EXECUTABLE=$(BIN)/python \
 	  -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=$(CURDIR)/python/pcakit
 	touch $@

@@ -1,8 +1,14 @@
 file(GLOB_RECURSE PCAKIT_SOURCES CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cpp/src/*.cpp")
 
+# Each layer is one piece of a unity build.
+foreach(source IN LISTS PCAKIT_SOURCES)
+  string(REGEX MATCH "cpp/src/([a-z]+)/[a-z_0-9/]+\\.cpp$" path "${source}")
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${CMAKE_MATCH_1}")
+endforeach()
+
 # Error-free sums need each product rounded as written.
-set(PCAKIT_UNFUSED_SOURCES "${PROJECT_SOURCE_DIR}/cpp/src/passes/residuals.cpp"
-                           "${PROJECT_SOURCE_DIR}/cpp/src/models/refinement.cpp")
+set(PCAKIT_UNFUSED_SOURCES "${PROJECT_SOURCE_DIR}/cpp/src/regression/residuals.cpp"
+                           "${PROJECT_SOURCE_DIR}/cpp/src/regression/refinement.cpp")
 set_source_files_properties(${PCAKIT_UNFUSED_SOURCES} PROPERTIES
   COMPILE_OPTIONS -ffp-contract=off SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
@@ -40,8 +46,8 @@ function(pcakit_add_core target)
   # lies. Eigen 5's triangular solver for it writes to an allocation without checking it.
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
                                        PUBLIC EIGEN_FAST_MATH=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
-  # A build from scratch is fastest in one piece, and one that is repeated in many.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  # A build from scratch is fastest in a few pieces, and one that is repeated in many.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PCAKIT_UNITY} UNITY_BUILD_MODE GROUP)
   if(NOT PCAKIT_UNITY)
     target_precompile_headers(${target} PRIVATE <Eigen/Core> <Eigen/SparseCore>)
   endif()

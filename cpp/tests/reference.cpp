@@ -1,6 +1,6 @@
 #include "reference.hpp"
 
-#include "algebra/eigenpairs.hpp"
+#include "linalg/eigenpairs.hpp"
 
 namespace pcakit::tests {
 

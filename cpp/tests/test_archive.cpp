@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "reference.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/platform.hpp"
 
 namespace pcakit::tests {
 namespace {

@@ -1,5 +1,5 @@
 // One suite for our dense eigensolver and, when it is linked, LAPACK's.
-#include "algebra/eigh.hpp"
+#include "linalg/eigh.hpp"
 #include "reference.hpp"
 
 #ifdef PCAKIT_LINKED_LAPACK
@@ -28,9 +28,9 @@ void check_solvers(const Matrix& a) {
   const Index n = a.rows();
   Options options;
   options.threads = 3;
-  Team team(options);
+  Threads threads(options);
   // All of the pairs fix the spectrum, to which the partial solutions are then held.
-  const Eigenpairs whole = eigh(a, n, team);
+  const Eigenpairs whole = eigh(a, n, threads);
   const double tolerance = 4 * double(n + 4) * kEpsilon, norm = whole.values.abs().maxCoeff();
   check_pairs(a, whole, n, norm);
   CHECK_AT_MOST(std::abs(whole.values.sum() - a.trace()), double(n) * tolerance * norm);
@@ -38,14 +38,8 @@ void check_solvers(const Matrix& a) {
     check_pairs(a, part, count, norm);
     CHECK_AT_MOST(difference(part.values, whole.values), tolerance);
   };
-  for (const Index count : {Index(1), std::min<Index>(n, 3), (n + 1) / 2}) {
-    const Eigenpairs few = eigh(a, count, team, Values::wanted);
-    check_pairs(a, few, count, norm);
-    CHECK_AT_MOST((few.values - whole.values.head(few.values.size())).abs().maxCoeff(),
-                  tolerance * norm);
-  }
-  for (const Index count : {Index(0), std::min<Index>(n, 5)}) {
-    check_part(eigh(a, count, team), count);
+  for (const Index count : {Index(0), Index(1), std::min<Index>(n, 5), (n + 1) / 2}) {
+    check_part(eigh(a, count, threads), count);
   }
 #ifdef PCAKIT_LINKED_LAPACK
   for (const Index count : {Index(0), n / 2, n})
@@ -112,7 +106,7 @@ TEST(eigh_of_graded_matrices) {
   check_family([](Index n) { return with_spectrum(n, [](Index i) { return std::pow(0.3, i); }); });
   for (const bool rising : {false, true}) {
     check_family([=](Index n) {
-      Dense a = symmetrised(noise(n, n));
+      ColMatrix a = symmetrised(noise(n, n));
       const Array grades = Array::LinSpaced(n, 0, -230).exp();
       scale_both_sides(a, rising ? Array(grades.reverse()) : grades);
       return symmetrised(a);
@@ -132,15 +126,6 @@ TEST(eigh_of_glued_matrices) {
   }
 }
 
-TEST(a_few_separate_eigenvalues_are_found_without_the_rest) {
-  const Options options;
-  Team team(options);
-  for (const Index count : {1, 7, 16, 17, 45}) {
-    CHECK(eigh(plain_covariance(noise(300, 90)), count, team, Values::wanted).values.size() ==
-          count);
-  }
-}
-
 TEST(eigh_at_extreme_scales) {
   for (const double scale : {1e-290, 1e290}) check_solvers(scale * symmetrised(noise(40, 40)));
 }
@@ -156,9 +141,9 @@ TEST(a_large_problem_goes_to_the_callers_lapack) {
     return Lapack{[](const char*, const char*, const int*, double*, const int*, double*, double*,
                      const int*, int*, const int*, int* info) { *info = 1; }};
   };
-  Team team(options);
-  CHECK(eigh(Dense::Identity(50, 50), 1, team).values[0] == 1);
-  CHECK_THROWS(NotConverged, eigh(Dense::Zero(3000, 3000), 1, team));
+  Threads threads(options);
+  CHECK(eigh(ColMatrix::Identity(50, 50), 1, threads).values[0] == 1);
+  CHECK_THROWS(NotConverged, eigh(ColMatrix::Zero(3000, 3000), 1, threads));
 }
 
 }  // namespace

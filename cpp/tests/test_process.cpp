@@ -6,7 +6,7 @@
 
 #include "allocations.hpp"
 #include "reference.hpp"
-#include "runtime/team.hpp"
+#include "runtime/threads.hpp"
 
 namespace pcakit::tests {
 namespace {
@@ -143,25 +143,26 @@ TEST(an_exception_on_a_worker_reaches_the_caller) {
   const Options options = on_threads(3, Options{});
   const Chunks chunks = Chunks::one_each(40, 1e9);
   const auto caller = std::this_thread::get_id();
-  Team team(options);
+  Threads threads(options);
   std::atomic<bool> thrown{false};
   const auto fail_on_worker = [&](int&, Index, Index) {
     if (std::this_thread::get_id() != caller) thrown = true, throw std::range_error("worker");
     while (!thrown) std::this_thread::yield();
   };
-  CHECK_THROWS(std::range_error, team.reduce(chunks, [] { return 0; }, fail_on_worker, [](int) {}));
+  CHECK_THROWS(std::range_error,
+               threads.reduce(chunks, [] { return 0; }, fail_on_worker, [](int) {}));
 
   std::atomic<Index> done{0};
-  team.for_each(chunks, [&](Index begin, Index end) { done += end - begin; });
+  threads.for_each(chunks, [&](Index begin, Index end) { done += end - begin; });
   CHECK(done == 40);
 }
 
 TEST(a_reduction_runs_ahead_of_a_slow_thread_and_merges_in_order) {
   const Options options = on_threads(2, Options{});
-  Team team(options);
+  Threads threads(options);
   std::atomic<Index> finished{0};
   std::vector<Index> merged;
-  team.reduce(
+  threads.reduce(
       Chunks::one_each(6, 1e9), [] { return Index(-1); },
       [&](Index& state, Index begin, Index) {
         while (begin == 0 && finished < 2) std::this_thread::yield();
@@ -173,14 +174,14 @@ TEST(a_reduction_runs_ahead_of_a_slow_thread_and_merges_in_order) {
 
 TEST(large_states_are_few_however_many_the_threads) {
   const Options options = on_threads(8, Options{});
-  Team team(options);
+  Threads threads(options);
   Chunks chunks = Chunks::one_each(64, 1e9);
   chunks.state_bytes = 1e9;
   std::atomic<int> made{0};
   const auto slow = [](int, Index, Index) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   };
-  team.reduce(chunks, [&] { return ++made; }, slow, [](int) {});
+  threads.reduce(chunks, [&] { return ++made; }, slow, [](int) {});
   CHECK(made <= 2);
 }
 

@@ -1,5 +1,5 @@
 // B·V at the edges of vectors, tiles, slabs and blocks, whichever way the data is read.
-#include "passes/operand.hpp"
+#include "matrix/standardised_matrix.hpp"
 #include "reference.hpp"
 
 namespace pcakit::tests {
@@ -19,12 +19,13 @@ void check_product(const DataView& view, const Matrix& x, double level, Index k,
   const Matrix expected = times(b, v).rowwise() + bias.matrix().transpose();
 
   const Options options;
-  Team team(options);
-  const Sample sample(view, {}, team);
-  const auto operand = make_operand(sample, s, transposed);
+  Threads threads(options);
+  const WeightedData data(view, {}, threads);
+  const auto standardised = standardise(data, s, transposed);
   const bool single = std::is_same_v<T, float>;
   const auto check_into = [&](auto out) {
-    CHECK(operand->multiply({Dense(v), bias}, single ? Precision::single : Precision::full, out));
+    CHECK(standardised->multiply({ColMatrix(v), bias}, single ? Precision::single : Precision::full,
+                                 out));
     CHECK_AT_MOST(difference(out.template cast<double>(), expected), single ? 3e-6 : 1e-14);
   };
   check_into(ByRows<T>(b.rows(), k));
@@ -83,10 +84,10 @@ TEST(bytes_multiply_exactly_at_their_extremes) {
     s.shift.head(p / 2) = 255;
     const Matrix b = bytes.cast<double>().rowwise() - s.shift.matrix().transpose();
     const Options options;
-    Team team(options);
-    const Sample sample(bytes, {}, team);
+    Threads threads(options);
+    const WeightedData data(bytes, {}, threads);
     const Scatter scatter =
-        make_operand(sample, s)->scatter(Precision::single, nullptr, Products::of_bytes);
+        standardise(data, s)->scatter(Precision::single, nullptr, ScatterPrecision::bytes);
     CHECK(Matrix(scatter.matrix) == times(b.transpose(), b));
   }
 }
@@ -97,13 +98,13 @@ TEST(coarse_products_err_as_their_noise_says) {
   ByRows<float> x = (noise(n, p).array() > 0).cast<float>() * 0.37f - 0.11f;
   x(5, 0) = 1e4;
   const Options options;
-  Team team(options);
-  const Sample sample(x, {}, team);
-  const Scatter scatter = make_operand(sample, Standardisation::identity(p))
-                              ->scatter(Precision::single, nullptr, Products::coarse);
-  const Dense exact = times(x.cast<double>().transpose(), x.cast<double>());
-  const Dense variance = exact.diagonal() * scatter.noise.matrix().transpose();
-  const Dense deviations =
+  Threads threads(options);
+  const WeightedData data(x, {}, threads);
+  const Scatter scatter = standardise(data, Standardisation::identity(p))
+                              ->scatter(Precision::single, nullptr, ScatterPrecision::int16);
+  const ColMatrix exact = times(x.cast<double>().transpose(), x.cast<double>());
+  const ColMatrix variance = exact.diagonal() * scatter.noise.matrix().transpose();
+  const ColMatrix deviations =
       (scatter.matrix - exact).array() / (variance + variance.transpose()).array().sqrt();
   CHECK_AT_MOST(deviations.cwiseAbs().maxCoeff(), 5);
   CHECK_AT_MOST(deviations.squaredNorm(), double(p * p));

@@ -1,5 +1,5 @@
 // Sizes on both sides of every vector, tile and block edge, for every instruction set.
-#include "passes/operand.hpp"
+#include "matrix/standardised_matrix.hpp"
 #include "reference.hpp"
 
 namespace pcakit::tests {
@@ -122,17 +122,17 @@ TEST(wide_rows_are_mapped_slab_by_slab) {
 
 TEST(doubles_are_centred_before_they_are_narrowed) {
   const Options options;
-  Team team(options);
+  Threads threads(options);
   for (const Index n : {1, 7, 9, 33, 263}) {
     for (const Index p : {1, 5, 16, 21, 259}) {
       set_case(text(n, " x ", p));
       const Matrix x = factors(n, p), by_rows = x.array() + 0x1p20;
       const ByCols<double> by_cols = by_rows;
       for (const DataView& view : {DataView(by_rows), DataView(by_cols)}) {
-        const Sample sample(view, {}, team);
+        const WeightedData data(view, {}, threads);
         const Standardisation shifted{Array::Constant(p, 0x1p20), Array::Zero(p), Array::Ones(p)};
         const auto scatter = [&](bool transposed) {
-          return make_operand(sample, shifted, transposed)->scatter(Precision::single).matrix;
+          return standardise(data, shifted, transposed)->scatter(Precision::single).matrix;
         };
         CHECK_AT_MOST(difference(scatter(false), times(x.transpose(), x)), 1e-5);
         CHECK_AT_MOST(difference(scatter(true), times(x, x.transpose())), 1e-5);

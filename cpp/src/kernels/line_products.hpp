@@ -6,9 +6,10 @@
 
 namespace pcakit {
 
-/// Some lines of a matrix D, each contiguous in memory, less a centre for each line or else for
-/// each position along them. The last vector of a line ends with it, so it may reach back before
-/// position 0: in the lines, and in everything else that is indexed by position.
+/// Some lines (rows or columns) of the centred data D, each contiguous in memory. The centre
+/// belongs to the line if CentredByLine, and otherwise to the position along it. The last vector of
+/// a line ends with it, so it may reach back before position 0: in the lines, and in everything
+/// else that is indexed by position.
 template <class T, bool CentredByLine>
 struct Band {
   /// −D(line, at), since a subtraction can take only its second operand straight from memory.

@@ -8,11 +8,6 @@
 
 namespace pcakit {
 
-/// Whether data of this shape is too large to be in cache already.
-inline bool likely_out_of_cache(Index rows, Index cols) { return rows >= (Index(1) << 18) / cols; }
-
-/// For loops that read several streams at once, which the CPU does not follow far enough ahead.
-constexpr Index kFetchDistance = 1024;
 PCAKIT_INLINE void fetch_ahead(const void* reading, Index bytes) {
   __builtin_prefetch(
       reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(reading) + bytes));

@@ -109,8 +109,8 @@ class Panels {
     std::copy_n(at(row, col), count - col, to + col);
   }
 
-  Dense to_dense() const {
-    auto matrix = unwritten<Dense>(rows_, cols_);
+  ColMatrix to_dense() const {
+    auto matrix = unwritten<ColMatrix>(rows_, cols_);
     for (Index j = 0; j < cols_; ++j) {
       const Stored* column = at(0, j);
       for (Index i = 0; i < rows_; ++i) matrix(i, j) = column[i * kWidth];

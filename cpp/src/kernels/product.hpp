@@ -1,8 +1,8 @@
 // The register-tile kernel, and the three products built on it.
 #pragma once
 
+#include "kernels/int16_pairs.hpp"
 #include "kernels/lookahead.hpp"
-#include "kernels/pairs.hpp"
 #include "kernels/panels.hpp"
 
 namespace pcakit {
@@ -18,7 +18,7 @@ constexpr int fetches_per_step(int vectors) {
 template <bool Transposed, int Vectors, bool Fused = false, class T, class Sink>
 void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index row, Index col,
                    Sink& sink, Lookahead::Cursor& lookahead) {
-  if constexpr (std::is_same_v<T, Pair> && kMayFusePairs && !Fused) {
+  if constexpr (std::is_same_v<T, Int16Pair> && kMayFusePairs && !Fused) {
     if (cpu_fuses_pairs())
       return register_tile<Transposed, Vectors, true>(a, b, depth, row, col, sink, lookahead);
   }
@@ -40,7 +40,7 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
       const T x = Transposed ? left[i / W * a_stride + d * W + i % W] : left[i * W + d];
 #pragma GCC unroll 3
       for (int v = 0; v < Vectors; ++v) {
-        if constexpr (std::is_same_v<T, Pair>) {
+        if constexpr (std::is_same_v<T, Int16Pair>) {
           add_dot_pairs<Fused>(chains[chain][i][v], x + Vec<T>{}, y[v]);
         } else {
           chains[chain][i][v] += x * y[v];

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#define PCAKIT_INLINE inline __attribute__((always_inline))
+#include "runtime/common.hpp"
 
 namespace pcakit {
 
@@ -78,7 +78,7 @@ PCAKIT_INLINE Vec<T, Lanes> gather_as(const void* from, std::ptrdiff_t step) {
   }
 }
 
-/// The same for numbers that adjoin.
+/// Adjoining numbers of type From, as a vector of T.
 template <class T, class From>
 PCAKIT_INLINE Vec<T> load_as(const void* from) {
   return gather_as<T, From>(from, sizeof(From));

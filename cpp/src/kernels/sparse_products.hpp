@@ -1,16 +1,15 @@
-// Products of one sparse line with a dense matrix.
+// ScatterPrecision of one sparse line with a dense matrix.
 #pragma once
 
 #include <vector>
 
 #include "kernels/panels.hpp"
+#include "runtime/double_double.hpp"
 
 namespace pcakit {
 
-/// A stored entry costs about as much time as this many multiply-adds of the dense kernel.
-constexpr double kEntryCost = 24;
-
-/// The entries are the caller's own where those serve as they are, and else lie in the buffers.
+/// One row or column. It points into the caller's arrays if they need no conversion, and otherwise
+/// into its own buffers.
 template <class T>
 struct SparseLine {
   explicit SparseLine(Index width) : index_buffer(width), value_buffer(width) {}
@@ -49,7 +48,7 @@ class VectorRows {
         cols_(cols),
         stride_(padded(cols)),
         data_(round_up(rows, kLanes<T>) * stride_ + kLanes<T>) {}
-  explicit VectorRows(const DenseRef& m) : VectorRows(m.rows(), m.cols()) {
+  explicit VectorRows(const MatrixRef& m) : VectorRows(m.rows(), m.cols()) {
     values() = m.cast<T>();
   }
 
@@ -100,8 +99,8 @@ void gather(const SparseLine<T>& line, const VectorRows<T>& v, T* t) {
     using V = decltype(vector);
     constexpr Index kWidth = sizeof(V) / sizeof(T);
     constexpr Index kRun = 256;
-    V high[count], low[count] = {};
-    for (int i = 0; i < count; ++i) high[i] = load<V>(t + col + i * kWidth);
+    DoubleDouble<V> total[count];
+    for (int i = 0; i < count; ++i) total[i].high = load<V>(t + col + i * kWidth);
     for (Index first = 0; first < size; first += kRun) {
       V sums[2][count] = {};  // two chains of additions, to hide their latency
       const auto add = [&](Index e, V* sum) {
@@ -112,17 +111,16 @@ void gather(const SparseLine<T>& line, const VectorRows<T>& v, T* t) {
       for (Index e = first; e + 1 < end; e += 2) add(e, sums[0]), add(e + 1, sums[1]);
       if (end % 2) add(end - 1, sums[0]);
       for (int i = 0; i < count; ++i) {
-        const TwoSum<V> total(high[i], sums[0][i] + sums[1][i]);
-        high[i] = total.sum, low[i] += total.error;
+        total[i].add(sums[0][i] + sums[1][i]);
       }
     }
-    for (int i = 0; i < count; ++i) store(t + col + i * kWidth, high[i] + low[i]);
+    for (int i = 0; i < count; ++i) store(t + col + i * kWidth, total[i].value());
   });
 }
 
 /// Z += lineᵀ·t
 template <class T>
-void spread(const SparseLine<T>& line, const T* t, VectorRows<T>& z) {
+void add_outer_product(const SparseLine<T>& line, const T* t, VectorRows<T>& z) {
   const Index stride = z.stride(), size = line.size;
   const std::uint32_t* index = line.index;
   const T* value = line.value;

@@ -8,15 +8,18 @@
 #include <string>
 
 #include "pcakit/errors.hpp"
+#include "runtime/tuning.hpp"
+
+#define PCAKIT_INLINE inline __attribute__((always_inline))
 
 namespace pcakit {
 
 // Aligned, so that vectorised sums split, and round, the same way on every run.
-// To give a matrix that is not empty another size, move into it: `m = Dense(expression)`. Eigen's
-// resizing frees first, and so frees twice if the allocation then fails.
-using Dense = Eigen::MatrixXd;
+// To give a matrix that is not empty another size, move into it: `m = ColMatrix(expression)`.
+// Eigen's resizing frees first, and so frees twice if the allocation then fails.
+using ColMatrix = Eigen::MatrixXd;
 using Array = Eigen::ArrayXd;
-using DenseRef = Eigen::Ref<const Dense>;
+using MatrixRef = Eigen::Ref<const ColMatrix>;
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -48,16 +51,9 @@ inline double unit_for(double x) {
 }
 
 /// m ← diag(s)·m·diag(s)
-inline void scale_both_sides(Dense& m, const Array& s) {
+inline void scale_both_sides(ColMatrix& m, const Array& s) {
   for (Index j = 0; j < m.cols(); ++j) m.col(j).array() = m.col(j).array() * s * s[j];
 }
-
-/// A rounded sum and its exact error (Knuth).
-template <class T>
-struct TwoSum {
-  TwoSum(T a, T b) : sum(a + b), error((a - (sum - (sum - a))) + (b - (sum - a))) {}
-  T sum, error;
-};
 
 template <class... Parts>
 std::string text(const Parts&... parts) {

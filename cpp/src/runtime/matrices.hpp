@@ -1,7 +1,7 @@
 // Making large matrices.
 #pragma once
 
-#include "runtime/machine.hpp"
+#include "runtime/platform.hpp"
 #include "runtime/range.hpp"
 
 namespace pcakit {
@@ -22,7 +22,7 @@ AnyMatrix zeros(Index rows, Index cols) {
 }
 
 /// The length of each column, with no overflow or underflow in the squares.
-inline Array column_lengths(const DenseRef& m) {
+inline Array column_lengths(const MatrixRef& m) {
   Array norms = Array::Zero(m.cols());
   for (Index j = 0; m.rows() > 0 && j < m.cols(); ++j) {
     norms[j] = m.col(j).norm();

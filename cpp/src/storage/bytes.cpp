@@ -51,7 +51,7 @@ Word length_of(const Archive& archive) {
   return length;
 }
 
-/// The same, with the checksum.
+/// Emits the whole file, with its length and its checksum.
 template <class Emit>
 void write_whole(const Archive& archive, const Emit& emit) {
   Word checksum = 0;

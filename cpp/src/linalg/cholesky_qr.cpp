@@ -1,0 +1,106 @@
+#include "linalg/cholesky_qr.hpp"
+
+#include "linalg/cholesky.hpp"
+#include "linalg/products.hpp"
+
+namespace pcakit {
+namespace {
+
+/// A pivot this far below the sums it comes from still has 10 digits.
+constexpr double kSmallestPivot = 2e-5;
+constexpr int kMostPasses = 64;
+
+/// The factor of the columns scaled to length 1, as it grows. Columns are in pivot order.
+class GrowingFactor {
+ public:
+  /// Leaves in `scatter` the correlations of the columns that are not zero.
+  explicit GrowingFactor(ColMatrix& scatter) : norms_(scatter.diagonal().array().sqrt()) {
+    for (Index j = 0; j < norms_.size(); ++j) {
+      if (norms_[j] > 0) order_.push_back(j);
+    }
+    scale_both_sides(scatter, reciprocal(norms_));
+    if (size() < scatter.cols()) scatter = ColMatrix(scatter(order_, order_));
+    r_ = zeros<ColMatrix>(size(), size());
+  }
+
+  Index pending() const { return size() - settled_; }
+
+  /// Continues with the scatter of what is left of the pending columns.
+  void extend(const ColMatrix& residual_scatter, double floor, Threads& threads) {
+    const PartialCholesky more = pivoted_cholesky(residual_scatter, floor, threads);
+    const std::vector<Index> before(order_.begin() + settled_, order_.end());
+    for (Index j = 0; j < pending(); ++j) order_[settled_ + j] = before[more.order[j]];
+    const ColMatrix rows_above = coupling();
+    for (Index j = 0; j < pending(); ++j) coupling().col(j) = rows_above.col(more.order[j]);
+    r_.block(settled_, settled_, more.rows.rows(), pending()) = more.rows;
+    settled_ += more.rows.rows();
+  }
+
+  /// One pass: settles the pending columns with the largest residuals. Returns false if all of the
+  /// residuals are rounding noise.
+  bool measure_residuals(const StandardisedMatrix& b) {
+    const auto r = r_.topLeftCorner(settled_, settled_);
+    const ColMatrix w = solve_upper(r, coupling(), b.threads());
+    ColMatrix combinations = ColMatrix::Zero(norms_.size(), pending());
+    for (Index i = 0; i < settled_; ++i)
+      combinations.row(order_[i]) = -w.row(i) / norms_[order_[i]];
+    for (Index j = 0; j < pending(); ++j) {
+      combinations(order_[settled_ + j], j) = 1 / norms_[order_[settled_ + j]];
+    }
+    const GramProduct pass = b.gram_times(combinations, Precision::full, true);
+
+    // The residuals T still hold a little of the settled columns Q·R, namely Q·QᵀT.
+    ColMatrix overlap(settled_, pending());
+    for (Index i = 0; i < settled_; ++i)
+      overlap.row(i) = pass.image.row(order_[i]) / norms_[order_[i]];
+    overlap = solve_upper_transposed(r, std::move(overlap), b.threads());
+    coupling() += overlap;
+    ColMatrix residual_scatter = pass.gram - inner_product(overlap, overlap, b.threads());
+
+    const Array noise = square(4 * kEpsilon) * (1 + w.colwise().squaredNorm().array());
+    const Array real = (residual_scatter.diagonal().array() > noise).cast<double>();
+    if (real.sum() == 0) return false;
+    scale_both_sides(residual_scatter, real);
+    extend(residual_scatter, kSmallestPivot * (pass.gram.diagonal().array() * real).maxCoeff(),
+           b.threads());
+    return true;
+  }
+
+  ColMatrix result() const {
+    auto factor = zeros<ColMatrix>(settled_, norms_.size());
+    for (Index j = 0; j < size(); ++j) {
+      factor.col(order_[j]) = r_.col(j).head(settled_) * norms_[order_[j]];
+    }
+    return factor;
+  }
+
+ private:
+  Index size() const { return Index(order_.size()); }
+  Eigen::Block<ColMatrix> coupling() { return r_.topRightCorner(settled_, pending()); }
+
+  Array norms_;
+  std::vector<Index> order_;
+  ColMatrix r_;
+  Index settled_ = 0;
+};
+
+}  // namespace
+
+ColMatrix triangular_factor(const StandardisedMatrix& b, ColMatrix scatter) {
+  GrowingFactor factor(scatter);
+  factor.extend(scatter, kSmallestPivot, b.threads());
+  // Each pass covers up to 4 more orders of magnitude of the 32 that a square can span.
+  for (int pass = 0; factor.pending() > 0 && factor.measure_residuals(b); ++pass) {
+    if (pass == kMostPasses) throw NotConverged("the triangular factor did not converge");
+  }
+  return factor.result();
+}
+
+ColMatrix scatter_root(const Scatter& scatter, Threads& threads) {
+  ColMatrix correlations = scatter.matrix;
+  GrowingFactor factor(correlations);
+  factor.extend(correlations, scatter.rounding / 8, threads);
+  return factor.result();
+}
+
+}  // namespace pcakit

@@ -1,0 +1,112 @@
+#include "pca/covariance.hpp"
+
+#include "input/contiguous_view.hpp"
+#include "linalg/cholesky_qr.hpp"
+#include "runtime/platform.hpp"
+
+namespace pcakit {
+namespace {
+
+Shape shape_of(const WeightedData& data) {
+  const DataView& x = data.view();
+  const bool sparse = x.sparse().has_value(), plain = !sparse && !data.weights();
+  Shape shape{};
+  shape.rows = x.rows(), shape.cols = x.cols(), shape.used_rows = data.count();
+  shape.entries = sparse ? double(x.sparse()->stored) : double(x.rows()) * double(x.cols());
+  shape.mean_weight = data.weight() / double(std::max<Index>(data.count(), 1));
+  shape.sparse = sparse;
+  shape.by_rows = sparse ? data.sparse_by_rows() : x.is_row_major();
+  shape.bytes = exact_precision(data) == Precision::single;
+  shape.floats_in_place = plain && ContiguousView<float>::of(x);
+  shape.doubles_in_place = plain && ContiguousView<double>::of(x);
+  shape.matrix_fits = fits_in_memory(shape.matrix_bytes());
+  return shape;
+}
+
+}  // namespace
+
+Covariance::Covariance(const WeightedData& data, Scaling scaling, const Request& request,
+                       std::optional<Plan> plan)
+    : data_(data),
+      shape_(shape_of(data)),
+      scaling_(std::move(scaling)),
+      request_(request),
+      random_(request.seed) {
+  if (!plan) plan = make_plan(shape_, request);
+  const Route first = plan->routes.front();
+  if (first != Route::iterate_on_data) require_matrix();
+  make_first_pass(plan->precision, first == Route::iterate_on_data || shape_.is_wide()
+                                       ? ScatterPrecision::none
+                                   : first == Route::int16_sketch ? ScatterPrecision::int16
+                                                                  : ScatterPrecision::plain);
+}
+
+void Covariance::use_doubles() {
+  if (precision_ == Precision::full) return;
+  const bool with_scatter = matrix_ && !shape_.is_wide();
+  dense_pairs_.reset(), eigenproblem_.reset(), matrix_.reset(), sketch_.reset();
+  standardised_[0].reset(), standardised_[1].reset();
+  make_first_pass(Precision::full, with_scatter ? ScatterPrecision::plain : ScatterPrecision::none);
+}
+
+void Covariance::make_first_pass(Precision precision, ScatterPrecision products) {
+  FirstPass& pass =
+      first_pass_.emplace(data_, shape_.bytes ? Precision::single : precision, products);
+  precision_ = pass.precision == Precision::single ? precision : Precision::full;
+
+  if (!all_finite(pass.norms))
+    throw InvalidInput("the values are too large: their spread overflows");
+  const double longest = pass.norms.maxCoeff();
+  scale_ = Array::Constant(shape_.cols, longest > 0 ? unit_for(longest) : 1.0);
+  if (scaling_.to_length_one) scale_ = reciprocal(pass.norms);
+  if (scaling_.factors.size() > 0) scale_ *= scaling_.factors;
+  if (!all_finite(scale_)) throw InvalidInput("the values are too small to be scaled");
+
+  const Array rescale = (pass.norms > 0).select(scale_ / pass.centred.scale, 0.0);
+  diagonal_ = pass.squares * rescale * rescale;
+  max_rank_ = std::min((diagonal_ > 0).count(), data_.count() - data_.needs_centring());
+  if (products == ScatterPrecision::none) return;
+  Scatter& scatter = pass.scatter;
+  scale_both_sides(scatter.matrix, rescale);
+  if (scatter.noise.size() > 0) scatter.noise *= rescale.square();
+  if (scatter.mean_term.size() > 0) scatter.mean_term *= rescale;
+  (scatter.noise.size() > 0 ? sketch_ : matrix_) = std::move(scatter);
+}
+
+void Covariance::require_matrix() const {
+  require_memory(shape_.matrix_bytes(), "decomposing this matrix in full",
+                 "ask for fewer components, and leave the solver on auto");
+}
+
+const StandardisedMatrix& Covariance::standardised(bool transposed) const {
+  auto& kept = standardised_[transposed];
+  if (!kept) kept = standardise(data_, first_pass_->scaled_by(scale_), transposed);
+  return *kept;
+}
+
+const Scatter& Covariance::matrix() {
+  if (matrix_) return *matrix_;
+  sketch_.reset();
+  require_matrix();
+  return matrix_.emplace(standardised(shape_.is_wide()).scatter(precision_));
+}
+
+const Eigenpairs& Covariance::dense_pairs(Index count) {
+  if (!eigenproblem_) eigenproblem_.emplace(matrix().matrix, threads());
+  if (!dense_pairs_ || dense_pairs_->size() < std::min(count, dense_pairs_->values.size())) {
+    dense_pairs_ = eigenproblem_->solve(count);
+  }
+  return *dense_pairs_;
+}
+
+const ColMatrix& Covariance::factor() {
+  use_doubles();
+  return factor_ ? *factor_ : factor_.emplace(triangular_factor(standardised(), matrix().matrix));
+}
+
+void Covariance::log(const std::string& solver) {
+  if (std::exchange(last_solver_, solver) == solver) return;
+  history_ += history_.empty() ? solver : " -> " + solver;
+}
+
+}  // namespace pcakit

@@ -1,0 +1,274 @@
+#include "pcakit/pca.hpp"
+
+#include "accuracy/rounding.hpp"
+#include "linalg/orthonormal.hpp"
+#include "moments/summarise.hpp"
+#include "pca/kept_moments.hpp"
+#include "pca/null_components.hpp"
+#include "pca/selection.hpp"
+#include "pca/solve.hpp"
+#include "runtime/platform.hpp"
+
+namespace pcakit {
+namespace {
+
+/// Entries of an axis count as equally large within these, which are above any route's errors.
+constexpr double kFloatTie = 1e-4, kDoubleTie = 1e-7;
+/// A share of the variance that is met to within this is not passed, so that all routes agree.
+constexpr double kShareRounding = 1e-12;
+
+/// Fits the rows of `data`, which are the caller's or else the root of some moments.
+class PcaFit {
+ public:
+  PcaFit(const WeightedData& data, const Moments::Totals* totals, const PcaOptions& options)
+      : data_(data),
+        given_(totals),
+        options_(options),
+        threads_(data.threads()),
+        cols_(data.cols()),
+        weight_(totals ? totals->weight : data.weight()),
+        unit_weight_(totals ? totals->unit_weight : data.unit_weight()),
+        rows_(effective_rows(weight_, unit_weight_)),
+        limit_(check(totals ? totals->count : data.count())),
+        float32_(data.view().is_float32()) {
+    start({});
+    if (!options.ignore_rounding) return;
+    const Array& spreads = c_->first_pass().norms;
+    const Array varies =
+        (Rounding(read_totals(), spreads, cols_, true).lengths() > 0).cast<double>();
+    if ((varies == 0 && spreads > 0).any()) start(varies);
+  }
+
+  Pca model() {
+    const Index k = choose_count();
+    const Array& all = found_.pairs.values;
+    Array values = Array::Zero(k);
+    values.head(std::min(k, all.size())) = all.head(std::min(k, all.size()));
+
+    // The solvers saw the data divided by this, or each column scaled to length 1.
+    const double degrees = weight_ - unit_weight_;
+    const double shrunk = c_->scale().maxCoeff();
+    const double unit = options_.scale ? std::sqrt(degrees) : shrunk > 0 ? 1 / shrunk : 1;
+    const double trace = c_->diagonal().sum();
+    Pca pca;
+    pca.mean = totals_.mean;
+    pca.deviation = (c_->scale() > 0).select(c_->first_pass().norms / std::sqrt(degrees), 0.0);
+    pca.scale = Vector::Ones(cols_);
+    if (options_.scale) pca.scale = (pca.deviation.array() > 0).select(pca.deviation, 1.0);
+    const ColMatrix axes = complete_axes(k);
+    require_resolution(*c_, totals_, axes, values);
+    pca.components = signed_rows(axes);
+    pca.singular_values = values.sqrt() * unit;
+    pca.score_deviation = pca.singular_values / std::sqrt(degrees);
+    pca.explained_variance = pca.score_deviation.array().square();
+    pca.explained_variance_ratio = values / (trace > 0 ? trace : 1);
+    pca.samples = weight_, pca.unit_weight = unit_weight_;
+    pca.whiten = options_.whiten;
+    for (const Index i : null_) {
+      if (i < k) pca.score_deviation[i] = 0;
+    }
+    describe_tail(pca, k, unit / std::sqrt(degrees));
+    pca.report = report_of(threads_);
+    pca.report.solver = c_->history();
+    pca.report.rows_dropped = totals_.dropped;
+    pca.report.residual = all.size() > 0 ? found_.residual / all[0] : 0;
+    return pca;
+  }
+
+  std::optional<Moments> moments() {
+    if (!keeps_moments(c_->shape(), options_.solver)) return std::nullopt;
+    return kept_moments(*c_, found_);
+  }
+
+ private:
+  void start(Array factors) {
+    const Promise promise = Promise::of(float32_, options_.tolerance);
+    c_.emplace(data_, Scaling{options_.scale, std::move(factors)},
+               Request{expected_count(limit_), options_.solver, promise, options_.seed});
+  }
+
+  const Moments::Totals& read_totals() {
+    return totals_ = given_ ? *given_ : totals_of(data_, c_->first_pass());
+  }
+
+  /// Returns the most components that there can be.
+  Index check(Index count) const {
+    if (count < 2 && !(count == 1 && weight_ >= 2)) throw too_few_rows(count);
+    variance_divisor(weight_, unit_weight_);
+    if (!(options_.tolerance >= 0 && options_.tolerance < 1)) {
+      throw InvalidInput(
+          text("the tolerance must be at least 0 and under 1, not ", options_.tolerance));
+    }
+    const Index limit = Index(std::min(double(cols_), std::max(double(count), std::floor(rows_))));
+    const auto& wanted = options_.components;
+    if (const auto* k = std::get_if<Index>(&wanted); k && (*k < 0 || *k > limit)) {
+      throw InvalidInput(text("cannot keep ", *k, " components of ", count, " rows and ", cols_,
+                              " columns: the most is ", limit));
+    }
+    if (const auto* f = std::get_if<VarianceFraction>(&wanted);
+        f && !(f->value > 0 && f->value < 1)) {
+      throw InvalidInput(text("a share of the variance must be between 0 and 1, not ", f->value));
+    }
+    if (const auto* r = std::get_if<Rule>(&wanted); r && *r == Rule::mle && rows_ < double(cols_)) {
+      throw InvalidInput(text("the rule 'mle' needs as many rows as columns, but there are ", rows_,
+                              " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
+    }
+    require_memory(24 * double(expected_count(limit)) * double(cols_),
+                   "holding this many components", "ask for fewer");
+    return limit;
+  }
+
+  Index expected_count(Index limit) const {
+    if (const auto* k = std::get_if<Index>(&options_.components)) return *k;
+    return std::holds_alternative<Rule>(options_.components) ? limit : std::min(limit, kFirstGuess);
+  }
+
+  Index choose_count() {
+    Index k = expected_count(limit_);
+    found_ = solve_eigenpairs(*c_, k);
+    if (const auto* share = std::get_if<VarianceFraction>(&options_.components)) {
+      k = count_for_share(share->value, k);
+    }
+    const auto null = find_null_components(*c_, found_, k, read_totals(), options_.scale);
+    if (!null) {
+      c_->use_doubles();
+      return choose_count();
+    }
+    null_ = *null;
+    const auto* rule = std::get_if<Rule>(&options_.components);
+    if (!rule || *rule == Rule::all) return k;
+
+    // Spread that is only the rounding of the input is neither signal nor noise.
+    const Array& all = found_.pairs.values;
+    std::vector<double> real(all.begin(), all.begin() + (all > 0).count());
+    for (auto i = null_.rbegin(); i != null_.rend(); ++i) real.erase(real.begin() + *i);
+    const Array values = Eigen::Map<const Array>(real.data(), Index(real.size()));
+    const Index columns = (c_->diagonal() > 0).count();
+    if (*rule == Rule::mle) return minka_rank(values, rows_, columns);
+    if (*rule == Rule::gavish_donoho) return gavish_donoho_rank(values, rows_, columns);
+    Random random(options_.seed);
+    return horn_rank(values, rows_, c_->diagonal(), options_.scale, random, threads_);
+  }
+
+  /// Asks for more eigenvalues than the `known` until they pass the share.
+  Index count_for_share(double share, Index known) {
+    for (;; found_ = solve_eigenpairs(*c_, known)) {
+      const Array& values = found_.pairs.values;
+      const Index rank = (values > 0).count();
+      double lacking = share * (1 + kShareRounding) * c_->diagonal().sum();
+      Index k = 0;
+      while (k < rank && lacking >= 0) lacking -= values[k++];
+      const bool exhausted = found_.tail.sum <= 0;
+      if (k <= known && (lacking < 0 || exhausted)) return std::max<Index>(k, 1);
+      if (known == limit_) return known;
+      // No eigenvalue to come is larger than the last one.
+      const double at_least = lacking < 0 || exhausted ? 0 : lacking / values[k - 1];
+      known =
+          Index(std::min(double(limit_), at_least > 0 ? 2 * (double(k) + at_least) : double(k)));
+    }
+  }
+
+  /// The axes, completed to k past the rank.
+  ColMatrix complete_axes(Index k) const {
+    ColMatrix axes = principal_axes(*c_, found_, k);
+    Index have = axes.cols();
+    axes.conservativeResize(cols_, k);
+    for (Index j = 0; j < cols_ && have < k; ++j) {
+      if (c_->diagonal()[j] != 0) continue;
+      axes.row(j).setZero();  // an iteration leaves a trace of its start in a constant column
+      axes.col(have++) = Eigen::VectorXd::Unit(cols_, j);
+    }
+    for (Random random(options_.seed + 1); have < k; have += kWideBlock) {
+      const Index width = std::min(kWideBlock, k - have);
+      axes.middleCols(have, width) = random.matrix(cols_, width);
+      extend_basis(axes.leftCols(have + width), have, random, threads_);
+    }
+    return axes;
+  }
+
+  /// The axes as rows, each with its largest entry positive. Of entries that are equally large but
+  /// for rounding, the first counts.
+  Matrix signed_rows(const ColMatrix& axes) const {
+    auto rows = unwritten<Matrix>(axes.cols(), cols_);
+    const double tie = 1 - (float32_ ? kFloatTie : kDoubleTie);
+    threads_.for_each(Chunks(axes.cols(), double(kReadCost * cols_)), [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        const auto axis = axes.col(i).array();
+        const double highest = axis.maxCoeff(), lowest = axis.minCoeff();
+        const double large = std::max(highest, -lowest) * tie;
+        const auto is_large = [=](double x) { return std::abs(x) >= large; };
+        const bool both = is_large(highest) && is_large(lowest);
+        const double leader =
+            both ? *std::find_if(axis.begin(), axis.end(), is_large) : highest + lowest;
+        rows.row(i) = axis * std::copysign(1.0, leader) + 0.0;  // and no −0
+      }
+    });
+    return rows;
+  }
+
+  void describe_tail(Pca& pca, Index k, double unit) const {
+    const Array& all = found_.pairs.values;
+    const auto known = all.tail(std::max<Index>(all.size() - k, 0));
+    const double sum = known.sum() + found_.tail.sum;
+    const double squares = known.square().sum() + found_.tail.squares;
+    if (k >= limit_ || !(sum > 0)) return;
+    pca.residual_deviation = std::sqrt(sum) * unit;
+    pca.noise_variance = sum / double(limit_ - k) * unit * unit;
+    // θ₂ ≤ λₖ·θ₁ bounds an estimate, as does the number of eigenvalues left.
+    const double most = double(std::max<Index>(c_->max_rank() - k, 1));
+    const double least = k > 0 ? std::clamp(sum / all[k - 1], 1.0, most) : 1;
+    pca.residual_degrees = squares > 0 ? std::clamp(square(sum) / squares, least, most) : most;
+  }
+
+  const WeightedData& data_;
+  const Moments::Totals* given_;
+  const PcaOptions& options_;
+  Threads& threads_;
+  const Index cols_;
+  const double weight_, unit_weight_, rows_;
+  const Index limit_;
+  const bool float32_;
+  std::optional<Covariance> c_;
+  Moments::Totals totals_;
+  std::vector<Index> null_;  // ascending
+  Decomposition found_;
+};
+
+}  // namespace
+
+Pca fit_pca(const DataView& x, const PcaOptions& options, Weights weights,
+            std::optional<Moments>* moments) {
+  Threads threads(options);
+  const WeightedData data(x, weights, threads);
+  PcaFit fit(data, nullptr, options);
+  Pca pca = fit.model();
+  if (moments) *moments = fit.moments();
+  return pca;
+}
+
+Pca fit_pca(const Moments& moments, const PcaOptions& options) {
+  Threads threads(options);
+  const WeightedData root = WeightedData::derived(moments.root(), threads);
+  Pca pca = PcaFit(root, &moments.totals(), options).model();
+  pca.report.passes = moments.report().passes;
+  pca.report.threads = std::max(pca.report.threads, moments.report().threads);
+  return pca;
+}
+
+double Pca::effective_rows() const { return pcakit::effective_rows(samples, unit_weight); }
+
+AffineMap Pca::encoder() const {
+  auto weights = unwritten<Matrix>(components.rows(), components.cols());
+  weights = components.array().rowwise() / scale.transpose().array();
+  if (whiten) weights.array().colwise() *= reciprocal(score_deviation);
+  return {mean, std::move(weights), Vector::Zero(components.rows())};
+}
+
+AffineMap Pca::decoder() const {
+  auto weights = reordered<Matrix>(components.transpose().array().colwise() * scale.array());
+  if (whiten) weights.array().rowwise() *= score_deviation.transpose().array();
+  const Vector origin = Vector::Zero(components.rows());
+  return {{origin, origin}, std::move(weights), mean.high};
+}
+
+}  // namespace pcakit
