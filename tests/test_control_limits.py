@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from pcakit import PCA
-from pcakit._control_limits import _held_out
+from pcakit._pca.control_limits import _held_out
 
 
 @pytest.fixture

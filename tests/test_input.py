@@ -18,7 +18,7 @@ from scipy import sparse
 
 import pcakit
 from pcakit import PCA, PCR, PCRCV, LinearRegression, Moments, NonFiniteError
-from pcakit._input.dispatch import as_table
+from pcakit._input import as_table
 
 WHOLE = np.random.default_rng(0).integers(0, 100, (300, 21)).astype(float)
 NAMES = [f"c{j}" for j in range(21)]

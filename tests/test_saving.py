@@ -129,7 +129,7 @@ def test_labels_survive(labels, tmp_path):
     frame = pd.DataFrame(factors(20, 3, dtype=np.float32), columns=labels)
     PCA().fit(frame).save(tmp_path / "pca")
     loaded = pcakit.load(tmp_path / "pca")
-    assert list(map(str, loaded._fit.layout.columns.labels)) == list(map(str, labels))
+    assert list(map(str, loaded._fit.schema.columns.labels)) == list(map(str, labels))
     assert loaded.loadings().index.names == labels.names
     assert loaded.transform(frame).dtype == loaded.components_.dtype == np.float32
     with pytest.raises(ValueError, match="another order"):
@@ -146,7 +146,7 @@ def test_a_stream_can_be_saved_at_any_point(tmp_path):
 @pytest.mark.parametrize("kind", ["pca", "linear", "moments"])
 def test_a_file_from_cpp_has_no_python_field(kind, tmp_path):
     model, archive = MODELS[kind](), _core.Archive()
-    archive.put(model._tally.moments() if kind == "moments" else model._model)
+    archive.put(model._rows.moments() if kind == "moments" else model._model)
     archive.put_texts("columns", list(X))
     archive.write(tmp_path / "model")
     loaded = pcakit.load(tmp_path / "model")

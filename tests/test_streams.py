@@ -60,7 +60,7 @@ def test_a_long_ill_conditioned_stream_in_bounded_memory(size):
     rows = with_singular_values(15_000, 12, np.logspace(0, -11, 12)) + 10
     pca = PCA().fit(rows[i : i + size] for i in range(0, len(rows), size))
     assert_promise(pca, rows)
-    assert pca._fit.tally.moments().root_rows < 3000
+    assert pca._fit.rows.moments().root_rows < 3000
 
 
 def test_partial_fit_solves_only_when_asked(monkeypatch):

@@ -2,24 +2,22 @@
 
 import importlib
 import platform
+import sys
 from typing import TYPE_CHECKING, Any
 
-from . import _core
-from ._collinearity import collinearity, drop_collinear, gvif, vif
-from ._errors import (
+from . import _base, _core, _regression
+from ._base import (
     CollinearityWarning,
     ConvergenceError,
     FormatError,
     NonFiniteError,
     NonNumericError,
     NotFittedError,
+    load,
 )
-from ._linear import LinearRegression
 from ._moments import Moments, corr, cov
 from ._pca import PCA
-from ._pcr import PCR
-from ._pcr_cv import PCRCV
-from ._storage import load
+from ._regression import PCR, PCRCV, LinearRegression, collinearity, drop_collinear, gvif, vif
 
 if TYPE_CHECKING:
     from . import plot as plot
@@ -51,6 +49,11 @@ __all__ = [
 for _name in __all__:
     if isinstance(globals().get(_name), type):
         globals()[_name].__module__ = __name__
+
+# Pickles of a Report, a NotFittedError or a Summary from release 0.1.0 name these modules.
+sys.modules["pcakit._report"] = _base.report
+sys.modules["pcakit._sklearn"] = _base.sklearn
+sys.modules["pcakit._summary"] = _regression.summary
 
 
 def show_config() -> None:

@@ -1,14 +1,14 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._options import Run
-
 _Doubles: TypeAlias = NDArray[np.float64]
 _View: TypeAlias = NDArray[Any] | Data
+#: The fields of `_base.options.Run`: threads, drop and progress.
+_Run: TypeAlias = tuple[int, bool, Callable[[int, float], None] | None]
 
 WIDEST_MOMENTS: int
 compiler: str
@@ -44,12 +44,14 @@ class AffineMap:
     def __init__(
         self, centre: ArrayLike, centre_low: ArrayLike, weights: ArrayLike, bias: ArrayLike, /
     ) -> None: ...
-    def apply(self, x: _View, run: Run, widen: bool, /) -> NDArray[Any]: ...
+    def apply(
+        self, x: _View, run: _Run, widen: bool, weights: _Doubles | None = None, /
+    ) -> NDArray[Any]: ...
 
 class Moments:
-    def __init__(self, x: _View, weights: _Doubles | None, run: Run, /) -> None: ...
+    def __init__(self, x: _View, weights: _Doubles | None, run: _Run, /) -> None: ...
     @staticmethod
-    def merged(parts: Sequence[Moments], run: Run, /) -> Moments: ...
+    def merged(parts: Sequence[Moments], run: _Run, /) -> Moments: ...
     def select(self, columns: Sequence[int], /) -> Moments: ...
     cols: int
     count: int
@@ -66,6 +68,13 @@ class Rule:
     mle: ClassVar[Rule]
     gavish_donoho: ClassVar[Rule]
     parallel: ClassVar[Rule]
+
+class Solver:
+    automatic: ClassVar[Solver]
+    power: ClassVar[Solver]
+    lanczos: ClassVar[Solver]
+    covariance_eigh: ClassVar[Solver]
+    full: ClassVar[Solver]
 
 class Pca:
     mean: _Doubles
@@ -85,7 +94,9 @@ class Pca:
     effective_rows: float
     whiten: bool
     report: Report
-    def distances(self, x: _View, run: Run, original_units: bool, /) -> _Doubles: ...
+    def distances(
+        self, x: _View, run: _Run, original_units: bool, weights: _Doubles | None = None, /
+    ) -> _Doubles: ...
     def whitened(self, whiten: bool, /) -> Pca: ...
     def encoder(self) -> AffineMap: ...
     def decoder(self) -> AffineMap: ...
@@ -135,7 +146,7 @@ class Archive:
     def moments(self) -> Moments: ...
 
 def dispersion(
-    x: _View | Moments, weights: _Doubles | None, correlate: bool, run: Run, /
+    x: _View | Moments, weights: _Doubles | None, correlate: bool, run: _Run, /
 ) -> _Doubles: ...
 def fit_pca(
     x: _View | Moments,
@@ -143,20 +154,23 @@ def fit_pca(
     components: int | float | Rule,
     scale: bool,
     whiten: bool,
-    solver: int,
+    solver: Solver,
     tolerance: float,
     seed: int,
     ignore_rounding: bool,
-    run: Run,
+    run: _Run,
     /,
 ) -> tuple[Pca, Moments | None]: ...
 def fit_least_squares(
-    x: _View, y: _View, weights: _Doubles | None, intercept: bool, run: Run, /
+    x: _View, y: _View, weights: _Doubles | None, intercept: bool, run: _Run, /
 ) -> tuple[LinearModel, Moments | None]: ...
 def solve_least_squares(
-    moments: Moments, targets: int, intercept: bool, run: Run, /
+    moments: Moments, targets: int, intercept: bool, run: _Run, /
 ) -> LinearModel: ...
-def analyse_design(moments: Moments, centre: bool, run: Run, /) -> Design: ...
+def analyse_design(moments: Moments, centre: bool, run: _Run, /) -> Design: ...
+def complete_rows(x: _View, weights: _Doubles | None, run: _Run, /) -> NDArray[np.bool_]: ...
+def check_weights(weights: _Doubles, run: _Run, /) -> None: ...
+def set_thread_limit(limit: Callable[[], int], /) -> None: ...
 def default_threads() -> int: ...
 def instruction_set() -> str: ...
 def runnable_variants() -> list[str]: ...

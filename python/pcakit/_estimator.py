@@ -2,62 +2,76 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import html
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from . import _atomic, _core
-from ._errors import NonFiniteError
-from ._input.batch import Batch, Layout, read_batch
-from ._input.diagnosis import warn_if_mostly_dropped
-from ._input.dispatch import as_table, batches_of, is_dask
-from ._input.numbers import REAL_TYPES
-from ._input.table import Table
-from ._input.tally import Tally, gather, gather_tally
-from ._options import Run, run_for, showing_progress
-from ._report import Report
-from ._sklearn import Protocol, Request, default_params, not_fitted
-from ._storage import Saveable, read_layout, write_layout
-from ._types import Array, Data
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
+from . import _core
+from ._base import (
+    Array,
+    Data,
+    NonFiniteError,
+    Report,
+    Request,
+    Run,
+    Saveable,
+    Self,
+    SklearnMixin,
+    default_params,
+    not_fitted,
+    reword,
+    run_for,
+    showing_progress,
+    update_atomically,
+)
+from ._input import (
+    REAL_TYPES,
+    Batch,
+    LabelledMoments,
+    Schema,
+    Table,
+    as_moments,
+    as_table,
+    explain,
+    gather,
+    is_dask,
+    read_batch,
+    read_schema,
+    source_of,
+    warn_if_mostly_dropped,
+    write_schema,
+)
 
 Model = TypeVar("Model")
 Result = TypeVar("Result")
 
 
-class Fit(Generic[Model]):
+@dataclasses.dataclass(slots=True, eq=False)
+class FitState(Generic[Model]):
     """Everything that a fit produced. It is replaced whole, so a failed fit changes nothing."""
 
-    __slots__ = ("cache", "checkpoint", "layout", "model", "params", "tally")
+    schema: Schema
+    rows: LabelledMoments | None  # None if the fit did not form moments
+    model: Model | None  # None until the rows from partial_fit are first needed
+    params: Any = None  # the estimator's parameters at the last partial_fit, for solving later
+    checkpoint: bool = False  # it came from partial_fit, so it is saved with its moments
+    cache: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def __init__(
-        self,
-        layout: Layout,
-        tally: Tally | None,
-        model: Model | None,
-        params: Any = None,
-        checkpoint: bool = False,
-    ) -> None:
-        self.layout, self.tally, self.model = layout, tally, model
-        self.params = params  # for solving `tally` once the model is first needed
-        self.checkpoint = checkpoint  # it came from partial_fit, so it is saved with its moments
-        self.cache: dict[str, Any] = {}
-
-    def replaced(self, **changes: Any) -> Fit[Model]:
+    def replaced(self, **changes: Any) -> FitState[Model]:
         """A copy with these fields changed, and with nothing cached."""
-        fields = {name: getattr(self, name) for name in Fit.__slots__ if name != "cache"}
-        return Fit(**fields | changes)
+        return dataclasses.replace(self, cache={}, **changes)
 
 
-class Estimator(Protocol, Saveable, Generic[Model]):
+class Estimator(SklearnMixin, Saveable, Generic[Model]):
+    """The base of every model. A subclass defines the methods that raise NotImplementedError."""
+
     _state = "_fit"
     _supervised: ClassVar[bool]
-    _fit: Fit[Model] | None = None
+    _fit: FitState[Model] | None = None
     missing: str
     n_jobs: int | None
     verbose: bool = False
@@ -66,10 +80,10 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         """The model of rows in memory, and their moments if the route had them."""
         raise NotImplementedError
 
-    def _solve(self, tally: Tally, run: Run) -> Model:
+    def _fit_moments(self, rows: LabelledMoments, run: Run) -> Model:
         raise NotImplementedError
 
-    def _report(self) -> _core.Report:
+    def _report(self, model: Model) -> _core.Report:
         raise NotImplementedError
 
     def _write_model(self, model: Model, archive: _core.Archive) -> None:
@@ -102,34 +116,36 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         self._fit = self._running(self._new_fit, X, y, sample_weight)
         return self
 
+    def _run(self) -> Run:
+        return run_for(self.n_jobs, self.missing)
+
     def _running(self, work: Callable[..., Result], *data: Data) -> Result:
-        run = run_for(self.n_jobs, self.missing)
+        run = self._run()
         if not self.verbose:
             return work(*data, run)
         with showing_progress(run) as reporting:
             return work(*data, reporting)
 
-    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> Fit[Model]:
+    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> FitState[Model]:
         rows = gather(X, y, weights, self._supervised, run)
-        if isinstance(rows, Tally):
-            return Fit(rows.layout, rows, self._solve(rows, run.quiet))
         try:
+            if isinstance(rows, LabelledMoments):
+                return FitState(rows.schema, rows, self._fit_moments(rows, run.quiet))
             model, moments = self._fit_rows(rows, run)
-        except NonFiniteError as error:
-            raise (error if error.message else rows.explain(error)) from None
-        fit = Fit(rows.layout, Tally(rows.layout, moments) if moments else None, model)
+        except ValueError as error:
+            if isinstance(error, NonFiniteError) and not error.message and isinstance(rows, Batch):
+                raise rows.explain(error) from None
+            reword(error)
+            raise
         if run.drop:
-            self._warn_of_dropped(fit, rows)
-        return fit
-
-    def _warn_of_dropped(self, fit: Fit[Model], rows: Batch) -> None:
-        """For a fit that is not yet in place, since a warning that is an error must undo it."""
-        twin = object.__new__(type(self))
-        twin._fit = fit
-        warn_if_mostly_dropped(twin._report().rows_dropped, rows.used_rows)
+            dropped = self._report(model).rows_dropped
+            warn_if_mostly_dropped(dropped, rows.used_rows - dropped)
+        return FitState(
+            rows.schema, LabelledMoments(rows.schema, moments) if moments else None, model
+        )
 
     @property
-    def _fitted(self) -> Fit[Model]:
+    def _fitted(self) -> FitState[Model]:
         if self._fit is None:
             raise not_fitted(f"this {type(self).__name__} is not fitted yet; call fit first")
         return self._fit
@@ -139,83 +155,77 @@ class Estimator(Protocol, Saveable, Generic[Model]):
         fit = self._fitted
         return self._solved(fit) if fit.model is None else fit.model
 
-    def _solved(self, fit: Fit[Model]) -> Model:
+    def _solved(self, fit: FitState[Model]) -> Model:
         if fit.model is None:
-            assert fit.tally is not None
+            assert fit.rows is not None
             solver = type(self)(**fit.params)
-            fit.model = solver._solve(fit.tally, run_for(solver.n_jobs))
+            try:
+                fit.model = solver._fit_moments(fit.rows, run_for(solver.n_jobs))
+            except ValueError as error:
+                reword(error)
+                raise
         return fit.model
 
     def _typed(self, values: Array) -> Array:
-        """Results are float32 for float32 data, and read-only since the model does not use them."""
-        values = values.astype(np.float32) if self._fitted.layout.float32 else values.view()
+        """Values for an attribute: float32 if the data was, and read-only, as edits do nothing."""
+        values = values.astype(np.float32) if self._fitted.schema.float32 else values.view()
         values.setflags(write=False)
         return values
 
     def _read_rows(self, X: Data) -> Table:
-        return self._fitted.layout.conform(as_table(X), type(self).__name__)
+        return self._fitted.schema.conform(as_table(X), type(self).__name__)
 
     def _read_weighted_rows(self, X: Data, weights: Data) -> Batch:
         """New rows with their weights, which are read and checked as in a fit."""
         if weights is None:
-            return Batch(self._read_rows(X), None, None, self._fitted.layout)
+            return Batch(self._read_rows(X), None, None, self._fitted.schema)
         batch = self._conform(read_batch(X, None, weights, False))
-        # The core holds the rule for weights, and these are the cheapest rows to apply it to.
-        _core.Moments(np.zeros((batch.x.rows, 1)), batch.weights, run_for(1, self.missing))
+        assert batch.weights is not None
+        _core.check_weights(batch.weights, run_for(1, self.missing))
         return batch
 
     def _conform(self, batch: Batch) -> Batch:
-        layout, name = self._fitted.layout, type(self).__name__
-        x = layout.conform(batch.x, name)
+        schema, name = self._fitted.schema, type(self).__name__
+        x = schema.conform(batch.x, name)
         return batch._replace(
-            x=x, layout=layout.joined(batch.layout._replace(columns=x.columns), name)
+            x=x, schema=schema.joined(batch.schema._replace(columns=x.columns), name)
         )
-
-    def _apply(self, affine: _core.AffineMap, table: Table, widen: bool = False) -> Array:
-        try:
-            return affine.apply(table.data, run_for(self.n_jobs, self.missing), widen)
-        except NonFiniteError as error:
-            raise table.explain(error) from None
 
     def _apply_to_array(
         self, affine: _core.AffineMap, X: Data, widen: bool = False
     ) -> Array | None:
-        """The short way for a plain array, or None if X needs converting or explaining."""
+        """The fast path for a plain array. None means that X must go through `_read_rows`."""
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
             try:
                 return affine.apply(X, run_for(self.n_jobs, self.missing), widen)
             except NonFiniteError as error:
-                raise as_table(X).explain(error) from None
+                raise explain(as_table(X), error) from None
             except (TypeError, ValueError):
                 pass
         return None
 
-    def _map_rows(self, X: Data, method: str) -> Any:
-        """`method` of each batch or partition, lazily; or None if X is in memory."""
-        if type(X) is np.ndarray:
-            return None
-        if is_dask(X):
-            from ._input.cluster import map_rows
+    def _map_lazily(self, X: Data, method: str) -> Any:
+        """`method` of each batch or partition of X, lazily; or None if X is in memory."""
+        source = source_of(X)
+        return source.map(getattr(self._snapshot(is_dask(X)), method)) if source.lazy else None
 
-            # A copy, so that fitting again does not change a result that is yet to be computed.
-            return map_rows(X, getattr(self._snapshot(self.n_jobs or 1, for_dask=True), method))
-        batches = batches_of(X)
-        return batches and map(getattr(self._snapshot(self.n_jobs), method), batches)
-
-    def _snapshot(self, n_jobs: int | None, for_dask: bool = False) -> Self:
+    def _snapshot(self, for_dask: bool) -> Self:
+        """A copy for a result that is yet to be computed, which fitting again must not change."""
         twin, fit = object.__new__(type(self)), self._fitted
-        vars(twin).update(vars(self), n_jobs=n_jobs, _fit=Fit(fit.layout, None, self._solved(fit)))
+        vars(twin).update(vars(self), _fit=FitState(fit.schema, None, self._solved(fit)))
+        if for_dask:  # Dask already runs a task on each core
+            twin.n_jobs = self.n_jobs or 1
         return twin
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns."""
-        return self._fitted.layout.columns.width
+        return self._fitted.schema.columns.width
 
     @property
     def feature_names_in_(self) -> Array:
         """The column labels. As in scikit-learn, it exists only if they are all text."""
-        labels = self._fitted.layout.columns.labels
+        labels = self._fitted.schema.columns.labels
         if labels is None or not all(isinstance(label, str) for label in labels):
             raise AttributeError(
                 "feature_names_in_ exists only after fitting columns with text labels"
@@ -225,7 +235,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
     @property
     def report_(self) -> Report:
         """How the fit was computed."""
-        return Report.of(self._report())
+        return Report.of(self._report(self._model))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
@@ -258,9 +268,9 @@ class Estimator(Protocol, Saveable, Generic[Model]):
                     f"model: {error}"
                 ) from error
         if keep:
-            if fit.tally is None:
+            if fit.rows is None:
                 raise ValueError(f"moments=True cannot be met: {self._without_moments()}")
-            archive.put(fit.tally.moments())
+            archive.put(fit.rows.moments())
         if fit.model is not None:
             self._write_model(fit.model, archive)
         return {
@@ -270,7 +280,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             "solved": fit.model is not None,
             "checkpoint": keep and fit.checkpoint,
             "output": vars(self).get("_sklearn_output_config"),
-            **write_layout(fit.layout, archive),
+            **write_schema(fit.schema, archive),
         }
 
     def _without_moments(self) -> str:
@@ -284,7 +294,7 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             self._sklearn_output_config = dict(header["output"])
         self._fit = self._read_fit(archive, header)
 
-    def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> Fit[Model]:
+    def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[Model]:
         moments = archive.moments() if "moments.root" in archive else None
         model: Model | None = None
         if header.get("solved", True):
@@ -293,10 +303,12 @@ class Estimator(Protocol, Saveable, Generic[Model]):
             width, targets = header["columns"][0], (header["targets"] or [0])[0]
         if (model is None and moments is None) or (moments and moments.cols != width + targets):
             raise ValueError("the moments do not match the model")
-        layout = read_layout(archive, header, width, targets)
+        schema = read_schema(archive, header, width, targets)
         params = None if model is not None else dict(header["params"])
         checkpoint = moments is not None and (model is None or bool(header.get("checkpoint")))
-        return Fit(layout, Tally(layout, moments) if moments else None, model, params, checkpoint)
+        return FitState(
+            schema, LabelledMoments(schema, moments) if moments else None, model, params, checkpoint
+        )
 
 
 def _plain(value: Any) -> Any:
@@ -323,16 +335,17 @@ class Incremental(Estimator[Model]):
 
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
-        more, name = gather_tally(X, y, weights, self._supervised, run, False), type(self).__name__
+        more = as_moments(source_of(X).read(y, weights, self._supervised, run), run)
+        name = type(self).__name__
 
-        def longer(fit: Fit[Model] | None) -> Fit[Model]:
-            if fit is not None and fit.tally is None:
-                fit.layout.joined(more.layout, name)
+        def longer(fit: FitState[Model] | None) -> FitState[Model]:
+            if fit is not None and fit.rows is None:
+                fit.schema.joined(more.schema, name)
                 raise ValueError(f"partial_fit has nothing to add to: {self._without_moments()}")
-            total = more.after(fit.tally if fit else None, name, run)
-            return Fit(total.layout, total, None, self.get_params(), checkpoint=True)
+            total = more.after(fit.rows if fit else None, name, run)
+            return FitState(total.schema, total, None, self.get_params(), checkpoint=True)
 
-        _atomic.replace(self, "_fit", longer)
+        update_atomically(self, "_fit", longer)
 
     def _without_moments(self) -> str:
         return (
@@ -342,7 +355,7 @@ class Incremental(Estimator[Model]):
         )
 
     def _check_params(self) -> object:
-        """Raise now what solving would raise later."""
+        """Raise for a bad parameter now, rather than when the model is solved."""
         raise NotImplementedError
 
 

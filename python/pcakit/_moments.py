@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from . import _atomic, _core
-from ._errors import NonFiniteError
-from ._input.batch import Batch
-from ._input.tally import HoldsTally, Tally, gather, gather_tally
-from ._options import run_for
-from ._storage import Saveable, read_layout, write_layout
-from ._types import Array, Data
+from . import _core
+from ._base import (
+    Array,
+    Data,
+    NonFiniteError,
+    Saveable,
+    pd,
+    run_for,
+    update_atomically,
+    whole_if_exact,
+)
+from ._input import (
+    Batch,
+    LabelledMoments,
+    as_moments,
+    gather,
+    gather_moments,
+    read_schema,
+    source_of,
+    write_schema,
+)
 
-if TYPE_CHECKING:
-    import pandas as pd
+_NO_ROWS = "these Moments have seen no rows yet"
 
 
-class Moments(HoldsTally, Saveable, saved_as="Moments"):
+class Moments(Saveable, saved_as="Moments"):
     """The count, mean and scatter of any number of rows, in memory that does not grow with them.
 
     Moments add up (``a + b``), and stand in for their rows in every estimator and function.
@@ -33,7 +46,8 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
         The most threads to use.
     """
 
-    _state = "_tally"
+    _state = "_rows"
+    _rows: LabelledMoments | None = None
 
     def __init__(
         self,
@@ -50,16 +64,21 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
     def update(self, X: Data, sample_weight: Data = None) -> Moments:
         """Add rows, and return self. If that fails, nothing changes."""
         run = run_for(self.n_jobs, self.missing)
-        more = gather_tally(X, None, sample_weight, False, run, whole=False)
-        _atomic.replace(self, "_tally", lambda tally: more.after(tally, "Moments", run))
+        more = as_moments(source_of(X).read(None, sample_weight, False, run), run)
+        update_atomically(self, "_rows", lambda rows: more.after(rows, "Moments", run))
         return self
+
+    def _require_rows(self) -> LabelledMoments:
+        if self._rows is None:
+            raise ValueError(_NO_ROWS)
+        return self._rows
 
     def __add__(self, other: Moments) -> Moments:
         if not isinstance(other, Moments):
             return NotImplemented
         total = Moments(missing=self.missing, n_jobs=self.n_jobs)
-        ours, theirs, run = self._tally, other._tally, run_for(self.n_jobs)
-        total._tally = ours.plus(theirs, "Moments", run) if ours and theirs else ours or theirs
+        ours, theirs, run = self._rows, other._rows, run_for(self.n_jobs)
+        total._rows = ours.plus(theirs, "Moments", run) if ours and theirs else ours or theirs
         return total
 
     def __radd__(self, other: int) -> Moments:
@@ -68,24 +87,22 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
     @property
     def count(self) -> int | float:
         """The number of rows, or the sum of their weights."""
-        return whole_if_exact(self._tally.moments().weight) if self._tally else 0
+        return whole_if_exact(self._rows.moments().weight) if self._rows else 0
 
     @property
     def rows_dropped(self) -> int:
         """How many rows ``missing="drop"`` has left out."""
-        return self._tally.moments().dropped if self._tally else 0
+        return self._rows.moments().dropped if self._rows else 0
 
     @property
     def mean(self) -> Array | pd.Series[float]:
         """Each column's mean: a Series if the columns have labels."""
-        tally = self._require_tally()
-        if tally.moments().count == 0:
-            raise ValueError("these Moments have seen no rows yet")
-        if tally.layout.columns.labels is None:
-            return tally.moments().mean
-        import pandas as pd
-
-        return pd.Series(tally.moments().mean, index=tally.layout.columns.to_index())
+        rows = self._require_rows()
+        if rows.moments().count == 0:
+            raise ValueError(_NO_ROWS)
+        if rows.schema.columns.labels is None:
+            return rows.moments().mean
+        return pd.Series(rows.moments().mean, index=rows.schema.columns.to_index())
 
     def cov(self) -> Array | pd.DataFrame:
         """The covariance matrix, as from `pcakit.cov`."""
@@ -96,24 +113,20 @@ class Moments(HoldsTally, Saveable, saved_as="Moments"):
         return corr(self, n_jobs=self.n_jobs)
 
     def __repr__(self) -> str:
-        width = self._tally.layout.columns.width if self._tally else 0
+        width = self._rows.schema.columns.width if self._rows else 0
         return f"<Moments of {self.count:,} rows and {width:,} columns>"
 
     def _write(self, archive: _core.Archive, moments: bool | None) -> dict[str, Any]:
         if moments is False:
             raise ValueError("with moments=False there is nothing to save of Moments")
-        tally = self._require_tally()
-        archive.put(tally.moments())
-        return {"missing": self.missing, **write_layout(tally.layout, archive)}
+        rows = self._require_rows()
+        archive.put(rows.moments())
+        return {"missing": self.missing, **write_schema(rows.schema, archive)}
 
     def _read(self, archive: _core.Archive, header: dict[str, Any]) -> None:
         moments = archive.moments()
         self.missing = header.get("missing", "raise")
-        self._tally = Tally(read_layout(archive, header, moments.cols, 0), moments)
-
-
-def whole_if_exact(count: float) -> int | float:
-    return int(count) if count.is_integer() else count
+        self._rows = LabelledMoments(read_schema(archive, header, moments.cols, 0), moments)
 
 
 def cov(
@@ -153,7 +166,7 @@ def _dispersion(
 ) -> Array | pd.DataFrame:
     run = run_for(n_jobs, missing)
     # Only moments count the rows that are dropped.
-    rows = (gather_tally if run.drop else gather)(X, None, weights, False, run)
+    rows = gather_moments(X, weights, run) if run.drop else gather(X, None, weights, False, run)
     if isinstance(rows, Batch):
         try:
             matrix = _core.dispersion(rows.x.data, rows.weights, correlate, run)
@@ -161,9 +174,7 @@ def _dispersion(
             raise rows.explain(error) from None
     else:
         matrix = _core.dispersion(rows.moments(run), None, correlate, run)
-    if rows.layout.columns.labels is None:
+    if rows.schema.columns.labels is None:
         return matrix
-    import pandas as pd
-
-    labels = rows.layout.columns.to_index()
+    labels = rows.schema.columns.to_index()
     return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)

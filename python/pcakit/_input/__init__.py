@@ -1,1 +1,17 @@
-"""The one input layer: whatever users hold becomes a Table, or a Tally of moments."""
+"""Whatever users hold becomes a `Source`, which gives a `Batch` of views or `LabelledMoments`."""
+
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+from .affine import apply_map, centred_map
+from .batch import Batch, read_batch, require_aligned
+from .convert import as_table
+from .dispatch import gather, gather_moments, source_of
+from .gaps import explain, reject_empty_columns, warn_if_mostly_dropped
+from .kinds import is_dask, is_pandas
+from .labels import Columns, column_keys, listing
+from .moments import LabelledMoments, as_moments
+from .numbers import REAL_TYPES
+from .schema import Schema, read_schema, write_schema
+from .source import InMemory
+from .table import Table

@@ -1,32 +1,17 @@
-"""Arrow tables and streams, and whatever exports them: polars and DuckDB among others."""
+"""Arrow tables, and whatever exports them: polars and DuckDB among others."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
 
-from .._errors import import_extra, warn
-from .._types import Array
-from .diagnosis import Rejected, not_numeric
+from .._base import Array, import_extra, warn
+from .diagnosis import CELLS_EXAMINED, Rejected, not_numeric
 from .labels import Columns, listing
 from .numbers import with_nan
 from .table import Table
-
-
-def exports_arrow(X: Any) -> bool:
-    return hasattr(type(X), "__arrow_c_stream__") or hasattr(type(X), "__arrow_c_array__")
-
-
-def is_arrow_stream(X: Any) -> bool:
-    """Whether the rows are still to be produced. What is in memory also converts to an array."""
-    return hasattr(type(X), "__arrow_c_stream__") and not hasattr(type(X), "__array__")
-
-
-def arrow_batches(stream: Any) -> Iterator[Any]:
-    pa = import_extra("pyarrow", "arrow")
-    yield from pa.RecordBatchReader.from_stream(stream)
 
 
 def arrow_chunks(column: Any) -> list[Array] | None:
@@ -52,7 +37,7 @@ def arrow_chunks(column: Any) -> list[Array] | None:
 
 
 def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
-    """The columns that only hold a pandas index: those that nobody has asked for."""
+    """The columns that hold a stored pandas index, apart from any that are `wanted`."""
     metadata, names = schema.pandas_metadata or {}, schema.names
     index = [n for n in metadata.get("index_columns", ()) if n in names and n not in wanted]
     if not index:
@@ -91,7 +76,7 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
 
     parts = [arrow_chunks(column) for _, column in named]
     rejected = [
-        Rejected(label, str(column.type), column[:500].to_pylist())
+        Rejected(label, str(column.type), column[:CELLS_EXAMINED].to_pylist())
         for (label, column), part in zip(named, parts, strict=True)
         if part is None
     ]

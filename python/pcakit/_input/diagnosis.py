@@ -1,4 +1,4 @@
-"""What is wrong with a table: columns that are not numeric, a misread CSV file, or its gaps."""
+"""Advice on columns that are not numeric, and on CSV files that were read wrongly."""
 
 from __future__ import annotations
 
@@ -8,9 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import NonNumericError, warn
+from .._base import NonNumericError, warn
 from .labels import listing
 from .table import Table
+
+#: The advice on a rejected column rests on this many of its first cells.
+CELLS_EXAMINED = 500
+#: An error lists at most this many different faults.
+_MOST_FAULTS = 6
+#: A title above a header, or units below it, take at most this many lines.
+_HEADER_LINES = 3
+#: Column labels are compared with the range of this many of the first rows.
+_ROWS_EXAMINED = 1000
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _COMMA_NUMBER = re.compile(r"\s*[-+]?[\d. ]*\d(,\d+)+(\.\d+)?\s*")
@@ -26,7 +35,7 @@ class Rejected(NamedTuple):
 
     label: Hashable
     kind: str  # the name of its type
-    cells: list[Any]  # the first few hundred
+    cells: list[Any]  # the first CELLS_EXAMINED
 
 
 def not_numeric(columns: Sequence[Rejected], name: str) -> NonNumericError:
@@ -34,9 +43,11 @@ def not_numeric(columns: Sequence[Rejected], name: str) -> NonNumericError:
     for column in columns:
         groups.setdefault(_advice(column), []).append(column.label)
     lines = [f"{listing(labels)}: {advice}" for advice, labels in groups.items()]
-    rest = [f"and {len(lines) - 6} more"] if len(lines) > 6 else []
+    rest = [f"and {len(lines) - _MOST_FAULTS} more"] if len(lines) > _MOST_FAULTS else []
     return NonNumericError(
-        "\n  ".join([f"{name} has columns that are not real numbers:", *lines[:6], *rest])
+        "\n  ".join(
+            [f"{name} has columns that are not real numbers:", *lines[:_MOST_FAULTS], *rest]
+        )
     )
 
 
@@ -83,10 +94,10 @@ def _text_advice(texts: list[str], cells: int) -> str:
             "thousands=',' if 1,200 means 1200"
         )
     if (
-        len(words) <= 3
-        and words[-1] in texts[:4]
+        len(words) <= _HEADER_LINES
+        and words[-1] in texts[: _HEADER_LINES + 1]
         and any(c.isalpha() for c in words[-1])
-        and cells > 6
+        and cells > 2 * _HEADER_LINES
     ):
         return (
             "text at the top, then numbers. For a title above the header or units below it, pass "
@@ -103,19 +114,6 @@ def _text_advice(texts: list[str], cells: int) -> str:
     )
 
 
-def mostly_dropped(dropped: int, rows: int) -> bool:
-    return 2 * dropped > rows
-
-
-def warn_if_mostly_dropped(dropped: int, rows: int) -> None:
-    if mostly_dropped(dropped, rows):
-        warn(
-            f"missing='drop' left out {dropped:,} of {rows:,} rows, so the result may not "
-            "represent the data. See whether a few columns hold most of the gaps",
-            UserWarning,
-        )
-
-
 def warn_if_misread(table: Table) -> None:
     """Warn if numeric columns look like a misread file. They may be right, so it is no error."""
     if suspicion := _sign_of_misreading(table):
@@ -124,7 +122,7 @@ def warn_if_misread(table: Table) -> None:
 
 def _sign_of_misreading(table: Table) -> str | None:
     labels = table.columns.labels
-    if not labels or not isinstance(first := labels[0], str) or table.rows < 4:
+    if not labels or not isinstance(first := labels[0], str) or table.rows <= _HEADER_LINES:
         return None
     if len(labels) == 1 and ";" in first:
         return f"X has one column, {first!r}, so it may have been {_separator_advice(first)}"
@@ -153,6 +151,6 @@ def _labels_are_a_row(table: Table, labels: Sequence[Hashable]) -> bool:
         len(row) > 2 and abs(np.sign(steps).sum()) == len(steps)
     ):
         return False  # positions, years or wavelengths
-    head = table.take_rows(slice(0, 1000)).to_doubles()
+    head = table.take_rows(slice(0, _ROWS_EXAMINED)).to_doubles()
     low, high = np.fmin.reduce(head), np.fmax.reduce(head)
     return bool(((row >= 2 * low - high) & (row <= 2 * high - low)).all())

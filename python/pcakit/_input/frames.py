@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from .._types import Array
+from .._base import Array, pd
 from .arrow import arrow_chunks
-from .diagnosis import Rejected, not_numeric
+from .diagnosis import CELLS_EXAMINED, Rejected, not_numeric
 from .labels import Columns
-from .numbers import REAL_TYPES, real_values, with_nan
+from .numbers import EXACT_INTEGERS, REAL_TYPES, real_values, with_nan
 from .table import Part, Table
 
 #: Up to this many cells, copying a frame takes less time than visiting its columns.
@@ -43,7 +42,7 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
         for piece in pieces
     ]
     rejected = [
-        Rejected(column.name, str(column.dtype), column.iloc[:500].dropna().tolist())
+        Rejected(column.name, str(column.dtype), column.iloc[:CELLS_EXAMINED].dropna().tolist())
         for column, part in zip(pieces, parts, strict=True)
         if part is None and isinstance(column, pd.Series)
     ]
@@ -92,7 +91,8 @@ def _sparse_matrix(parts: list[Any], rows: int) -> Part:
             positions.append(np.flatnonzero(column))
             values.append(column[positions[-1]])
     long = any(
-        v.dtype.char == "g" or (v.dtype.kind in "iu" and (np.abs(v.astype(float)) >= 2**53).any())
+        v.dtype.char == "g"
+        or (v.dtype.kind in "iu" and (np.abs(v.astype(float)) >= EXACT_INTEGERS).any())
         for v in values
     )
     dtype = "g" if long else "f" if all(v.dtype.char == "f" for v in values) else "d"
@@ -120,7 +120,7 @@ def _long_runs(frame: pd.DataFrame) -> Iterator[tuple[int, int, Array]]:
         if end - start < _LONG_RUN or not isinstance(dtype, np.dtype):
             continue
         first, last = (np.asarray(frame.iloc[:, j]).base for j in (start, end - 1))
-        together = first is not None and first is last  # likely so, which is quick to see
+        together = first is not None and first is last  # a quick sign that one array holds the run
         if together and (values := _as_one_part(frame.iloc[:, start:end])) is not None:
             yield start, end, values
 
@@ -150,7 +150,7 @@ def _as_one_part(frame: pd.DataFrame) -> Array | None:
     dtypes = set(frame.dtypes)
     # Widening keeps the values, but a float32 column's rounding would no longer be known.
     faithful = all(t == values.dtype or (t.kind in "biu" and values.itemsize == 8) for t in dtypes)
-    return values if small and faithful and float(np.abs(values).max()) < 2**53 else None
+    return values if small and faithful and float(np.abs(values).max()) < EXACT_INTEGERS else None
 
 
 def _chunks(column: pd.Series[Any]) -> list[Array] | None:

@@ -1,14 +1,13 @@
-"""Column labels, and holding new data to them."""
+"""Column labels, and checking that new data has the same ones."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from .._options import is_integer
+import numpy as np
 
-if TYPE_CHECKING:
-    import pandas as pd
+from .._base import is_integer, pd
 
 
 def listing(items: Iterable[Any], most: int = 8) -> str:
@@ -30,8 +29,6 @@ class Columns(NamedTuple):
         return range(self.width) if self.labels is None else self.labels
 
     def to_index(self) -> pd.Index[Any]:
-        import pandas as pd
-
         if self.labels is None:
             return pd.RangeIndex(self.width)
         if len(self.level_names) > 1:
@@ -60,7 +57,7 @@ class Columns(NamedTuple):
         return found[0]
 
     def require_same(self, other: Columns, owner: str, name: str = "X") -> None:
-        """Labelled columns are never matched by position."""
+        """Raise if the widths differ, or if both have labels and those differ, even in order."""
         if self.labels is not None and other.labels is not None and self.labels != other.labels:
             _explain_difference(self.labels, other.labels, owner, name)
         if other.width != self.width:
@@ -71,7 +68,10 @@ class Columns(NamedTuple):
 
 
 class SavedLabel(str):
-    """Stands in a loaded model for a label of a type that files do not hold."""
+    """Stands in a loaded model for a label of a type that files do not hold.
+
+    Pickles name this class by its path, so it must stay in this module.
+    """
 
 
 def _explain_difference(
@@ -102,3 +102,14 @@ def _explain_difference(
     raise ValueError(
         f"the columns of {name} are not those that {owner} has seen: " + "; ".join(faults)
     )
+
+
+def column_keys(value: Any) -> list[Hashable] | None:
+    """The labels that `y` or the weights name, if they name columns rather than hold numbers."""
+    if type(value) is np.ndarray:
+        return None
+    if isinstance(value, str) or is_integer(value):
+        return [value]
+    if isinstance(value, (list, tuple)) and value and all(isinstance(v, str) for v in value):
+        return list(value) if isinstance(value, list) else [value]
+    return None

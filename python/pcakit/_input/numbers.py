@@ -9,16 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from .._base import Array
 
 #: The `dtype.num` of each type that the core reads. Other libraries' types may share their `kind`.
 REAL_TYPES = frozenset(np.dtype(code).num for code in "?bBhHiIlLqQefdg")
+#: float64 holds every integer of smaller magnitude exactly.
+EXACT_INTEGERS = 2**53
 
 
 def with_nan(values: Array, missing: Array) -> Array:
     """A copy with NaN where `missing`, in a type that holds the rest exactly."""
     dtype: Any = values.dtype if values.dtype.kind == "f" else np.float64
-    if values.dtype.kind in "iu" and np.any(np.abs(values.astype(float)) >= 2**53, where=~missing):
+    if values.dtype.kind in "iu" and np.any(
+        np.abs(values.astype(float)) >= EXACT_INTEGERS, where=~missing
+    ):
         dtype = np.longdouble
     result = values.astype(dtype)
     result[missing] = np.nan

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._errors import NonFiniteError
-from .._types import Array
+from .._base import Array
+from .kinds import is_sparse
 from .labels import Columns
 
-#: Neighbouring columns: a 2-D array, one column as a list of chunks, or CSR or CSC (then alone).
+#: Neighbouring columns: a 2-D array, or one column as a list of chunks. A CSR or CSC matrix can
+#: be a part too, but only the sole one.
 Part = Any
 
-
-def is_sparse(X: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and sparse.issparse(X)
+#: A dense block of a sparse table takes about 8 MB, but has enough rows to be worth a call.
+_BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 20, 64
 
 
 class Table:
@@ -49,7 +47,7 @@ class Table:
         return bool(self.parts) and is_sparse(self.parts[0])
 
     def by_rows(self) -> Table:
-        """Ready for `take_rows`."""
+        """The same table in a form that `take_rows` is quick on: CSR, if it is sparse."""
         if not self.sparse:
             return self
         return Table([_checked(self.parts[0]).tocsr()], self.columns, self.index)
@@ -60,7 +58,7 @@ class Table:
         return Table([_take_rows(part, rows) for part in self.parts], self.columns, index)
 
     def take_columns(self, positions: Sequence[int]) -> Table:
-        """Views, in ascending order of position."""
+        """Views of these columns. They keep the table's order, whatever that of `positions`."""
         wanted = np.zeros(self.columns.width, dtype=bool)
         wanted[list(positions)] = True
         parts, first = [], 0
@@ -86,48 +84,12 @@ class Table:
         whole = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         return np.asarray(np.subtract(whole, minus, dtype=float, order="C"))
 
-    def dense_blocks(self) -> Iterator[Array]:
-        """A sparse table in runs of rows that are small enough to hold dense."""
-        step, matrix = max(64, (1 << 20) // self.columns.width), self.by_rows().parts[0]
-        return (matrix[top : top + step].toarray() for top in range(0, self.rows, step))
-
-    def explain(
-        self, error: NonFiniteError, name: str = "X", first_column: int = 0
-    ) -> NonFiniteError:
-        """`error` in the user's terms."""
-        row, j = error.row, error.column - first_column
-        if row == 0 and error.is_nan:
-            self.reject_empty_columns(name)
-        place = f"first at row {row}"
-        if name == "X" or self.columns.width > 1:
-            place = f"in column {self.columns.keys()[j]!r}, {place}"
-        if self.index is not None and str(label := self.index[row]) != str(row):
-            place += f" (index {label})"
-        message = f"{name} has an infinity {place}; replace or remove it"
-        if error.is_nan:
-            message = (
-                f"{name} has a missing value (NaN) {place}; fill it in, or pass missing='drop' to "
-                "leave such rows out"
-            )
-        return NonFiniteError(row, j, error.is_nan, message)
-
-    def reject_empty_columns(self, name: str = "X") -> None:
-        if self.rows < 2 or self.sparse or not self.parts:
-            return
-        gaps = np.isnan(self.take_rows(slice(0, 1)).to_doubles())[0]
-        for j in np.flatnonzero(gaps).tolist():
-            if np.isnan(self.take_columns([j]).to_doubles()).all():
-                label, advice = self.columns.keys()[j], "fill it in, or fit without it"
-                if self.index is not None and gaps[j:].all():
-                    advice = (
-                        "if the file's rows end in a separator and its header does not, every "
-                        f"column is shifted, so pass index_col=False to read_csv. If not, {advice}"
-                    )
-                message = (
-                    f"{name} has an empty column {label!r}, missing (NaN) in all of these "
-                    f"{self.rows:,} rows; {advice}"
-                )
-                raise NonFiniteError(0, j, True, message) from None
+    def dense_blocks(self) -> Iterator[tuple[slice, Array]]:
+        """A sparse table as dense runs of rows, each with the slice of rows that it holds."""
+        step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // self.columns.width)
+        matrix = self.by_rows().parts[0]
+        for top in range(0, self.rows, step):
+            yield slice(top, top + step), matrix[top : top + step].toarray()
 
 
 def _checked(matrix: Any) -> Any:

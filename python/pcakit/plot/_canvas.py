@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import import_extra
-from .._types import Array
+from .._base import Array, import_extra
 from ._cloud import Cloud
 from ._style import BLACK, GRADIENT, GREY
 
@@ -17,8 +16,10 @@ if TYPE_CHECKING:
 
 #: Shapes repeat with another period than colours, so no two groups share both.
 MARKERS = "o^sDvPX*"
-#: No more would find room, and looking for it takes time.
+#: More labels than this would not find room, and looking for it takes time.
 MOST_LABELS = 200
+#: More dots than this are drawn as a bitmap, to keep vector files small.
+MOST_VECTOR_DOTS = 5000
 
 Entries = list[tuple[Any, str]]  # a legend's handles, each with its text
 
@@ -60,7 +61,7 @@ def add_legend(ax: Axes, entries: Entries, title: str = "", **options: Any) -> N
 
 
 def add_note(ax: Axes, *notes: str) -> None:
-    """Above the top right corner, which leaves the title to the caller."""
+    """Write above the top right corner, which leaves the title to the caller."""
     if text := "; ".join(filter(None, notes)):
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         ax.annotate(text, (1, 1), (-2, 1), ha="right", va="bottom", size=7, color="#666", **place)
@@ -152,7 +153,7 @@ def draw_cloud(ax: Axes, cloud: Cloud) -> Entries:
             marker=marker,
             linewidths=0,
             zorder=1 if group.colour == GREY else 2 - share,  # small groups on top
-            rasterized=len(cloud.shown) > 5000,
+            rasterized=len(cloud.shown) > MOST_VECTOR_DOTS,
             **paint,
         )
         if group.values is not None:

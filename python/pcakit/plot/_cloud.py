@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.dispatch import is_pandas
-from .._types import Array, Data
+from .._base import Array, Data, pd
+from .._input import is_pandas
 from ._models import Model, columns_of, count_of, largest, pca_of, rows_of, scores_on
 from ._style import GREY, colour, dot_style, portion, wording
 
@@ -29,8 +29,8 @@ class Cloud:
     points: Array  # (n, dimensions), with NaN for a row that has a missing value
     index: Any
     groups: list[Group]
-    title: str  # of the colouring
-    shown: Array  # positions
+    title: str  # what the colours show
+    shown: Array  # the positions of the rows to draw
 
     @property
     def complete(self) -> Array:
@@ -88,12 +88,12 @@ def score_cloud(
 
 
 def remoteness(points: Array) -> Array:
-    """Each point's distance from the middle, with every axis in units of its own spread."""
+    """Each point's distance from the middle, with every axis in its own standard deviations."""
     centred = points - points.mean(axis=0)
     reach = np.abs(centred).max(axis=0)
     centred /= np.where(reach > 0, reach, 1)  # so that the squares neither overflow nor vanish
-    spread = centred.std(axis=0)
-    return np.asarray(np.linalg.norm(centred / np.where(spread > 0, spread, 1), axis=1))
+    deviations = centred.std(axis=0)
+    return np.asarray(np.linalg.norm(centred / np.where(deviations > 0, deviations, 1), axis=1))
 
 
 def _thinned(cloud: Cloud, count: int) -> Array:
@@ -117,8 +117,6 @@ def _split_off(model: Model, X: Data, name: str) -> tuple[Data, Data]:
 
 
 def _colouring(color: Data, rows: int, index: Any) -> list[Group]:
-    import pandas as pd
-
     shape = color.shape if hasattr(color, "shape") else np.shape(color)
     if shape != (rows,):
         raise ValueError(f"color needs one value for each of the {rows} rows, not shape {shape}")

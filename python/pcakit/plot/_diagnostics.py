@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import _collinearity
+from .._base import Data
 from .._estimator import Estimator
-from .._input.dispatch import is_pandas
-from .._input.labels import Columns
-from .._types import Data
+from .._input import Columns, is_pandas
+from .._regression import vif as inflation_factors
 from . import _canvas as canvas
 from . import _models as models
 from ._cloud import Group, make_cloud
@@ -19,6 +18,10 @@ from ._style import BLACK, BLUE, GREY, RED, portion, wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+#: An axis turns logarithmic if a VIF is this many times the threshold, or a row its limit.
+_FAR_PAST_THRESHOLD, _FAR_PAST_LIMIT = 20, 10
 
 
 def vif(
@@ -49,7 +52,7 @@ def vif(
     if is_pandas(X) and X.ndim == 2 and list(X.columns) == ["gvif", "df", "adjusted"]:
         series, title = (X["adjusted"] ** 2).clip(lower=1), "Generalised VIF to the power 1 / df"
     else:
-        series = X if is_pandas(X) and X.ndim == 1 else _collinearity.vif(X)
+        series = X if is_pandas(X) and X.ndim == 1 else inflation_factors(X)
     factors, keys = series.to_numpy(float), series.index.tolist()
     if not keys or (factors < 1).any():
         raise ValueError("a Series must be the result of pcakit.vif, whose factors are at least 1")
@@ -57,7 +60,7 @@ def vif(
     chosen = chosen[models.largest(factors[chosen], len(chosen))]
     values = factors[chosen]
     top = values[np.isfinite(values)].max(initial=threshold)
-    log = top > 20 * threshold
+    log = top > _FAR_PAST_THRESHOLD * threshold
     # An infinite bar goes a little past the longest, and the axis a little past that.
     endless, edge = (top**1.1, top**1.3) if log else (1.1 * top, 1.3 * top)
 
@@ -144,7 +147,7 @@ def outliers(
     for (rule, set_scale), limit, most in zip(sides, limits, np.nanmax(points, 0), strict=True):
         if 0 < limit < np.inf:
             lines.append((rule(limit, color=BLACK, ls="--", lw=1), f"limit for α = {alpha:g}"))
-            if most > 10 * limit:
+            if most > _FAR_PAST_LIMIT * limit:
                 set_scale("symlog", linthresh=10 ** np.ceil(np.log10(limit)))
     ax.autoscale_view()
     ax.set(xlabel=titles[0], ylabel=titles[1])

@@ -11,7 +11,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
-from .._types import Array
+from .._base import Array
 
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])
 _GAPS = (3, 13, 24)  # in points

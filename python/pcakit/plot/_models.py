@@ -7,15 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .. import _core
-from .._input.dispatch import batches_of, is_dask
-from .._input.labels import Columns
-from .._input.table import Table
-from .._options import is_integer
-from .._pca import PCA
-from .._pca_results import Components
-from .._pcr import ComponentRegressor
-from .._types import Array, Data
+from .._base import Array, Data, is_integer
+from .._input import Columns, Table, source_of
+from .._pca import PCA, Components, scores_along
+from .._regression import ComponentRegressor
 from ._style import wording
 
 #: A PCA, or a PCR or PCRCV, whose `pca_` is drawn.
@@ -40,7 +35,7 @@ def pca_of(model: Model) -> PCA:
 
 
 def columns_of(model: Model) -> Columns:
-    return model._fitted.layout.columns
+    return model._fitted.schema.columns
 
 
 def variable_names(model: Model) -> list[str]:
@@ -70,7 +65,7 @@ def component_title(pca: PCA, position: int) -> str:
 
 
 def rows_of(model: Model, X: Data) -> Table:
-    if is_dask(X) or batches_of(X) is not None:
+    if source_of(X).lazy:
         raise TypeError("a plot needs its rows in memory; pass one batch, or a sample of the rows")
     return model._read_rows(X)
 
@@ -85,9 +80,7 @@ def scores_on(pca: PCA, table: Table, positions: list[int]) -> Array:
     """These columns of `transform`, without the time and memory that the others would take."""
     model, units = pca._model, score_units(pca, positions)
     weights = model.components[positions] / np.where(units > 0, units, np.inf)[:, None]
-    bias = np.zeros(len(positions))
-    affine = _core.AffineMap(model.mean, model.mean_low, weights / model.scale, bias)
-    return pca._apply(affine, table, True)
+    return scores_along(model, table, weights, pca._run())
 
 
 def require_width(pca: PCA, width: int, plot: str) -> None:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._types import Data
+from .._base import Data
+from .._pca import projections
 from . import _canvas as canvas
 from . import _models as models
 from ._cloud import make_cloud
@@ -46,7 +47,7 @@ def projection(
     models.require_width(pca, 2, "projection")
     (position,) = models.axes_of(pca, component, 1)
     table, fit = models.rows_of(model, X), pca._model
-    feet = pca._rebuild(pca._plain_scores(table), [position], fit.mean)
+    feet = projections(fit, table, [position], pca._run())
     cloud = make_cloud(table.to_doubles(), table.index, max_points)
     cloud.groups[0] = cloud.groups[0]._replace(name="rows")
     points, feet = cloud.points[cloud.shown], feet[cloud.shown]

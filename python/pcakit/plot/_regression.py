@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._options import flag
-from .._pcr import PCR, ComponentRegressor
-from .._pcr_cv import PCRCV
-from .._types import Data
+from .._base import Data, flag
+from .._regression import PCR, PCRCV, ComponentRegressor
 from . import _canvas as canvas
 from . import _models as models
 from ._style import BLACK, BLUE, GREY, PALETTE, RED, colour, portion
@@ -20,6 +18,8 @@ if TYPE_CHECKING:
 
 MOST_MARKERS = 40
 MOST_PATHS = 200
+#: Near as many components as rows the error can explode. Past this ratio, the axis is logarithmic.
+WIDEST_LINEAR_RANGE = 30
 
 
 def coefficient_path(
@@ -61,7 +61,7 @@ def coefficient_path(
     if X is not None:
         whole = PCR(scale=model.scale, missing=model.missing, n_jobs=model.n_jobs)
         whole.fit(X, y, sample_weight)
-        model._fitted.layout.joined(whole._fitted.layout, type(model).__name__)
+        model._fitted.schema.joined(whole._fitted.schema, type(model).__name__)
     elif y is not None or sample_weight is not None:
         raise ValueError("y and sample_weight need X: give all of the data of the fit, or none")
     fit = models.pca_of(whole)._model
@@ -119,8 +119,7 @@ def validation(model: PCRCV, *, ax: Axes | None = None) -> Axes:
     ax.plot(errors, color=BLUE, marker="o" if len(errors) <= MOST_MARKERS else "", ms=4)
     (ring,) = ax.plot(chosen, errors[chosen], "o", ms=11, mfc="none", mec=RED, mew=2)
     floor = ax.axhline(errors[best], color=GREY, ls="--", lw=1, zorder=0)
-    # Close to as many components as rows, the error can explode and flatten the rest.
-    if errors[best] > 0 and errors.max() > 30 * errors[best]:
+    if errors[best] > 0 and errors.max() > WIDEST_LINEAR_RANGE * errors[best]:
         ax.set_yscale("log")
     ax.set_ylabel("Cross-validated error (RMSEP)")
     canvas.count_axis(ax, "Number of components")

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import import_extra
-from .._pca_results import Components
-from .._types import Array, Data
+from .._base import Array, Data, import_extra
+from .._pca import Components, scores_along
 from . import _models as models
 from ._cloud import Cloud, Group, make_cloud, score_cloud
 from ._style import BLACK, BLUE, GRADIENT, GREEN, ORANGE
@@ -82,7 +81,7 @@ def deflation_3d(model: models.Model, X: Data, *, max_points: int | None = 3000)
     models.require_width(pca, 3, "deflation_3d")
     models.require_components(pca, 2)
     table, fit = models.rows_of(model, X), pca._model
-    scores = pca._plain_scores(table)
+    scores = scores_along(fit, table, fit.components, pca._run())
     cloud = make_cloud(table.to_doubles(), table.index, max_points)
     rows, axes = cloud.shown, fit.components * fit.scale
     stages = [cloud.points[rows] - scores[rows, :k] @ axes[:k] for k in range(3)]

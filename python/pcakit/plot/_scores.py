@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._options import probability
-from .._pca_results import Components
-from .._pcr import ComponentRegressor
-from .._types import Array, Data
+from .._base import Array, Data, probability
+from .._pca import Components
+from .._regression import ComponentRegressor
 from . import _canvas as canvas
 from . import _models as models
 from ._cloud import Cloud, remoteness, score_cloud
@@ -152,7 +151,7 @@ def _finish(ax: Axes, cloud: Cloud, named: Array, entries: canvas.Entries, note:
 
 
 def _draw_ellipses(ax: Axes, cloud: Cloud, level: float) -> None:
-    """From all of the rows, whether or not they are drawn."""
+    """Each group's ellipse is fitted to all of its rows, whether or not they are drawn."""
     from matplotlib.patheffects import withStroke
 
     halo = withStroke(linewidth=2.6, foreground=ax.get_facecolor())  # to show over dense dots

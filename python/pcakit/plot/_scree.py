@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._options import flag, probability
+from .._base import flag, probability
 from ._canvas import Entries, add_legend, count_axis, open_axes
 from ._models import Model, pca_of
 from ._style import BLACK, BLUE, RED

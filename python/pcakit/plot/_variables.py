@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._pca_results import Components
+from .._pca import Components
 from . import _canvas as canvas
 from . import _models as models
 from ._models import Model, Variables

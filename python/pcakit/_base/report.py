@@ -1,0 +1,45 @@
+"""The record of how a fit was computed."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from .. import _core
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """How a fit was computed.
+
+    Attributes
+    ----------
+    solver : str
+        The route. Hand-overs are joined by " -> ".
+    passes : int
+        Reads of the data (of each batch, for a stream).
+    threads : int
+    instruction_set : str
+    rows_dropped : int
+        Rows left out by ``missing="drop"``.
+    residual : float or None
+        PCA: the estimate of max ‖Cv - λv‖ / λ₁ that was checked.
+    condition : float or None
+        Least squares: the Frobenius condition number of the centred, scaled, independent columns.
+    """
+
+    solver: str
+    passes: int
+    threads: int
+    instruction_set: str
+    rows_dropped: int
+    residual: float | None
+    condition: float | None
+
+    @classmethod
+    def of(cls, r: _core.Report) -> Report:
+        checked = r.residual or None, r.condition or None
+        return cls(r.solver, r.passes, r.threads, r.instruction_set, r.rows_dropped, *checked)
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]

@@ -1,0 +1,82 @@
+"""The core's moments, together with the labels of their columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _core
+from .._base import DEFAULT_RUN, Data, Run
+from .batch import Batch
+from .gaps import mostly_dropped, warn_if_mostly_dropped
+from .labels import column_keys
+from .schema import Schema
+
+#: Merging copies the root, so small batches wait until they are as large as it, or this many.
+_MOST_WAITING = 32
+
+
+class LabelledMoments:
+    """The moments of [X | y] and their schema.
+
+    The value never changes, so a failed update loses nothing, and threads can share it.
+    """
+
+    __slots__ = ("_parts", "schema")
+
+    def __init__(self, schema: Schema, *parts: _core.Moments) -> None:
+        self.schema, self._parts = schema, parts
+
+    def replaced(self) -> LabelledMoments:
+        return LabelledMoments(self.schema, *self._parts)
+
+    def plus(self, other: LabelledMoments, owner: str, run: Run) -> LabelledMoments:
+        total = LabelledMoments(
+            self.schema.joined(other.schema, owner), *self._parts, *other._parts
+        )
+        first, *waiting = total._parts
+        if len(waiting) >= _MOST_WAITING or sum(part.root_rows for part in waiting) >= first.cols:
+            total.moments(run)
+        return total
+
+    def after(self, earlier: LabelledMoments | None, owner: str, run: Run) -> LabelledMoments:
+        """These rows added to any earlier ones. Warns when the dropped rows become the majority."""
+        total = self if earlier is None else earlier.plus(self, owner, run)
+        if run.drop and not (earlier and mostly_dropped(*earlier.row_counts())):
+            warn_if_mostly_dropped(*total.row_counts())
+        return total
+
+    def row_counts(self) -> tuple[int, int]:
+        """How many rows were dropped, and how many were kept."""
+        parts = self._parts
+        return sum(part.dropped for part in parts), sum(part.count for part in parts)
+
+    def moments(self, run: Run = DEFAULT_RUN) -> _core.Moments:
+        parts = self._parts
+        if len(parts) > 1:
+            parts = self._parts = (_core.Moments.merged(parts, run),)
+        return parts[0]
+
+    def with_targets(self, y: Data) -> LabelledMoments:
+        """With the columns that `y` names moved to the end, as targets."""
+        keys, columns = column_keys(y), self.schema.columns
+        if keys is None:
+            raise ValueError("with Moments, y must be the label or position of one of its columns")
+        targets = [columns.position(key) for key in keys]
+        features = [j for j in range(columns.width) if j not in targets]
+        of_y, flat = columns.take(targets), not isinstance(y, list)
+        set_aside = tuple(of_y.labels or ())
+        schema = Schema(columns.take(features), self.schema.float32, of_y, flat, set_aside)
+        return LabelledMoments(schema, self.moments().select(features + targets))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        archive = _core.Archive()
+        archive.put(self.moments())
+        return _restore, (self.schema, archive.encode())
+
+
+def _restore(schema: Schema, encoded: bytes) -> LabelledMoments:
+    return LabelledMoments(schema, _core.Archive.decode(encoded).moments())
+
+
+def as_moments(rows: Batch | LabelledMoments, run: Run) -> LabelledMoments:
+    return LabelledMoments(rows.schema, rows.moments(run)) if isinstance(rows, Batch) else rows

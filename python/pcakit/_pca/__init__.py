@@ -1,0 +1,8 @@
+"""Principal component analysis."""
+
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+from .options import PcaOptions, components_of
+from .pca import PCA
+from .scores import Components, component_labels, projections, scores_along

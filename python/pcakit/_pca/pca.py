@@ -1,0 +1,434 @@
+"""The PCA class: its parameters, attributes and documented methods."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base import (
+    Array,
+    Data,
+    Run,
+    Self,
+    choice,
+    flag,
+    output_container,
+    pd,
+    probability,
+    update_atomically,
+    whole_if_exact,
+)
+from .._estimator import FitState, Incremental, cached
+from .._input import Batch, Columns, LabelledMoments, Schema, apply_map, as_table, source_of
+from .control_limits import ControlLimits
+from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
+from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
+from .options import options_of
+from .outliers import contributions, outlier_frame
+from .scores import (
+    Components,
+    component_labels,
+    component_positions,
+    distances,
+    like_table,
+    projections,
+    residual_rows,
+)
+
+
+class PCA(Incremental[_core.Pca], saved_as="PCA"):
+    """Principal component analysis of data of any shape, by the fastest route that is accurate.
+
+    Parameters
+    ----------
+    n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
+        How many components to keep: a number; the fewest that explain more than this share of the
+        variance; as many as a rule finds above the noise; or all min(n, p).
+    scale : bool
+        Divide each column by its standard deviation, for a PCA of the correlation matrix.
+    whiten : bool
+        Give the scores unit variance. A null component scores 0. It may be changed after the fit.
+    svd_solver : {"auto", "power", "lanczos", "covariance_eigh", "full"}
+        All are equally accurate, and hand over to another where they cannot be. "arpack" and
+        "randomized" mean "lanczos".
+    tol : float
+        The relative residual at which Lanczos stops. 0 keeps the accuracy promise, and a large
+        value gives it up. Under 2e-5, float32 data is solved as accurately as float64.
+    random_state : int, Generator or RandomState, optional
+        Seeds the iterative solvers and "parallel". None is a fixed seed.
+    copy : bool
+        Has no effect, as X is neither copied nor modified.
+    missing : {"raise", "drop"}
+        With "drop", rows with a missing value are left out of a fit, and get NaN scores.
+    n_jobs : int, optional
+        The most threads to use. Results have the same bits for any number.
+    verbose : bool
+        Show a progress bar during long fits.
+
+    Examples
+    --------
+    >>> pca = PCA(1).fit([[1, 1], [2, 2], [3, 3]])
+    >>> pca.explained_variance_.round(12)
+    array([2.])
+    """
+
+    _supervised = False
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        scale: bool = False,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        random_state: Any = None,
+        copy: bool = True,
+        missing: str = "raise",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.random_state = random_state
+        self.copy = copy
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def whiten(self) -> bool:
+        """Whether scores have unit variance. Setting it changes a fitted model at once."""
+        return self._whiten
+
+    @whiten.setter
+    def whiten(self, value: bool) -> None:
+        if self._fit is not None:
+            update_atomically(self, "_fit", lambda fit: _whitened(fit, flag("whiten", value)))
+        self._whiten = value
+
+    def _check_params(self) -> object:
+        return options_of(self)
+
+    def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.Pca, _core.Moments | None]:
+        return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run)
+
+    def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
+        return _core.fit_pca(rows.moments(run), None, *options_of(self), run)[0]
+
+    def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
+        self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
+        return self
+
+    def _report(self, model: _core.Pca) -> _core.Report:
+        return model.report
+
+    def _write_model(self, model: _core.Pca, archive: _core.Archive) -> None:
+        archive.put(model)
+
+    def _read_model(self, archive: _core.Archive) -> tuple[_core.Pca, int, int]:
+        model = archive.pca()
+        if "python" not in archive:  # saved from C++, so the parameters follow from the model
+            self.n_components, self.whiten = len(model.components), model.whiten
+            self.scale = bool((model.scale != 1).any())
+        return model, len(model.mean), 0
+
+    def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[_core.Pca]:
+        return _whitened(super()._read_fit(archive, header), bool(self.whiten))
+
+    def _snapshot(self, for_dask: bool) -> Self:
+        # scikit-learn's global setting may differ by the time, and in the thread, that the copy
+        # runs, so it is fixed now. A Dask frame cannot hold polars frames.
+        container = output_container(self)
+        container = "pandas" if for_dask and container == "polars" else container
+        return super()._snapshot(for_dask).set_output(transform=container)
+
+    @cached
+    def components_(self) -> Array:
+        """(k, p): the axes, as orthonormal rows whose largest entry is positive."""
+        return self._typed(self._model.components)
+
+    @property
+    def explained_variance_(self) -> Array:
+        """(k,): the variance along each axis, with divisor n - 1."""
+        return self._typed(self._model.explained_variance)
+
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        """(k,): each axis's share of the total variance."""
+        return self._typed(self._model.explained_variance_ratio)
+
+    @property
+    def singular_values_(self) -> Array:
+        """(k,): of the centred, scaled data."""
+        return self._typed(self._model.singular_values)
+
+    @property
+    def mean_(self) -> Array:
+        """(p,): each column's mean."""
+        return self._typed(self._model.mean)
+
+    @property
+    def scale_(self) -> Array:
+        """(p,): what each column is divided by: 1 unless `scale`, and for a constant column."""
+        return self._typed(self._model.scale)
+
+    @property
+    def noise_variance_(self) -> float:
+        """The mean of the min(n, p) - k eigenvalues that were left out."""
+        return self._model.noise_variance
+
+    @property
+    def n_components_(self) -> int:
+        """The number of components, k."""
+        return len(self._model.singular_values)
+
+    @property
+    def n_samples_(self) -> int | float:
+        """The number of rows, or the sum of their weights."""
+        return whole_if_exact(self._model.samples)
+
+    @cached
+    def _encoder(self) -> _core.AffineMap:
+        return self._model.encoder()
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what `transform` returns: "default" (an array), "pandas" or "polars"."""
+        if transform is not None:
+            choice("transform", transform, dict.fromkeys(["default", "pandas", "polars"]))
+            self._sklearn_output_config = {"transform": transform}  # the name that clone() copies
+        return self
+
+    def transform(self, X: Data) -> Any:
+        """The scores of each row.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix, stream or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (n, k), unless `set_output` says otherwise
+            For a stream, an iterator of those. For a Dask collection, a lazy one.
+        """
+        container = output_container(self)
+        if (
+            container == "default"
+            and (scores := self._apply_to_array(self._encoder, X)) is not None
+        ):
+            return scores
+        if (lazy := self._map_lazily(X, "transform")) is not None:
+            return lazy
+        table = self._read_rows(X)
+        scores = apply_map(self._encoder, table, self._run(), widen=False)
+        if container == "default":
+            return scores
+        names = self.get_feature_names_out().tolist()
+        if container == "polars":
+            import polars as pl
+
+            return pl.DataFrame(scores, schema=names, orient="row")
+        return pd.DataFrame(scores, index=table.index, columns=names, copy=False)
+
+    def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+        """`fit`, then `transform` of the same rows."""
+        if not source_of(X).rereadable:
+            raise ValueError(
+                "fit_transform reads the rows twice; call fit, then transform them anew"
+            )
+        return self.fit(X, y, sample_weight).transform(X)
+
+    @cached
+    def _decoder(self) -> _core.AffineMap:
+        return self._model.decoder()
+
+    def inverse_transform(self, X: Data) -> Any:
+        """The rows, in the original units, that have the scores X: an ndarray of shape (n, p)."""
+        if (rows := self._apply_to_array(self._decoder, X)) is not None:
+            return rows
+        if (lazy := self._map_lazily(X, "inverse_transform")) is not None:
+            return lazy
+        table, k = as_table(X), self.n_components_
+        expected = Columns(k)
+        if labels := table.columns.labels:  # scores under our own names must be in our order
+            for names in (self.get_feature_names_out().tolist(), component_labels(k)):
+                if set(names) & set(labels):
+                    expected = Columns(k, names)
+        expected.require_same(table.columns, "inverse_transform")
+        return apply_map(self._decoder, table, self._run(), widen=False)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """The names of `transform`'s columns: pca0, pca1 and so on."""
+        if input_features is not None:
+            names = getattr(self, "feature_names_in_", None)
+            if names is not None and not np.array_equal(names, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}"
+                )
+        return np.array([f"pca{i}" for i in range(self.n_components_)], dtype=object)
+
+    def get_covariance(self) -> Array:
+        """The covariance of the probabilistic PCA model, in the original units."""
+        return covariance_of(self._model).astype(self.mean_.dtype, copy=False)
+
+    def get_precision(self) -> Array:
+        """The inverse of `get_covariance`. Raises LinAlgError if that is singular."""
+        return precision_of(self._model).astype(self.mean_.dtype, copy=False)
+
+    def score_samples(self, X: Data) -> Array:
+        """Each row's log-likelihood under probabilistic PCA; -inf if its covariance is singular."""
+        return log_likelihoods(self._model, self._read_rows(X), self._run())
+
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+        """The mean log-likelihood of the rows under probabilistic PCA."""
+        batch = self._read_weighted_rows(X, sample_weight)
+        return mean_log_likelihood(self._model, batch, self._run())
+
+    @cached
+    def _labels(self) -> pd.Index[str]:
+        return pd.Index(component_labels(self.n_components_))
+
+    def _label_index(self) -> pd.Index[str]:
+        """A copy for a result to own. Copying an Index of text is quicker than building one."""
+        return self._labels.copy(deep=True)  # type: ignore[no-any-return]
+
+    def _positions(self, components: Components) -> list[int]:
+        return component_positions(components, self.n_components_)
+
+    def scores(self, X: Data) -> pd.DataFrame:
+        """`transform` as a frame with columns PC1, PC2… and the index of X."""
+        if (lazy := self._map_lazily(X, "scores")) is not None:
+            return lazy  # type: ignore[no-any-return]
+        table = self._read_rows(X)
+        values = apply_map(self._encoder, table, self._run(), widen=False)
+        return pd.DataFrame(values, index=table.index, columns=self._label_index(), copy=False)
+
+    def summary(self) -> pd.DataFrame:
+        """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
+        model = self._model
+        columns = {
+            "std": axis_deviations(model),
+            "variance": model.explained_variance,
+            "ratio": model.explained_variance_ratio,
+            "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
+        }
+        return pd.DataFrame(columns, index=self._label_index())
+
+    def _overview(self) -> tuple[str, Any]:
+        k, p = self._model.components.shape
+        return (
+            f"{k} components of {self._model.samples:,.10g} rows and {p:,} columns",
+            self.summary(),
+        )
+
+    def loadings(self, kind: str = "weight", rotation: str | None = None) -> pd.DataFrame:
+        """How each variable relates to each component.
+
+        Parameters
+        ----------
+        kind : {"weight", "correlation", "cos2", "contribution"}
+            The entries of the axes; each variable's correlation with the scores; its square, which
+            is the share of the variable that the component explains; or the squared weights in per
+            cent, which sum to 100 for each component.
+        rotation : None or "varimax"
+            Rotate the kept components towards a simple structure, with Kaiser's normalisation.
+            The axes are stretched by their standard deviations first, as in R's psych::principal.
+
+        Returns
+        -------
+        DataFrame with a row for each variable, and columns PC1, PC2…
+        """
+        choice("kind", kind, dict.fromkeys(LOADING_KINDS))
+        values = loadings_of(
+            self._model, kind, choice("rotation", rotation, {None: False, "varimax": True})
+        )
+        index = self._fitted.schema.columns.to_index()
+        return pd.DataFrame(values, index=index, columns=self._label_index(), copy=True)
+
+    def top_variables(self, component: int | str = 0, n: int = 10) -> pd.DataFrame:
+        """The `n` variables that drive a component, with every kind of loading, largest first."""
+        (position,) = self._positions(component)
+        columns = loadings_on(self._model, position)
+        table = pd.DataFrame(columns, index=self._fitted.schema.columns.to_index())
+        return table.sort_values("contribution", ascending=False, kind="stable").head(n)
+
+    def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
+        """X rebuilt from the mean and the listed components alone, in its own units.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+        components : int, str or a list of them
+            Positions from 0, or labels such as "PC1".
+
+        Returns
+        -------
+        ndarray, or DataFrame if X has labels
+        """
+        table = self._read_rows(X)
+        rows = projections(self._model, table, self._positions(components), self._run())
+        return like_table(table, rows)
+
+    def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
+        """X without the mean and the listed components: ``X - project(X, components)``."""
+        table = self._read_rows(X)
+        rows = residual_rows(self._model, table, self._positions(components), self._run())
+        return like_table(table, rows)
+
+    def reconstruction_error(self, X: Data) -> pd.Series[float]:
+        """Each row's squared distance from its reconstruction, in the units of X."""
+        table = self._read_rows(X)
+        errors = distances(self._model, table, self._run(), original_units=True)[1]
+        return pd.Series(errors, index=table.index, name="reconstruction_error")
+
+    @cached
+    def _control_limits(self) -> ControlLimits:
+        return ControlLimits(self._model)
+
+    def outliers(
+        self, X: Data, alpha: float = 0.05, *, training: bool | None = None
+    ) -> pd.DataFrame:
+        """Rows that lie far out within the components (T²), or far from them (Q).
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+        alpha : float
+            The chance that an ordinary, normally distributed row is flagged. The two limits
+            share it.
+        training : bool, optional
+            Whether the model was fitted on these rows, which have limits of their own. By default
+            it is true if X is all of the training rows, each as many times as its weight.
+
+        Returns
+        -------
+        DataFrame with columns t2, t2_limit, q, q_limit and outlier
+            A limit that cannot be calibrated is NaN, with a warning. `outlier` is missing for a row
+            that could not be checked, and the column is then of pandas' nullable "boolean" type.
+        """
+        alpha, table = probability("alpha", alpha), self._read_rows(X)
+        t2, q = distances(self._model, table, self._run())
+        return outlier_frame(self._control_limits, table, t2, q, alpha, training)
+
+    def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
+        """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
+        table = self._read_rows(X)
+        parts = contributions(self._model, table, statistic, self._run())
+        return pd.DataFrame(parts, table.index, self._fitted.schema.columns.to_index())
+
+
+def _whitened(fit: FitState[_core.Pca], whiten: bool) -> FitState[_core.Pca]:
+    """The same fit with or without whitening, whether or not it has been solved yet."""
+    model = fit.model
+    if model is not None and model.whiten != whiten:
+        model = model.whitened(whiten)
+    return fit.replaced(model=model, params=fit.params and fit.params | {"whiten": whiten})

@@ -1,0 +1,92 @@
+"""Rows in terms of the components: their scores, projections, residuals and distances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .. import _core
+from .._base import Array, NonFiniteError, Run, is_integer, pd
+from .._input import Table, apply_map, centred_map, explain
+
+#: Positions from 0 or labels such as "PC1": one, or several.
+Components = int | str | Iterable[int | str]
+
+
+def component_labels(count: int) -> list[str]:
+    return [f"PC{i + 1}" for i in range(count)]
+
+
+def component_positions(components: Components, count: int) -> list[int]:
+    """The positions of these components among `count`, without repeats."""
+    labels, found = component_labels(count), []
+    if isinstance(components, str) or not isinstance(components, Iterable):
+        components = [components]
+    for key in components:
+        if isinstance(key, str) and key in labels:
+            found.append(labels.index(key))
+        elif is_integer(key) and -count <= int(key) < count:
+            found.append(int(key) % count)
+        else:
+            raise ValueError(
+                f"there is no component {key!r}: they are 0 to {count - 1}, or 'PC1' to 'PC{count}'"
+            )
+    return list(dict.fromkeys(found))
+
+
+def scores_along(model: _core.Pca, table: Table, axes: Array, run: Run) -> Array:
+    """The standardised rows times axesᵀ, in float64 and never whitened."""
+    return apply_map(centred_map((model.mean, model.mean_low), axes / model.scale), table, run)
+
+
+def projections(
+    model: _core.Pca,
+    table: Table,
+    positions: list[int] | slice,
+    run: Run,
+    bias: Array | None = None,
+) -> Array:
+    """The rows rebuilt from these components, in the original units, plus `bias` or the mean."""
+    scores = scores_along(model, table, model.components, run)[:, positions]
+    axes = model.components[positions] * model.scale
+    origin = np.zeros(len(axes))
+    affine = _core.AffineMap(origin, origin, axes.T, model.mean if bias is None else bias)
+    return affine.apply(scores, run._replace(drop=True), True)
+
+
+def residual_rows(model: _core.Pca, table: Table, positions: list[int] | slice, run: Run) -> Array:
+    """The rows minus their projections. The mean goes first, so that it costs no digits."""
+    explained = projections(model, table, positions, run, bias=model.mean_low)
+    residuals = table.to_doubles(minus=model.mean)
+    residuals -= explained
+    return residuals
+
+
+def distances(
+    model: _core.Pca,
+    table: Table,
+    run: Run,
+    original_units: bool = False,
+    weights: Array | None = None,
+) -> Array:
+    """(2, n): Hotelling's T² and the Q residual. Rows of weight 0 get meaningless values."""
+    try:
+        if not table.sparse:
+            return model.distances(table.data, run, original_units, weights).T
+        _core.complete_rows(table.data, weights, run)  # so that an error counts rows from the top
+    except NonFiniteError as error:
+        raise explain(table, error) from None
+    parts = [  # the residuals of sparse rows are dense anyway
+        model.distances(block, run, original_units, None if weights is None else weights[rows])
+        for rows, block in table.dense_blocks()
+    ]
+    return np.concatenate([np.empty((0, 2)), *parts]).T
+
+
+def like_table(table: Table, values: Array) -> Array | pd.DataFrame:
+    """The values with the table's precision, and with its labels if it has any."""
+    values = values.astype(np.float32) if table.float32 else values
+    if table.columns.labels is None:
+        return values
+    return pd.DataFrame(values, index=table.index, columns=table.columns.to_index(), copy=False)

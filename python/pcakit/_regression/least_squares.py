@@ -1,0 +1,109 @@
+"""What follows from a fitted `_core.LinearModel`: residuals, leverages and R²."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import _core
+from .._base import Array, Centre, Run, lengths, squared_lengths
+from .._input import Batch, LabelledMoments, Table, apply_map, centred_map, warn_if_mostly_dropped
+
+
+def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
+    """The estimate of σ, and its degrees of freedom."""
+    degrees = model.count - model.design.rank - model.has_intercept
+    usable = degrees > 0 and model.target_norms[target] > 0
+    return (model.residual_norms[target] / np.sqrt(degrees) if usable else np.nan), degrees
+
+
+def scaled_inverse_root(design: _core.Design) -> Array:
+    """H with H·Hᵀ the inverse of the correlation matrix."""
+    return design.inverse_root * design.norms[:, None]
+
+
+def has_inverse(design: _core.Design) -> bool:
+    """False for a fit that was too wide to keep `inverse_root`."""
+    return bool(design.inverse_root.shape[1] == design.rank)
+
+
+def undetermined_terms(design: _core.Design) -> Array:
+    """Whether dependent columns leave the intercept, and then each coefficient, undetermined."""
+    undetermined = np.zeros(1 + len(design.norms), dtype=bool)
+    undetermined[0], undetermined[1:][design.dependent] = design.ties_intercept, True
+    return undetermined
+
+
+def centred_targets(batch: Batch, centre: Centre, run: Run) -> Array:
+    assert batch.y is not None
+    return apply_map(centred_map(centre), batch.y, run, weights=batch.weights, name="y")
+
+
+def residuals_of(model: _core.LinearModel, batch: Batch, run: Run) -> Array:
+    """(n, targets). Both sides are centred first, so that a large mean of y costs no digits."""
+    slopes = centred_map((model.centre, model.centre_low), model.coefficients)
+    fitted = apply_map(slopes, batch.x, run, weights=batch.weights)
+    residuals = centred_targets(batch, (model.centre_value, model.centre_value_low), run)
+    residuals -= fitted
+    return residuals
+
+
+def residual_moments(
+    rows: _core.Moments,
+    x_centre: Centre,
+    y_centre: Centre,
+    coefficients: Array,
+) -> tuple[Array, Array]:
+    """The root and the mean of the residuals of `rows`, [X | y], for any stack of models."""
+    p, root = len(x_centre[0]), rows.root
+    high, low = np.hstack([x_centre, y_centre])
+    shift = (rows.mean - high) + (rows.mean_low - low)
+    bias = shift[p:] - coefficients @ shift[:p]
+    return root[:, p:] - root[:, :p] @ coefficients.swapaxes(-1, -2), bias
+
+
+def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run) -> float:
+    """R² on these rows, averaged over the targets."""
+    t = len(model.intercept)
+    if isinstance(rows, Batch):
+        assert rows.y is not None
+        columns = _core.Data([residuals_of(model, rows, run), rows.y.data])
+        moments = _core.Moments(columns, rows.weights, run)
+        warn_if_mostly_dropped(moments.dropped, moments.count)
+        root, bias = moments.root[:, :t], moments.mean[:t]
+    else:
+        moments = rows.moments(run)
+        centres = (model.centre, model.centre_low), (model.centre_value, model.centre_value_low)
+        root, bias = residual_moments(moments, *centres, model.coefficients)
+    if moments.count < 2:
+        return float("nan")
+    unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
+    total = lengths(moments.root[:, -t:].T)
+    ratio = np.divide(unexplained, total, out=(unexplained > 0) * 1.0, where=total > 0)
+    return float(np.mean(1 - ratio**2))
+
+
+def basis_rows(
+    model: _core.LinearModel, table: Table, run: Run, weights: Array | None = None
+) -> Array:
+    """Each row x as u, in the basis that makes the fit's design orthonormal: u·uᵀ = x·(XᵀX)⁺·xᵀ.
+
+    The first coordinate is the intercept's, and is 0 without one.
+    """
+    matrix = np.vstack([np.zeros(table.columns.width), model.design.inverse_root.T])
+    bias = np.zeros(len(matrix))
+    bias[0] = model.has_intercept / np.sqrt(model.weight)
+    affine = _core.AffineMap(model.centre, model.centre_low, matrix, bias)
+    return apply_map(affine, table, run, weights=weights)
+
+
+def leverages_of(model: _core.LinearModel, table: Table, run: Run) -> Array:
+    """The leverages of new rows: NaN for one that breaks a dependence among the fit's columns."""
+    if not has_inverse(model.design):
+        return np.full(table.rows, np.nan)
+    leverages = squared_lengths(basis_rows(model, table, run))
+    if (null := model.design.null_directions.T).size:
+        breaches = apply_map(centred_map((model.centre, model.centre_low), null), table, run)
+        # A distant row is a combination of the fit's rows with large factors, which multiply their
+        # rounding errors too.
+        leverages[lengths(breaches) > np.sqrt(1 + model.weight * leverages)] = np.nan
+    return leverages

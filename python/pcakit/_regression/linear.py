@@ -1,0 +1,96 @@
+"""Least squares."""
+
+from __future__ import annotations
+
+from .. import _core
+from .._base import CollinearityWarning, Run, flag, warn
+from .._estimator import Incremental
+from .._input import Batch, Columns, LabelledMoments, listing
+from .regressor import Regressor
+
+
+class LinearRegression(
+    Regressor[_core.LinearModel], Incremental[_core.LinearModel], saved_as="LinearRegression"
+):
+    """Least squares, accurate for columns of any units, means and collinearity.
+
+    Columns that are linear combinations of others get the minimum-norm solution, and a
+    `CollinearityWarning` names them.
+
+    Parameters
+    ----------
+    fit_intercept : bool
+    missing : {"raise", "drop"}
+        With "drop", rows with a missing value are left out of a fit, and get NaN predictions.
+    n_jobs : int, optional
+        The most threads to use. Results have the same bits for any number.
+    verbose : bool
+        Show a progress bar during long fits.
+
+    Examples
+    --------
+    >>> LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_
+    array([2.])
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        missing: str = "raise",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _linear_of(self, model: _core.LinearModel) -> _core.LinearModel:
+        return model
+
+    def _check_params(self) -> bool:
+        return flag("fit_intercept", self.fit_intercept)
+
+    def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.LinearModel, _core.Moments | None]:
+        assert batch.y is not None
+        model, moments = _core.fit_least_squares(
+            batch.x.data, batch.y.data, batch.weights, self._check_params(), run
+        )
+        _warn_if_dependent(model, batch.schema.columns)
+        return model, moments
+
+    def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.LinearModel:
+        moments, columns = rows.moments(run), rows.schema.columns
+        model = _core.solve_least_squares(
+            moments, moments.cols - columns.width, self._check_params(), run
+        )
+        _warn_if_dependent(model, columns)
+        return model
+
+    def _write_model(self, model: _core.LinearModel, archive: _core.Archive) -> None:
+        archive.put(model)
+
+    def _read_model(self, archive: _core.Archive) -> tuple[_core.LinearModel, int, int]:
+        model = archive.linear_model()
+        if "python" not in archive:
+            self.fit_intercept = model.has_intercept
+        return model, len(model.centre), len(model.intercept)
+
+
+def _warn_if_dependent(model: _core.LinearModel, columns: Columns) -> None:
+    design = model.design
+    if design.rank == columns.width:
+        return
+    keys = columns.keys()
+    names = listing((keys[j] for j in design.dependent), 12)
+    with_intercept = (
+        ", with the intercept," if design.ties_intercept and model.has_intercept else ""
+    )
+    few_rows = f" ({model.count} rows cannot determine {columns.width} coefficients)"
+    warn(
+        f"columns {names}{with_intercept} are linearly dependent"
+        f"{few_rows if model.count <= columns.width else ''}; their coefficients are the "
+        "minimum-norm solution, one of many that fit equally well",
+        CollinearityWarning,
+    )

@@ -1,0 +1,96 @@
+"""The covariance of the noise in y: classical, or robust to unequal variances.
+
+Every estimate is linear in z = Qᵀ·√w·y, where Q is the orthonormal basis of the weighted design.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from .. import _core
+from .._base import Array, lengths, squared_lengths
+from .least_squares import centred_targets, residual_scale, scaled_inverse_root
+from .residuals import EPSILON, FittedRows
+
+#: The power of 1 - leverage that divides each squared residual.
+LEVERAGE_POWERS = {"nonrobust": None, "HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+#: A leverage is 1 if it is within 10·ε·κ of that, with this tolerance held between these bounds.
+_LEVERAGE_TOLERANCES = 1e-10, 1e-4
+#: z lies in the span of its covariance if it misses by under this share of itself, plus this share
+#: of the terms that make it up.
+_MISS_OF_Z, _MISS_OF_TERMS = 1e-8, 1e-12
+
+
+def estimates_root(model: _core.LinearModel) -> Array:
+    """The matrix G for which the intercept and the coefficients vary as G·z."""
+    inverse = model.design.inverse_root
+    root = np.zeros((1 + len(inverse), 1 + inverse.shape[1]))
+    root[0] = model.has_intercept / np.sqrt(model.weight), *(-model.centre @ inverse)
+    root[1:, 1:] = inverse
+    return root
+
+
+@dataclasses.dataclass(frozen=True)
+class Noise:
+    """The covariance of z: σ²·I, or z_root·spreadᵀ if it is robust."""
+
+    sigma: float
+    z_root: Array | None = None
+    pinned: Array | None = None  # the rows of Q with leverage 1, which are fitted exactly
+    pinned_labels: Sequence[Hashable] = ()
+    rounding: float = 0.0  # how far from 1 a leverage may be, and still count as 1
+
+    def covariance_root(self, root: Array) -> Array:
+        """A root of the covariance of the estimates root·z: NaN where a pinned row moves one."""
+        if self.z_root is None or self.pinned is None:
+            return root * self.sigma
+        result = root @ self.z_root
+        result[lengths(root @ self.pinned.T) > np.sqrt(self.rounding) * lengths(root)] = np.nan
+        return result
+
+
+def robust_noise(rows: FittedRows, cov_type: str, has_constant: bool) -> tuple[Noise, float]:
+    """The sandwich estimate, and Wald's χ² for the hypothesis that only the constant matters."""
+    model, target, run, basis = rows.model, rows.target, rows.run, rows.basis()
+    sigma, df_resid = residual_scale(model, target)
+
+    centre = model.centre_value, model.centre_value_low
+    observed = centred_targets(rows.batch, centre, run)[rows.used, target]
+    if has_constant:  # the test ignores the mean, which would only cost digits
+        observed -= np.average(observed, weights=rows.root_weights**2)
+    z, constant = (rows.root_weights * observed) @ basis, rows.root_weights @ basis
+
+    # The residual of a row of leverage 1 is zero, and what was computed is rounding.
+    condition = lengths(scaled_inverse_root(model.design).ravel())
+    rounding = float(np.clip(10 * EPSILON * condition, *_LEVERAGE_TOLERANCES))
+    slack = 1 - squared_lengths(basis)
+    exact = slack < rounding
+    pinned, slack[exact] = basis[exact], 1
+    power = LEVERAGE_POWERS[cov_type] or 0
+    basis *= (np.where(exact, 0, rows.residuals) / slack ** (power / 2))[:, None]
+    meat = _core.Moments(basis, None, run._replace(drop=False))
+    z_root = np.vstack([meat.root, np.sqrt(meat.weight) * meat.mean]).T
+    z_root *= np.sqrt(model.count / df_resid) if cov_type == "HC1" else 1
+
+    noise = Noise(sigma, z_root, pinned, rows.labels(exact), rounding)
+    if len(pinned):
+        return noise, np.nan
+    # The first coordinate is the intercept's, which is not tested.
+    z, z_root = z[1:], z_root[1:]
+    if has_constant and not model.has_intercept:
+        others = np.linalg.svd(constant[None, 1:])[2][1:]
+        z, z_root = others @ z, others @ z_root
+    return noise, _wald(z, z_root)
+
+
+def _wald(z: Array, z_root: Array) -> float:
+    """zᵀ·(z_root·spreadᵀ)⁺·z."""
+    standard = np.linalg.lstsq(z_root, z, rcond=None)[0]
+    # An effect along a direction with no variance is certain.
+    rounding = _MISS_OF_Z * lengths(z) + _MISS_OF_TERMS * lengths(z_root.ravel()) * lengths(
+        standard
+    )
+    return np.inf if lengths(z - z_root @ standard) > rounding else float(standard @ standard)

@@ -1,0 +1,165 @@
+"""Principal-component regression."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from .. import _core
+from .._base import Array, Data, Run, flag, pd
+from .._estimator import Incremental, cached
+from .._input import Batch, LabelledMoments
+from .._pca import PCA, PcaOptions, components_of
+from .inference import SummaryRequest
+from .jackknife import Jackknife
+from .pcr_inference import corrected_intervals, summarise_pcr
+from .pcr_model import PcrModel, fit_pcr, fit_pcr_moments, intercepts
+from .regressor import Regressor
+from .summary import Summary
+
+
+class ComponentRegressor(Regressor[PcrModel]):
+    """What PCR and PCRCV have in common once they are fitted."""
+
+    scale: bool
+
+    def _linear_of(self, model: PcrModel) -> _core.LinearModel:
+        return model.linear
+
+    @cached
+    def pca_(self) -> PCA:
+        """The PCA whose scores y was regressed on."""
+        pca = PCA(self.n_components_, scale=self.scale, missing=self.missing, n_jobs=self.n_jobs)
+        return pca._holding(self._model.pca, self._fitted.schema)
+
+    @property
+    def n_components_(self) -> int:
+        """The number of components, k."""
+        return len(self._model.path)
+
+    @property
+    def coef_path_(self) -> Array:
+        """(k, p), or (k, targets, p): the coefficients for 1, 2, … k components."""
+        return self._by_target(self._model.path, 1)  # type: ignore[no-any-return]
+
+    @property
+    def intercept_path_(self) -> Array:
+        """(k,), or (k, targets): the intercepts that go with `coef_path_`."""
+        model = self._model
+        return self._by_target(intercepts(model.path, model.pca, model.linear.centre_value), 1)  # type: ignore[no-any-return]
+
+    def summary(
+        self,
+        X: Data = None,
+        y: Data = None,
+        cov_type: str = "nonrobust",
+        *,
+        sample_weight: Data = None,
+        target: Hashable = None,
+    ) -> Summary:
+        """As `LinearRegression.summary`, for the coefficients in the original units.
+
+        Its `components` attribute is the summary of the regression on the scores.
+
+        Leaving components out biases the coefficients, so `PCR` tests single variables only if it
+        keeps all that are not null. `PCRCV` tests them by its jackknife, unless `cov_type` asks
+        for other errors; having chosen its size by y, it has no F test and no tests of components.
+        """
+        return super().summary(X, y, cov_type, sample_weight=sample_weight, target=target)
+
+    def _summarise(self, request: SummaryRequest) -> Summary:
+        return summarise_pcr(self._model, request)
+
+    def predict_interval(
+        self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
+    ) -> pd.DataFrame:
+        """As `LinearRegression.predict_interval`, with NaN for limits that would not hold.
+
+        The interval for the mean needs every component that is not null. The one for a new
+        observation needs enough rows to fix the components; without them, `PCRCV` takes it from
+        the cross-validated error. The frame's ``attrs["notes"]`` gives the reason for any NaN.
+        """
+        frame = super().predict_interval(X, alpha, sample_weight=sample_weight, target=target)
+        return corrected_intervals(frame, self._model, self._target_position(target), alpha)
+
+    def _write_model(self, model: PcrModel, archive: _core.Archive) -> None:
+        archive.put(model.pca)
+        archive.put(model.linear)
+        archive.put_numbers("pcr.path", model.path.reshape(-1, model.path.shape[2]))
+        if model.undetermined is not None and model.undetermined.any():
+            archive.put_numbers("pcr.undetermined", model.undetermined.astype(float))
+        if model.rmsep is not None and model.jackknife is not None:
+            archive.put_numbers("pcr.rmsep", model.rmsep)
+            model.jackknife.write(archive)
+        if model.target_rmsep is not None:
+            archive.put_numbers("pcr.target_rmsep", model.target_rmsep)
+
+    def _read_model(self, archive: _core.Archive) -> tuple[PcrModel, int, int]:
+        pca, linear = archive.pca(), archive.linear_model()
+        (k, p), targets = pca.components.shape, len(linear.intercept)
+        model = PcrModel(pca, linear, archive["pcr.path"].reshape(k, *linear.coefficients.shape))
+        if "pcr.undetermined" in archive:
+            model = model._replace(undetermined=archive["pcr.undetermined"].reshape(1 + p) != 0)
+        elif linear.design.rank == p:
+            model = model._replace(undetermined=np.zeros(1 + p, dtype=bool))
+        if "pcr.rmsep" in archive:
+            rmsep = archive["pcr.rmsep"][0]
+            each = rmsep[[k]] if targets == 1 else None
+            if "pcr.target_rmsep" in archive:
+                each = archive["pcr.target_rmsep"].reshape(targets)
+            jackknife = Jackknife.read(archive, linear, getattr(self, "cv", None))
+            model = model._replace(rmsep=rmsep, target_rmsep=each, jackknife=jackknife)
+        return model, p, targets
+
+
+class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
+    """Principal-component regression: least squares on the leading components of X.
+
+    Every coefficient and intercept is in the original units, whether or not X is scaled.
+
+    Parameters
+    ----------
+    n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
+        As for `PCA`. With all of them, at most one for each row, the fit is that of least squares.
+    scale : bool
+        Divide each column by its standard deviation before the PCA.
+    missing : {"raise", "drop"}
+        With "drop", rows with a missing value are left out of a fit, and get NaN predictions.
+    n_jobs : int, optional
+        The most threads to use.
+    verbose : bool
+        Show a progress bar during long fits.
+
+    Examples
+    --------
+    >>> PCR(1).fit([[0, 0], [1, 1], [2, 2]], [1, 3, 5]).coef_.round(12)
+    array([1., 1.])
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        scale: bool = False,
+        missing: str = "raise",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_params(self) -> PcaOptions:
+        return PcaOptions(
+            components_of(self.n_components), flag("scale", self.scale), ignore_rounding=True
+        )
+
+    def _fit_rows(self, batch: Batch, run: Run) -> tuple[PcrModel, _core.Moments | None]:
+        return fit_pcr(batch, self._check_params(), run)
+
+    def _fit_moments(self, rows: LabelledMoments, run: Run) -> PcrModel:
+        width = rows.schema.columns.width
+        return fit_pcr_moments(rows.moments(run), width, self._check_params(), run)

@@ -1,0 +1,188 @@
+"""What the three regressions share: predicting, scoring and inference from a linear model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base import Array, Data, lengths, pd, probability, special
+from .._estimator import Estimator, Model, cached
+from .._input import Batch, apply_map, gather, read_batch
+from .inference import SummaryRequest, summarise
+from .least_squares import leverages_of, r_squared, residual_scale, undetermined_terms
+from .summary import Summary
+
+#: Terms this many times longer than y cancel two of float32's seven digits.
+_HEAVY_CANCELLING = 100
+
+
+class Regressor(Estimator[Model]):
+    _supervised = True
+    _estimator_type = "regressor"
+
+    def _linear_of(self, model: Model) -> _core.LinearModel:
+        raise NotImplementedError
+
+    @property
+    def _linear(self) -> _core.LinearModel:
+        return self._linear_of(self._model)
+
+    def _report(self, model: Model) -> _core.Report:
+        return self._linear_of(model).report
+
+    def _by_target(self, values: Array, axis: int = 0) -> Any:
+        """The values as an attribute, without the targets' axis if y had one dimension."""
+        values = self._typed(values)
+        return values.squeeze(axis)[()] if self._fitted.schema.flat_target else values
+
+    @property
+    def coef_(self) -> Array:
+        """(p,), or (targets, p): the coefficients, in the original units."""
+        return self._by_target(self._linear.coefficients)  # type: ignore[no-any-return]
+
+    @property
+    def intercept_(self) -> Any:
+        """A number, or (targets,): the prediction at x = 0."""
+        return self._by_target(self._linear.intercept)
+
+    @property
+    def rank_(self) -> int:
+        """The number of independent columns or components that were used, without the intercept."""
+        return self._linear.design.rank
+
+    @cached
+    def _predictor(self) -> _core.AffineMap:
+        return self._linear.predictor()
+
+    @cached
+    def _cancels(self) -> bool:
+        """Whether the terms of a prediction cancel too many digits to be summed in float32."""
+        model = self._linear
+        terms = lengths(model.coefficients * model.design.norms)
+        return bool((terms / _HEAVY_CANCELLING > model.target_norms).any())
+
+    def predict(self, X: Data) -> Any:
+        """The prediction for each row.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix, stream or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+            For a stream, an iterator of those. For a Dask collection, a lazy one.
+        """
+        widen = type(X) is np.ndarray and X.dtype.char == "f" and self._cancels
+        if (values := self._apply_to_array(self._predictor, X, widen)) is None:
+            if (lazy := self._map_lazily(X, "predict")) is not None:
+                return lazy
+            table = self._read_rows(X)
+            widen = table.float32 and self._cancels
+            values = apply_map(self._predictor, table, self._run(), widen)
+        if widen:
+            values = values.astype(np.float32)
+        return values[:, 0] if self._fitted.schema.flat_target else values
+
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+        """R² of the predictions, averaged over the targets. The data is as for `fit`."""
+        run, model = self._run(), self._linear
+        rows = gather(X, y, sample_weight, True, run)
+        if isinstance(rows, Batch):
+            rows = self._conform(rows)
+        else:
+            self._fitted.schema.joined(rows.schema, type(self).__name__)
+        return r_squared(model, rows, run)
+
+    def _target_position(self, target: Hashable) -> int:
+        columns = self._fitted.schema.targets
+        assert columns is not None
+        if target is None and columns.width > 1:
+            raise ValueError(f"the model has {columns.width} targets; choose one with target=")
+        return 0 if target is None else columns.position(target)
+
+    def summary(
+        self,
+        X: Data = None,
+        y: Data = None,
+        cov_type: str = "nonrobust",
+        *,
+        sample_weight: Data = None,
+        target: Hashable = None,
+    ) -> Summary:
+        """The coefficient table and the statistics of the fit, under statsmodels' names.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            The data of the fit, which the model does not keep. It adds the tests on the residuals.
+        cov_type : {"nonrobust", "HC0", "HC1", "HC2", "HC3"}
+            Standard errors that allow for unequal variances need the data.
+        target : label or position, optional
+            Which target, if there are several.
+
+        Returns
+        -------
+        Summary
+        """
+        j, batch = self._target_position(target), None
+        if X is not None:
+            batch = self._conform(read_batch(X, y, sample_weight, True))
+        request = SummaryRequest(
+            type(self).__name__, self._fitted.schema, j, batch, cov_type, self._run()
+        )
+        return self._summarise(request)
+
+    def _summarise(self, request: SummaryRequest) -> Summary:
+        return summarise(self._linear, request, undetermined_terms(self._linear.design))[0]
+
+    def predict_interval(
+        self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
+    ) -> pd.DataFrame:
+        """Predictions with their confidence and prediction intervals, at level 1 - alpha.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+        alpha : float
+        sample_weight : array or column label, optional
+            The new rows' weights: a row's noise has variance σ² / weight.
+        target : label or position, optional
+            Which target, if there are several.
+
+        Returns
+        -------
+        DataFrame
+            `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean at each row;
+            `obs_ci_lower` and `obs_ci_upper`, for a new observation. They are NaN for a row that
+            breaks a dependence among the columns, such as one with a level that the fit never saw.
+        """
+        table, _, weights, _ = self._read_weighted_rows(X, sample_weight)
+        position = self._target_position(target)
+        sigma, degrees = residual_scale(self._linear, position)
+        quantile = -special.stdtrit(degrees or np.nan, probability("alpha", alpha) / 2)
+        mean = apply_map(self._predictor, table, self._run())[:, position]
+        se = sigma * np.sqrt(leverages_of(self._linear, table, self._run()))
+        with np.errstate(divide="ignore", invalid="ignore"):  # a row of weight 0 can be anywhere
+            noise = sigma / np.sqrt(1.0 if weights is None else weights)
+        columns = {"mean": np.ascontiguousarray(mean), "mean_se": se}
+        for name, error in (("mean", se), ("obs", np.hypot(se, noise))):
+            margin = quantile * error
+            columns[f"{name}_ci_lower"], columns[f"{name}_ci_upper"] = mean - margin, mean + margin
+        return pd.DataFrame(columns, index=table.index, copy=False)
+
+    def _overview(self) -> tuple[str, Any]:
+        model, schema = self._linear, self._fitted.schema
+        assert schema.targets is not None
+        frame = pd.DataFrame(
+            np.vstack([model.intercept, model.coefficients.T]),
+            index=pd.Index(["const", *schema.columns.keys()], tupleize_cols=False),
+            columns=["coef"] if schema.flat_target else schema.targets.to_index(),
+        )
+        return (
+            f"rank {self.rank_} from {model.count:,} rows and {schema.columns.width:,} columns",
+            frame,
+        )

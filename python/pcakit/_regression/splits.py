@@ -1,0 +1,144 @@
+"""Cross-validation splits."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base import Array, Data, is_integer
+from .._input import Batch, column_keys, is_pandas
+
+
+class Split(NamedTuple):
+    test: slice | Array
+    train: slice | Array | None = None  # None means all rows that are not tested
+
+
+def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> list[Split]:
+    """The splits that `cv` describes. They count every row of X, even those to be dropped."""
+    n = batch.x.rows
+    if is_integer(cv) or (isinstance(cv, str) and cv == "loo"):
+        folds = n if cv == "loo" else int(cv)
+        if not 2 <= folds <= n:
+            raise ValueError(f"cv={cv!r} must be between 2 and the number of rows, n_samples={n}")
+        if groups is not None:
+            raise ValueError("groups needs a splitter that uses them, such as GroupKFold")
+        edges = [i * (n // folds) + min(i, n % folds) for i in range(folds + 1)]
+        return [Split(slice(a, b)) for a, b in itertools.pairwise(edges)]
+    if hasattr(cv, "split") and not isinstance(cv, str):
+        cv = cv.split(X, _for_splitter(y, batch), groups)
+    if isinstance(cv, str) or not isinstance(cv, Iterable):
+        raise ValueError(
+            f"cv must be a number of folds, 'loo', a splitter or (train, test) pairs, not {cv!r}"
+        )
+
+    rows, splits = np.arange(n), []
+    for pair in cv:
+        train, test = (_positions(part, rows, batch.x.index) for part in pair)
+        if len(train) < 2 or len(test) < 1:
+            raise ValueError("each split needs at least 2 rows to train on, and 1 to test")
+        whole = len(train) + len(test) == n and np.bincount(np.r_[train, test], minlength=n).all()
+        splits.append(Split(_as_slice(test), None if whole else _as_slice(train)))
+    if not splits:
+        raise ValueError("cv gave no splits")
+    return splits
+
+
+def _for_splitter(y: Data, batch: Batch) -> Data:
+    """y as numbers, with a neighbour's value for one that is not finite, which splitters refuse."""
+    assert batch.y is not None
+    values = batch.y.to_doubles()
+    known = np.asarray(np.isfinite(values).all(axis=1))
+    if known.any() and not known.all():
+        values = filled(values, known)
+    elif column_keys(y) is None and is_pandas(y) and y.ndim == 1 and y.dtype.kind in "biuf":
+        return y
+    return values[:, 0] if batch.schema.flat_target else values
+
+
+def filled(values: Array, known: Array) -> Array:
+    """Each unknown row replaced by the last known one before it, or else by the first known."""
+    return np.asarray(values[known][np.maximum(np.cumsum(known) - 1, 0)])
+
+
+def _positions(part: Any, rows: Array, index: Any) -> Array:
+    """The rows that one side of a split names, by position, mask or slice."""
+    if isinstance(part, slice):
+        return rows[part]
+    n, chosen = len(rows), np.asarray(part)
+    if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
+        raise ValueError("each side of a split must be row positions, or a boolean mask of rows")
+    if chosen.dtype.kind == "b":
+        if len(chosen) != n:
+            raise ValueError(f"X has {n} rows, but a split's mask has {len(chosen)}")
+        if index is not None and is_pandas(part) and not part.index.equals(index):
+            raise ValueError(
+                "X and a split's mask have different indexes, so their rows may not correspond"
+            )
+        return np.flatnonzero(chosen)
+    if (outside := chosen[(chosen < -n) | (chosen >= n)]).size:
+        raise ValueError(
+            f"a split names row {outside[0]}, but X has {n} rows; splits hold positions from 0, "
+            "not index labels"
+        )
+    return rows[chosen.astype(np.intp, copy=False)]
+
+
+def usable_splits(splits: list[Split], used: Array) -> list[Split]:
+    """The splits that have at least 1 `used` row to test, and 2 to train on.
+
+    If their test rows are one partition, every `train` is None. Otherwise none is.
+    """
+    splits = [s for s in splits if used[s.test].any() and training_count(s, used) >= 2]
+    if not splits:
+        raise ValueError(
+            "no split has 2 rows to train on and 1 to test that are complete and have a weight "
+            f"above zero (n_samples={np.count_nonzero(used)})"
+        )
+    if partition_length(splits, used) == len(splits):
+        return [Split(split.test) for split in splits]
+    return [split._replace(train=training_rows(split, len(used))) for split in splits]
+
+
+def partition_length(splits: list[Split], used: Array) -> int:
+    """How many of the first splits make up a partition, or 0 if they make up none.
+
+    In a partition each used row is tested once, and trained on in every other split.
+    """
+    untested, left = used.copy(), np.count_nonzero(used)
+    for count, split in enumerate(splits, 1):
+        if split.train is not None:
+            times = times_chosen(split.train, len(used)) + times_chosen(split.test, len(used))
+            if (times[used] != 1).any():
+                break
+        if (untested[split.test] != used[split.test]).any():
+            break
+        untested[split.test] = False
+        left -= np.count_nonzero(used[split.test])
+        if left == 0:
+            return count
+    return 0
+
+
+def times_chosen(rows: slice | Array, n: int) -> Array:
+    return np.bincount(np.arange(n)[rows], minlength=n)
+
+
+def training_count(split: Split, used: Array) -> int:
+    """How many different rows that are `used` the split trains on."""
+    if split.train is None:
+        return int(np.count_nonzero(used) - np.count_nonzero(used[split.test]))
+    return int(np.count_nonzero(times_chosen(split.train, len(used))[used]))
+
+
+def _as_slice(rows: Array) -> slice | Array:
+    """A slice where possible, since it selects rows without copying them."""
+    consecutive = len(rows) and (np.diff(rows) == 1).all()
+    return slice(int(rows[0]), int(rows[-1]) + 1) if consecutive else rows
+
+
+def training_rows(split: Split, n: int) -> slice | Array:
+    return np.delete(np.arange(n), split.test) if split.train is None else split.train
