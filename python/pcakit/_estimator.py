@@ -36,7 +36,6 @@ from ._input import (
     Table,
     as_moments,
     as_table,
-    explain,
     gather,
     is_dask,
     read_batch,
@@ -46,7 +45,7 @@ from ._input import (
     write_schema,
 )
 
-Model = TypeVar("Model")
+Model = TypeVar("Model", bound=Any)  # it must have a `report`
 Result = TypeVar("Result")
 
 
@@ -67,7 +66,7 @@ class FitState(Generic[Model]):
 
 
 class Estimator(SklearnMixin, Saveable, Generic[Model]):
-    """The base of every model. A subclass defines the methods that raise NotImplementedError."""
+    """The base of every model. A subclass defines the methods that are not implemented here."""
 
     _state = "_fit"
     _supervised: ClassVar[bool]
@@ -83,11 +82,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> Model:
         raise NotImplementedError
 
-    def _report(self, model: Model) -> _core.Report:
-        raise NotImplementedError
-
     def _write_model(self, model: Model, archive: _core.Archive) -> None:
-        raise NotImplementedError
+        archive.put(model)
 
     def _read_model(self, archive: _core.Archive) -> tuple[Model, int, int]:
         """The model, and how many columns and targets it has."""
@@ -120,7 +116,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return run_for(self.n_jobs, self.missing)
 
     def _running(self, work: Callable[..., Result], *data: Data) -> Result:
-        run = self._run()
+        run = run_for(self.n_jobs, self.missing)
         if not self.verbose:
             return work(*data, run)
         with showing_progress(run) as reporting:
@@ -138,11 +134,10 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             reword(error)
             raise
         if run.drop:
-            dropped = self._report(model).rows_dropped
+            dropped = model.report.rows_dropped
             warn_if_mostly_dropped(dropped, rows.used_rows - dropped)
-        return FitState(
-            rows.schema, LabelledMoments(rows.schema, moments) if moments else None, model
-        )
+        kept = LabelledMoments(rows.schema, moments) if moments else None
+        return FitState(rows.schema, kept, model)
 
     @property
     def _fitted(self) -> FitState[Model]:
@@ -187,9 +182,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _conform(self, batch: Batch) -> Batch:
         schema, name = self._fitted.schema, type(self).__name__
         x = schema.conform(batch.x, name)
-        return batch._replace(
-            x=x, schema=schema.joined(batch.schema._replace(columns=x.columns), name)
-        )
+        schema = schema.joined(batch.schema._replace(columns=x.columns), name)
+        return batch._replace(x=x, schema=schema)
 
     def _apply_to_array(
         self, affine: _core.AffineMap, X: Data, widen: bool = False
@@ -198,10 +192,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
             try:
                 return affine.apply(X, run_for(self.n_jobs, self.missing), widen)
-            except NonFiniteError as error:
-                raise explain(as_table(X), error) from None
             except (TypeError, ValueError):
-                pass
+                pass  # the general path converts X, or explains what is wrong with it
         return None
 
     def _map_lazily(self, X: Data, method: str) -> Any:
@@ -235,7 +227,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     @property
     def report_(self) -> Report:
         """How the fit was computed."""
-        return Report.of(self._report(self._model))
+        return Report.of(self._model.report)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
@@ -273,10 +265,9 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             archive.put(fit.rows.moments())
         if fit.model is not None:
             self._write_model(fit.model, archive)
+        params = fit.params or self.get_params()
         return {
-            "params": {
-                name: _plain(value) for name, value in (fit.params or self.get_params()).items()
-            },
+            "params": {name: _plain(value) for name, value in params.items()},
             "solved": fit.model is not None,
             "checkpoint": keep and fit.checkpoint,
             "output": vars(self).get("_sklearn_output_config"),
@@ -306,9 +297,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         schema = read_schema(archive, header, width, targets)
         params = None if model is not None else dict(header["params"])
         checkpoint = moments is not None and (model is None or bool(header.get("checkpoint")))
-        return FitState(
-            schema, LabelledMoments(schema, moments) if moments else None, model, params, checkpoint
-        )
+        rows = LabelledMoments(schema, moments) if moments else None
+        return FitState(schema, rows, model, params, checkpoint)
 
 
 def _plain(value: Any) -> Any:

@@ -11,10 +11,9 @@ from .errors import (
     NonFiniteError,
     NonNumericError,
     NotFittedError,
+    import_extra,
     warn,
 )
-from .lazy import import_extra, pd, special
-from .lengths import lengths, squared_lengths
 from .options import (
     DEFAULT_RUN,
     Run,
@@ -37,4 +36,4 @@ from .sklearn import (
     output_container,
     reword,
 )
-from .types import Array, Centre, Data, Self
+from .types import Array, Centre, Data, Self, pd, special

@@ -1,9 +1,10 @@
-"""Exceptions and warnings."""
+"""Exceptions, warnings, and the error for a missing optional dependency."""
 
+import importlib
 import os
 import sys
 import warnings
-from types import FrameType
+from types import FrameType, ModuleType
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -37,10 +38,21 @@ class CollinearityWarning(UserWarning):
     """Some columns are linear combinations of others, so their coefficients are not unique."""
 
 
-def warn(message: str, category: type[Warning]) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the first line of the call stack that is not ours."""
     frame: FrameType | None = sys._getframe()
     level, package = 1, os.path.dirname(os.path.dirname(__file__)) + os.sep
     while frame and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f"this needs {package}: install pcakit's '{extra}' extra, or `pip install {package}`"
+        ) from error

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .. import _core
-from .lazy import import_extra
+from .errors import import_extra
 
 T = TypeVar("T")
 

@@ -54,9 +54,8 @@ class Saveable:
             self._read(archive, _header_of(archive))
             # A pickle, unlike a file, holds labels and parameters of any type.
             state = getattr(self, self._state)
-            state.schema = state.schema._replace(
-                columns=state.schema.columns._replace(labels=saved[1])
-            )
+            columns = state.schema.columns._replace(labels=saved[1])
+            state.schema = state.schema._replace(columns=columns)
         for name, value in attributes.items():
             setattr(self, name, value)
 

@@ -22,7 +22,10 @@ _WORDING = {
         r"n_components=\1 must be between 0 and min(n_samples, n_features)=\4 "
         r"(n_samples=\2, n_features=\3)"
     ),
-    r"^at least 2 rows .* but there are (\d+)$": r"\g<0> (n_samples=\1)",
+    r"^at least 2 rows .* but there are (\d+)$": (
+        r"a fit needs at least 2 rows, but X has \1 that are complete and have a weight above zero "
+        r"(n_samples=\1)"
+    ),
     r"^the rule 'mle'": "n_components='mle'",
 }
 

@@ -1,13 +1,30 @@
-"""Type aliases."""
+"""Type aliases, and libraries that load on first use so that `import pcakit` needs only NumPy."""
 
+import importlib
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+
+class _LazyModule:
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # introspection must not import anything
+            raise AttributeError(name)
+        value = vars(self)[name] = getattr(importlib.import_module(self._module), name)
+        return value
+
+
 if TYPE_CHECKING:
-    from typing_extensions import Self as Self
+    import pandas as pd
+    from scipy import special
+    from typing_extensions import Self
 else:
-    Self = Any  # Python 3.10 has none
+    pd, special, Self = _LazyModule("pandas"), _LazyModule("scipy.special"), Any
+
+__all__ = ["Array", "Centre", "Data", "Self", "pd", "special"]
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 

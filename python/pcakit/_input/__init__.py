@@ -3,11 +3,10 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
-from .affine import apply_map, centred_map
 from .batch import Batch, read_batch, require_aligned
 from .convert import as_table
+from .diagnosis import warn_if_mostly_dropped
 from .dispatch import gather, gather_moments, source_of
-from .gaps import explain, reject_empty_columns, warn_if_mostly_dropped
 from .kinds import is_dask, is_pandas
 from .labels import Columns, column_keys, listing
 from .moments import LabelledMoments, as_moments

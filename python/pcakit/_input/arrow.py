@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base import Array, import_extra, warn
-from .diagnosis import CELLS_EXAMINED, Rejected, not_numeric
+from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns, listing
 from .numbers import with_nan
 from .table import Table
@@ -51,8 +51,7 @@ def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
         # pandas puts the index last, where dropping other columns would leave it as well.
         warn(
             f"{listing(chosen)} was a pandas index, and is used as data. If it is not data, "
-            "select the other columns",
-            UserWarning,
+            "select the other columns"
         )
     return unnamed
 
@@ -62,11 +61,8 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
     if hasattr(X, "columns"):
         table = X if isinstance(X, pa.Table) else pa.table(X)
         stored_index = _stored_index(table.schema, wanted)
-        named = [
-            c
-            for c in zip(table.column_names, table.columns, strict=True)
-            if c[0] not in stored_index
-        ]
+        pairs = zip(table.column_names, table.columns, strict=True)
+        named = [pair for pair in pairs if pair[0] not in stored_index]
     else:
         # pyarrow 15 cannot import a lone column as a stream.
         values = X.to_arrow() if hasattr(X, "to_arrow") else X
@@ -80,7 +76,6 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
         for (label, column), part in zip(named, parts, strict=True)
         if part is None
     ]
-    if rejected:
-        raise not_numeric(rejected, name)
+    reject_columns(rejected, name)
     labels = [label for label, _ in named]
     return Table(parts, Columns(len(labels), None if labels == [None] else labels), rows=len(X))

@@ -12,8 +12,7 @@ from .. import _core
 from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns, warn
 from .convert import as_table
 from .diagnosis import warn_if_misread
-from .gaps import explain
-from .kinds import dimensions_of, is_dask
+from .kinds import dimensions_of, is_dask, is_pandas
 from .labels import column_keys
 from .schema import Schema
 from .table import Table
@@ -63,8 +62,8 @@ class Batch(NamedTuple):
     def explain(self, error: NonFiniteError) -> NonFiniteError:
         width = self.x.columns.width
         if self.y is not None and error.column >= width:
-            return explain(self.y, error, "y", width)
-        return explain(self.x, error)
+            return self.y.explain(error, "y", width)
+        return self.x.explain(error)
 
 
 def read_batch(
@@ -96,7 +95,7 @@ def read_batch(
     def beside_x(value: Data, name: str) -> Table:
         if (keys := column_keys(value)) is None:
             table = as_table(value, name)
-            require_aligned(whole, table.rows, table.index, name)
+            require_aligned(whole, table.rows, table, name)
             return table
         positions = [whole.columns.position(key) for key in keys]
         taken.update(positions)
@@ -131,8 +130,7 @@ def _bare_weight(number: Any, x: Table, by_position: bool) -> Data:
     if x.columns.labels is None and not by_position:
         warn(
             f"sample_weight={number} is read as the position of a column of X. To give every row "
-            f"that weight, pass {float(number)}",
-            UserWarning,
+            f"that weight, pass {float(number)}"
         )
     return number
 
@@ -143,10 +141,11 @@ def _is_flat(y: Data) -> bool:
     return (dimensions_of(y) or np.asarray(y).ndim) == 1
 
 
-def require_aligned(x: Table, rows: int, index: Any, name: str) -> None:
-    """Raise unless `name`, with this many rows and this pandas index or None, matches X."""
+def require_aligned(x: Table, rows: int, value: Data, name: str) -> None:
+    """Raise unless `value`, which has this many rows, matches X in length and in any index."""
     if rows != x.rows:
         raise ValueError(f"X has {x.rows} rows, but {name} has {rows}")
+    index = value.index if isinstance(value, Table) or is_pandas(value) else None
     if index is not None and x.index is not None and not index.equals(x.index):
         raise ValueError(
             f"X and {name} have different indexes, so their rows may not correspond. Align them, "

@@ -1,9 +1,9 @@
-"""Advice on columns that are not numeric, and on CSV files that were read wrongly."""
+"""Advice on columns that are not numeric, misread CSV files, and many dropped rows."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,17 +38,17 @@ class Rejected(NamedTuple):
     cells: list[Any]  # the first CELLS_EXAMINED
 
 
-def not_numeric(columns: Sequence[Rejected], name: str) -> NonNumericError:
+def reject_columns(columns: Iterable[Rejected], name: str) -> None:
+    """Raise NonNumericError if there are any, with advice on each."""
     groups: dict[str, list[Hashable]] = {}
     for column in columns:
         groups.setdefault(_advice(column), []).append(column.label)
     lines = [f"{listing(labels)}: {advice}" for advice, labels in groups.items()]
-    rest = [f"and {len(lines) - _MOST_FAULTS} more"] if len(lines) > _MOST_FAULTS else []
-    return NonNumericError(
-        "\n  ".join(
-            [f"{name} has columns that are not real numbers:", *lines[:_MOST_FAULTS], *rest]
-        )
-    )
+    if len(lines) > _MOST_FAULTS:
+        lines[_MOST_FAULTS:] = [f"and {len(lines) - _MOST_FAULTS} more"]
+    if lines:
+        heading = f"{name} has columns that are not real numbers:"
+        raise NonNumericError("\n  ".join([heading, *lines]))
 
 
 def _separator_advice(label: Hashable) -> str | None:
@@ -117,7 +117,7 @@ def _text_advice(texts: list[str], cells: int) -> str:
 def warn_if_misread(table: Table) -> None:
     """Warn if numeric columns look like a misread file. They may be right, so it is no error."""
     if suspicion := _sign_of_misreading(table):
-        warn(suspicion, UserWarning)
+        warn(suspicion)
 
 
 def _sign_of_misreading(table: Table) -> str | None:
@@ -154,3 +154,15 @@ def _labels_are_a_row(table: Table, labels: Sequence[Hashable]) -> bool:
     head = table.take_rows(slice(0, _ROWS_EXAMINED)).to_doubles()
     low, high = np.fmin.reduce(head), np.fmax.reduce(head)
     return bool(((row >= 2 * low - high) & (row <= 2 * high - low)).all())
+
+
+def mostly_dropped(dropped: int, kept: int) -> bool:
+    return dropped > kept
+
+
+def warn_if_mostly_dropped(dropped: int, kept: int) -> None:
+    if mostly_dropped(dropped, kept):
+        warn(
+            f"missing='drop' left out {dropped:,} of {dropped + kept:,} rows, so the result may "
+            "not represent the data. See whether a few columns hold most of the gaps"
+        )

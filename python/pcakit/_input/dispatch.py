@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .._base import Data, Run
-from .batch import Batch
-from .gaps import reject_empty_columns, warn_if_mostly_dropped
+from .batch import Batch, read_batch
+from .diagnosis import warn_if_mostly_dropped
 from .kinds import is_dask
 from .moments import LabelledMoments, as_moments
 from .source import InMemory, Source, Summarised
@@ -27,17 +27,22 @@ def source_of(X: Data) -> Source:
 
 def gather(X: Data, y: Data, weights: Data, supervised: bool, run: Run) -> Batch | LabelledMoments:
     """`Source.read` for a call that gets no more rows later, so their gaps can be judged now."""
+    if type(X) is np.ndarray and not run.drop:  # the commonest call, where a microsecond counts
+        return read_batch(X, y, weights, supervised)
     rows = source_of(X).read(y, weights, supervised, run)
     if isinstance(rows, LabelledMoments):
         warn_if_mostly_dropped(*rows.row_counts())
     elif run.drop:
-        reject_empty_columns(rows.x)
+        rows.x.reject_empty_columns()
         if rows.y is not None:
-            reject_empty_columns(rows.y, "y")
+            rows.y.reject_empty_columns("y")
     return rows
 
 
 def gather_moments(X: Data, weights: Data, run: Run) -> LabelledMoments:
     """As `gather` without y, but rows in memory are reduced to their moments too."""
     rows = gather(X, None, weights, False, run)
-    return rows if isinstance(rows, LabelledMoments) else as_moments(rows, run).after(None, "", run)
+    moments = as_moments(rows, run)
+    if run.drop and isinstance(rows, Batch):
+        warn_if_mostly_dropped(*moments.row_counts())
+    return moments

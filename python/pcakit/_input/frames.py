@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base import Array, pd
 from .arrow import arrow_chunks
-from .diagnosis import CELLS_EXAMINED, Rejected, not_numeric
+from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns
 from .numbers import EXACT_INTEGERS, REAL_TYPES, real_values, with_nan
 from .table import Part, Table
@@ -46,11 +46,9 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
         for column, part in zip(pieces, parts, strict=True)
         if part is None and isinstance(column, pd.Series)
     ]
-    if rejected:
-        raise not_numeric(rejected, name)
-    return Table(
-        [_sparse_matrix(parts, len(X))] if keep_sparse else parts, columns, X.index, len(X)
-    )
+    reject_columns(rejected, name)
+    parts = [_sparse_matrix(parts, len(X))] if keep_sparse else parts
+    return Table(parts, columns, X.index, len(X))
 
 
 def _is_sparse(piece: Any) -> bool:

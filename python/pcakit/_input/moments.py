@@ -7,7 +7,7 @@ from typing import Any
 from .. import _core
 from .._base import DEFAULT_RUN, Data, Run
 from .batch import Batch
-from .gaps import mostly_dropped, warn_if_mostly_dropped
+from .diagnosis import mostly_dropped, warn_if_mostly_dropped
 from .labels import column_keys
 from .schema import Schema
 
@@ -30,9 +30,8 @@ class LabelledMoments:
         return LabelledMoments(self.schema, *self._parts)
 
     def plus(self, other: LabelledMoments, owner: str, run: Run) -> LabelledMoments:
-        total = LabelledMoments(
-            self.schema.joined(other.schema, owner), *self._parts, *other._parts
-        )
+        schema = self.schema.joined(other.schema, owner)
+        total = LabelledMoments(schema, *self._parts, *other._parts)
         first, *waiting = total._parts
         if len(waiting) >= _MOST_WAITING or sum(part.root_rows for part in waiting) >= first.cols:
             total.moments(run)

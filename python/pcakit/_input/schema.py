@@ -124,6 +124,6 @@ def _decode(value: Any) -> Any:
         return value
     if "timestamp" in value:
         return pd.Timestamp(value["timestamp"])
-    return (
-        datetime.date.fromisoformat(value["date"]) if "date" in value else SavedLabel(value["text"])
-    )
+    if "date" in value:
+        return datetime.date.fromisoformat(value["date"])
+    return SavedLabel(value["text"])

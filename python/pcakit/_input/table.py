@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base import Array
+from .._base import Array, Centre, NonFiniteError, Run
 from .kinds import is_sparse
 from .labels import Columns
 
@@ -34,11 +34,8 @@ class Table:
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             self.data, self.float32 = parts[0], parts[0].dtype.char == "f"
         else:
-            self.data = (
-                _sparse_data(parts[0])
-                if self.sparse
-                else _core.Data(parts or [np.empty((rows, 0))])
-            )
+            parts = parts or [np.empty((rows, 0))]
+            self.data = _sparse_data(parts[0]) if self.sparse else _core.Data(parts)
             self.float32 = self.data.is_float32
         self.rows: int = self.data.shape[0]
 
@@ -90,6 +87,69 @@ class Table:
         matrix = self.by_rows().parts[0]
         for top in range(0, self.rows, step):
             yield slice(top, top + step), matrix[top : top + step].toarray()
+
+    def apply(
+        self,
+        affine: _core.AffineMap,
+        run: Run,
+        widen: bool = True,
+        weights: Array | None = None,
+        name: str = "X",
+    ) -> Array:
+        """The image of each row, in float64 if `widen`. A row of weight 0 gives 0, even if NaN."""
+        weights = None if weights is None or weights.all() else weights
+        try:
+            result = affine.apply(self.data, run, widen, weights)
+        except NonFiniteError as error:
+            raise self.explain(error, name) from None
+        if weights is not None:
+            result[weights == 0] = 0
+        return result
+
+    def centred_product(
+        self, centre: Centre, matrix: Array, run: Run, weights: Array | None = None, name: str = "X"
+    ) -> Array:
+        """(rows − centre)·matrixᵀ, losing no digits to a large centre."""
+        affine = _core.AffineMap(*centre, matrix, np.zeros(len(matrix)))
+        return self.apply(affine, run, True, weights, name)
+
+    def explain(
+        self, error: NonFiniteError, name: str = "X", first_column: int = 0
+    ) -> NonFiniteError:
+        """`error` with labels and advice. The core counted these columns from `first_column`."""
+        row, j = error.row, error.column - first_column
+        if row == 0 and error.is_nan:
+            self.reject_empty_columns(name)
+        place = f"first at row {row}"
+        if name == "X" or self.columns.width > 1:
+            place = f"in column {self.columns.keys()[j]!r}, {place}"
+        if self.index is not None and str(label := self.index[row]) != str(row):
+            place += f" (index {label})"
+        message = f"{name} has an infinity {place}; replace or remove it"
+        if error.is_nan:
+            message = (
+                f"{name} has a missing value (NaN) {place}; fill it in, or pass missing='drop' to "
+                "leave such rows out"
+            )
+        return NonFiniteError(row, j, error.is_nan, message)
+
+    def reject_empty_columns(self, name: str = "X") -> None:
+        if self.rows < 2 or self.sparse or not self.parts:
+            return
+        gaps = np.isnan(self.take_rows(slice(0, 1)).to_doubles())[0]
+        for j in np.flatnonzero(gaps).tolist():
+            if np.isnan(self.take_columns([j]).to_doubles()).all():
+                label, advice = self.columns.keys()[j], "fill it in, or fit without it"
+                if self.index is not None and gaps[j:].all():
+                    advice = (
+                        "if the file's rows end in a separator and its header does not, every "
+                        f"column is shifted, so pass index_col=False to read_csv. If not, {advice}"
+                    )
+                message = (
+                    f"{name} has an empty column {label!r}, missing (NaN) in all of these "
+                    f"{self.rows:,} rows; {advice}"
+                )
+                raise NonFiniteError(0, j, True, message) from None
 
 
 def _checked(matrix: Any) -> Any:

@@ -223,12 +223,8 @@ class ControlLimits:
         p_values = np.take_along_axis(chances, order.argsort(), axis=1)
         levels = p_values.min(axis=0) if len(self.kept) else p_values[1]
         ranked = levels.argsort()
-        return (
-            np.take_along_axis(draws, order, 1),
-            chances,
-            levels[ranked],
-            weights[ranked].cumsum(),
-        )
+        descending = np.take_along_axis(draws, order, 1)
+        return descending, chances, levels[ranked], weights[ranked].cumsum()
 
     def _draw(self, training: bool) -> tuple[Array, Array]:
         n, m, k, p = self.n, self.n - 1, len(self.kept), len(self.columns)
@@ -290,5 +286,5 @@ class ControlLimits:
 
 
 def _unknown(reason: str) -> tuple[float, float]:
-    warn(f"the limits of T² and Q are NaN: {reason}", UserWarning)
+    warn(f"the limits of T² and Q are NaN: {reason}")
     return np.nan, np.nan

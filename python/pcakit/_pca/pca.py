@@ -22,18 +22,19 @@ from .._base import (
     whole_if_exact,
 )
 from .._estimator import FitState, Incremental, cached
-from .._input import Batch, Columns, LabelledMoments, Schema, apply_map, as_table, source_of
+from .._input import Batch, Columns, LabelledMoments, Schema, as_table, source_of
 from .control_limits import ControlLimits
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
 from .options import options_of
-from .outliers import contributions, outlier_frame
 from .scores import (
     Components,
     component_labels,
     component_positions,
+    contributions,
     distances,
     like_table,
+    outlier_frame,
     projections,
     residual_rows,
 )
@@ -125,12 +126,6 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
         return self
-
-    def _report(self, model: _core.Pca) -> _core.Report:
-        return model.report
-
-    def _write_model(self, model: _core.Pca, archive: _core.Archive) -> None:
-        archive.put(model)
 
     def _read_model(self, archive: _core.Archive) -> tuple[_core.Pca, int, int]:
         model = archive.pca()
@@ -226,7 +221,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if (lazy := self._map_lazily(X, "transform")) is not None:
             return lazy
         table = self._read_rows(X)
-        scores = apply_map(self._encoder, table, self._run(), widen=False)
+        scores = table.apply(self._encoder, self._run(), widen=False)
         if container == "default":
             return scores
         names = self.get_feature_names_out().tolist()
@@ -238,7 +233,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
         """`fit`, then `transform` of the same rows."""
-        if not source_of(X).rereadable:
+        if type(X) is not np.ndarray and not source_of(X).rereadable:
             raise ValueError(
                 "fit_transform reads the rows twice; call fit, then transform them anew"
             )
@@ -261,7 +256,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
                 if set(names) & set(labels):
                     expected = Columns(k, names)
         expected.require_same(table.columns, "inverse_transform")
-        return apply_map(self._decoder, table, self._run(), widen=False)
+        return table.apply(self._decoder, self._run(), widen=False)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """The names of `transform`'s columns: pca0, pca1 and so on."""
@@ -309,7 +304,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if (lazy := self._map_lazily(X, "scores")) is not None:
             return lazy  # type: ignore[no-any-return]
         table = self._read_rows(X)
-        values = apply_map(self._encoder, table, self._run(), widen=False)
+        values = table.apply(self._encoder, self._run(), widen=False)
         return pd.DataFrame(values, index=table.index, columns=self._label_index(), copy=False)
 
     def summary(self) -> pd.DataFrame:
@@ -325,10 +320,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def _overview(self) -> tuple[str, Any]:
         k, p = self._model.components.shape
-        return (
-            f"{k} components of {self._model.samples:,.10g} rows and {p:,} columns",
-            self.summary(),
-        )
+        line = f"{k} components of {self._model.samples:,.10g} rows and {p:,} columns"
+        return line, self.summary()
 
     def loadings(self, kind: str = "weight", rotation: str | None = None) -> pd.DataFrame:
         """How each variable relates to each component.
@@ -348,9 +341,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         DataFrame with a row for each variable, and columns PC1, PC2…
         """
         choice("kind", kind, dict.fromkeys(LOADING_KINDS))
-        values = loadings_of(
-            self._model, kind, choice("rotation", rotation, {None: False, "varimax": True})
-        )
+        rotate = choice("rotation", rotation, {None: False, "varimax": True})
+        values = loadings_of(self._model, kind, rotate)
         index = self._fitted.schema.columns.to_index()
         return pd.DataFrame(values, index=index, columns=self._label_index(), copy=True)
 

@@ -1,14 +1,17 @@
-"""Rows in terms of the components: their scores, projections, residuals and distances."""
+"""Rows in terms of the components: scores, projections, residuals and outliers."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._base import Array, NonFiniteError, Run, is_integer, pd
-from .._input import Table, apply_map, centred_map, explain
+from .._base import Array, NonFiniteError, Run, choice, is_integer, pd
+from .._input import Table
+from .control_limits import ControlLimits
 
 #: Positions from 0 or labels such as "PC1": one, or several.
 Components = int | str | Iterable[int | str]
@@ -37,7 +40,7 @@ def component_positions(components: Components, count: int) -> list[int]:
 
 def scores_along(model: _core.Pca, table: Table, axes: Array, run: Run) -> Array:
     """The standardised rows times axesᵀ, in float64 and never whitened."""
-    return apply_map(centred_map((model.mean, model.mean_low), axes / model.scale), table, run)
+    return table.centred_product((model.mean, model.mean_low), axes / model.scale, run)
 
 
 def projections(
@@ -76,7 +79,7 @@ def distances(
             return model.distances(table.data, run, original_units, weights).T
         _core.complete_rows(table.data, weights, run)  # so that an error counts rows from the top
     except NonFiniteError as error:
-        raise explain(table, error) from None
+        raise table.explain(error) from None
     parts = [  # the residuals of sparse rows are dense anyway
         model.distances(block, run, original_units, None if weights is None else weights[rows])
         for rows, block in table.dense_blocks()
@@ -90,3 +93,34 @@ def like_table(table: Table, values: Array) -> Array | pd.DataFrame:
     if table.columns.labels is None:
         return values
     return pd.DataFrame(values, index=table.index, columns=table.columns.to_index(), copy=False)
+
+
+@functools.cache
+def _outlier_columns() -> pd.Index[str]:
+    return pd.Index(["t2", "t2_limit", "q", "q_limit", "outlier"])
+
+
+def outlier_frame(
+    limits: ControlLimits, table: Table, t2: Array, q: Array, alpha: float, training: bool | None
+) -> pd.DataFrame:
+    if training is None:
+        training = limits.are_training_rows(t2, q, table.float32)
+    t2_limit, q_limit = limits.at(alpha, bool(training), table.float32)
+    numbers = np.empty((4, len(t2)))
+    numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
+    frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
+    flagged = (t2 > t2_limit) | (q > q_limit)
+    unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
+    # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.
+    flags: Any = pd.arrays.BooleanArray(flagged, unchecked) if unchecked.any() else flagged
+    frame.insert(4, 4, flags)
+    frame.columns = _outlier_columns().copy(deep=True)
+    return frame
+
+
+def contributions(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
+    if choice("statistic", statistic, {"q": True, "t2": False}):
+        return np.square(residual_rows(model, table, slice(None), run) / model.scale)
+    deviations = np.where(model.score_deviation > 0, model.score_deviation, np.inf)
+    scores = scores_along(model, table, model.components, run)
+    return np.square(scores / deviations @ model.components)

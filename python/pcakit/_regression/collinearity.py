@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, Run, flag, lengths, pd, run_for, squared_lengths
+from .._base import Array, Data, Run, flag, pd, run_for
 from .._input import Columns, gather_moments
-from .least_squares import scaled_inverse_root
+from .least_squares import lengths, scaled_inverse_root, squared_lengths
 
 #: A column is in an exact dependence if its squared weights in the null space sum to over this.
 _IN_NULL_SPACE = 1e-16
@@ -145,9 +145,8 @@ def collinearity(
         root = np.vstack([level, np.pad(root, ((0, 0), (1, 0)))])
         labels, rank = ["const", *labels], rank + 1
     norms = lengths(root.T)
-    square = np.pad(
-        root / np.where(norms > 0, norms, 1), ((0, max(len(labels) - len(root), 0)), (0, 0))
-    )
+    padding = (0, max(len(labels) - len(root), 0)), (0, 0)
+    square = np.pad(root / np.where(norms > 0, norms, 1), padding)
     _, singular, axes = np.linalg.svd(square, full_matrices=False)
     indices = np.r_[singular[0] / singular[:rank], np.full(len(labels) - rank, np.inf)]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Centre, NonFiniteError, Run
-from .._input import Batch, Columns, Table, apply_map, centred_map
+from .._input import Batch, Columns, Table
 from .._pca import PcaOptions
 from .least_squares import centred_targets, residual_moments
 from .pcr_model import COEFFICIENT_TOLERANCE, ScoreRegression, suits_moments
@@ -42,7 +42,7 @@ def in_row_space(batch: Batch, used: Array, run: Run) -> tuple[Batch, _core.Pca 
     weights = None if used.all() else used.astype(float)
     options = PcaOptions(_core.Rule.all, False, tolerance=COEFFICIENT_TOLERANCE)
     pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
-    scores = apply_map(pca.encoder(), batch.x, run, weights=weights) * (pca.score_deviation > 0)
+    scores = batch.x.apply(pca.encoder(), run, weights=weights) * (pca.score_deviation > 0)
     return batch._replace(x=Table([scores], Columns(scores.shape[1]))), pca
 
 
@@ -78,10 +78,9 @@ def _folds_from_rows(
         path, test = fit.path(), batch.take_rows(split.test)
         sizes, targets, p = path.shape
         centres = (fit.pca.mean, fit.pca.mean_low), fit.y_centre
-        slopes = centred_map(centres[0], path.reshape(-1, p))
         observed = np.tile(centred_targets(test, fit.y_centre, run), sizes)
-        residuals = observed - apply_map(slopes, test.x, run, weights=test.weights)
-        held_out = _core.Moments(residuals, test.weights, run)
+        predicted = test.x.centred_product(centres[0], path.reshape(-1, p), run, test.weights)
+        held_out = _core.Moments(observed - predicted, test.weights, run)
         root = held_out.root.reshape(-1, sizes, targets).swapaxes(0, 1)
         bias = held_out.mean.reshape(sizes, targets)
         yield Fold(path, fit.pca.scale, *centres, held_out.weight, held_out.count, root, bias)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -43,17 +43,12 @@ def summarise(
     sigma, df_resid = residual_scale(model, target)
     rows = None if batch is None else FittedRows(model, target, batch, run)
 
-    constant_norms = model.constant_norms
-    has_constant = len(constant_norms) > 0
-    total = (constant_norms if has_constant else model.target_norms)[target]
+    has_constant = len(model.constant_norms) > 0
+    total = (model.constant_norms if has_constant else model.target_norms)[target]
     df_model = design.rank + model.has_intercept - has_constant
     with np.errstate(divide="ignore", invalid="ignore"):
         unexplained = (model.residual_norms[target] / total) ** 2 if total > 0 else np.nan
-        fvalue = (
-            (1 - unexplained) / unexplained * df_resid / df_model
-            if df_model and df_resid
-            else np.nan
-        )
+        fvalue = (1 - unexplained) / unexplained * (df_resid or np.nan) / (df_model or np.nan)
 
     noise = Noise(sigma if total > 0 and has_inverse(model.design) else np.nan)
     if rows is not None and power is not None:
@@ -71,7 +66,7 @@ def summarise(
     kept = slice(0 if model.has_intercept else 1, None)
     untested = within_rounding(model, target, params, root)[kept]
 
-    notes = _notes(model, total, df_resid, df_model, has_constant, dependent)
+    notes = _notes(model, total, df_resid, df_model, dependent)
     if untested.any():
         notes.append(
             "The fit is exact up to rounding, so estimates that are only rounding have no test."
@@ -112,12 +107,7 @@ def summarise(
 
 
 def _notes(
-    model: _core.LinearModel,
-    total: float,
-    df_resid: int,
-    df_model: int,
-    has_constant: bool,
-    dependent: Sequence[Hashable],
+    model: _core.LinearModel, total: float, df_resid: int, df_model: int, dependent: list[Hashable]
 ) -> list[str]:
     notes = []
     if total == 0:
@@ -133,7 +123,7 @@ def _notes(
             f"Columns {listing(dependent)} are linearly dependent, so their coefficients cannot "
             "be tested."
         )
-    if not has_constant:
+    if len(model.constant_norms) == 0:
         notes.append("There is no constant, so R-squared and F compare with predicting 0.")
     if model.report.rows_dropped:
         notes.append(f"{model.report.rows_dropped} rows with missing values were left out.")

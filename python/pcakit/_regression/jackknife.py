@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base import Array, is_integer, lengths
+from .._base import Array, is_integer
+from .least_squares import lengths
 from .splits import Split, partition_length, times_chosen, training_rows
 
 #: Training sets whose scatter is under this share of their squares are the same set.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import _core
-from .._base import Array, Centre, Run, lengths, squared_lengths
-from .._input import Batch, LabelledMoments, Table, apply_map, centred_map, warn_if_mostly_dropped
+from .._base import Array, Centre, Run
+from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
 
 
 def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
@@ -33,25 +33,26 @@ def undetermined_terms(design: _core.Design) -> Array:
     return undetermined
 
 
+def centres_of(model: _core.LinearModel) -> tuple[Centre, Centre]:
+    """The centres of X and of y."""
+    return (model.centre, model.centre_low), (model.centre_value, model.centre_value_low)
+
+
 def centred_targets(batch: Batch, centre: Centre, run: Run) -> Array:
     assert batch.y is not None
-    return apply_map(centred_map(centre), batch.y, run, weights=batch.weights, name="y")
+    return batch.y.centred_product(centre, np.eye(len(centre[0])), run, batch.weights, "y")
 
 
 def residuals_of(model: _core.LinearModel, batch: Batch, run: Run) -> Array:
     """(n, targets). Both sides are centred first, so that a large mean of y costs no digits."""
-    slopes = centred_map((model.centre, model.centre_low), model.coefficients)
-    fitted = apply_map(slopes, batch.x, run, weights=batch.weights)
-    residuals = centred_targets(batch, (model.centre_value, model.centre_value_low), run)
+    fitted = batch.x.centred_product(centres_of(model)[0], model.coefficients, run, batch.weights)
+    residuals = centred_targets(batch, centres_of(model)[1], run)
     residuals -= fitted
     return residuals
 
 
 def residual_moments(
-    rows: _core.Moments,
-    x_centre: Centre,
-    y_centre: Centre,
-    coefficients: Array,
+    rows: _core.Moments, x_centre: Centre, y_centre: Centre, coefficients: Array
 ) -> tuple[Array, Array]:
     """The root and the mean of the residuals of `rows`, [X | y], for any stack of models."""
     p, root = len(x_centre[0]), rows.root
@@ -72,8 +73,7 @@ def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run)
         root, bias = moments.root[:, :t], moments.mean[:t]
     else:
         moments = rows.moments(run)
-        centres = (model.centre, model.centre_low), (model.centre_value, model.centre_value_low)
-        root, bias = residual_moments(moments, *centres, model.coefficients)
+        root, bias = residual_moments(moments, *centres_of(model), model.coefficients)
     if moments.count < 2:
         return float("nan")
     unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
@@ -93,7 +93,7 @@ def basis_rows(
     bias = np.zeros(len(matrix))
     bias[0] = model.has_intercept / np.sqrt(model.weight)
     affine = _core.AffineMap(model.centre, model.centre_low, matrix, bias)
-    return apply_map(affine, table, run, weights=weights)
+    return table.apply(affine, run, weights=weights)
 
 
 def leverages_of(model: _core.LinearModel, table: Table, run: Run) -> Array:
@@ -102,8 +102,19 @@ def leverages_of(model: _core.LinearModel, table: Table, run: Run) -> Array:
         return np.full(table.rows, np.nan)
     leverages = squared_lengths(basis_rows(model, table, run))
     if (null := model.design.null_directions.T).size:
-        breaches = apply_map(centred_map((model.centre, model.centre_low), null), table, run)
+        breaches = table.centred_product(centres_of(model)[0], null, run)
         # A distant row is a combination of the fit's rows with large factors, which multiply their
         # rounding errors too.
         leverages[lengths(breaches) > np.sqrt(1 + model.weight * leverages)] = np.nan
     return leverages
+
+
+def squared_lengths(rows: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def lengths(rows: Array) -> Array:
+    """The length of each row, with no overflow or underflow in the squares."""
+    largest = np.abs(rows).max(axis=-1, initial=0, keepdims=True)
+    scaled = rows / np.where(largest > 0, largest, 1)
+    return np.asarray(largest[..., 0] * np.linalg.norm(scaled, axis=-1))

@@ -46,9 +46,6 @@ class LinearRegression(
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _linear_of(self, model: _core.LinearModel) -> _core.LinearModel:
-        return model
-
     def _check_params(self) -> bool:
         return flag("fit_intercept", self.fit_intercept)
 
@@ -68,9 +65,6 @@ class LinearRegression(
         _warn_if_dependent(model, columns)
         return model
 
-    def _write_model(self, model: _core.LinearModel, archive: _core.Archive) -> None:
-        archive.put(model)
-
     def _read_model(self, archive: _core.Archive) -> tuple[_core.LinearModel, int, int]:
         model = archive.linear_model()
         if "python" not in archive:
@@ -84,12 +78,11 @@ def _warn_if_dependent(model: _core.LinearModel, columns: Columns) -> None:
         return
     keys = columns.keys()
     names = listing((keys[j] for j in design.dependent), 12)
-    with_intercept = (
-        ", with the intercept," if design.ties_intercept and model.has_intercept else ""
-    )
+    if design.ties_intercept and model.has_intercept:
+        names += ", with the intercept,"
     few_rows = f" ({model.count} rows cannot determine {columns.width} coefficients)"
     warn(
-        f"columns {names}{with_intercept} are linearly dependent"
+        f"columns {names} are linearly dependent"
         f"{few_rows if model.count <= columns.width else ''}; their coefficients are the "
         "minimum-norm solution, one of many that fit equally well",
         CollinearityWarning,

@@ -11,8 +11,15 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from .. import _core
-from .._base import Array, lengths, squared_lengths
-from .least_squares import centred_targets, residual_scale, scaled_inverse_root
+from .._base import Array
+from .least_squares import (
+    centred_targets,
+    centres_of,
+    lengths,
+    residual_scale,
+    scaled_inverse_root,
+    squared_lengths,
+)
 from .residuals import EPSILON, FittedRows
 
 #: The power of 1 - leverage that divides each squared residual.
@@ -57,8 +64,7 @@ def robust_noise(rows: FittedRows, cov_type: str, has_constant: bool) -> tuple[N
     model, target, run, basis = rows.model, rows.target, rows.run, rows.basis()
     sigma, df_resid = residual_scale(model, target)
 
-    centre = model.centre_value, model.centre_value_low
-    observed = centred_targets(rows.batch, centre, run)[rows.used, target]
+    observed = centred_targets(rows.batch, centres_of(model)[1], run)[rows.used, target]
     if has_constant:  # the test ignores the mean, which would only cost digits
         observed -= np.average(observed, weights=rows.root_weights**2)
     z, constant = (rows.root_weights * observed) @ basis, rows.root_weights @ basis
@@ -90,7 +96,6 @@ def _wald(z: Array, z_root: Array) -> float:
     """zᵀ·(z_root·spreadᵀ)⁺·z."""
     standard = np.linalg.lstsq(z_root, z, rcond=None)[0]
     # An effect along a direction with no variance is certain.
-    rounding = _MISS_OF_Z * lengths(z) + _MISS_OF_TERMS * lengths(z_root.ravel()) * lengths(
-        standard
-    )
+    terms = lengths(z_root.ravel()) * lengths(standard)
+    rounding = _MISS_OF_Z * lengths(z) + _MISS_OF_TERMS * terms
     return np.inf if lengths(z - z_root @ standard) > rounding else float(standard @ standard)

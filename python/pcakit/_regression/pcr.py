@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, Run, flag, pd
+from .._base import Array, Run, flag, pd
 from .._estimator import Incremental, cached
 from .._input import Batch, LabelledMoments
 from .._pca import PCA, PcaOptions, components_of
@@ -24,8 +22,9 @@ class ComponentRegressor(Regressor[PcrModel]):
 
     scale: bool
 
-    def _linear_of(self, model: PcrModel) -> _core.LinearModel:
-        return model.linear
+    @property
+    def _linear(self) -> _core.LinearModel:
+        return self._model.linear
 
     @cached
     def pca_(self) -> PCA:
@@ -49,39 +48,11 @@ class ComponentRegressor(Regressor[PcrModel]):
         model = self._model
         return self._by_target(intercepts(model.path, model.pca, model.linear.centre_value), 1)  # type: ignore[no-any-return]
 
-    def summary(
-        self,
-        X: Data = None,
-        y: Data = None,
-        cov_type: str = "nonrobust",
-        *,
-        sample_weight: Data = None,
-        target: Hashable = None,
-    ) -> Summary:
-        """As `LinearRegression.summary`, for the coefficients in the original units.
-
-        Its `components` attribute is the summary of the regression on the scores.
-
-        Leaving components out biases the coefficients, so `PCR` tests single variables only if it
-        keeps all that are not null. `PCRCV` tests them by its jackknife, unless `cov_type` asks
-        for other errors; having chosen its size by y, it has no F test and no tests of components.
-        """
-        return super().summary(X, y, cov_type, sample_weight=sample_weight, target=target)
-
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise_pcr(self._model, request)
 
-    def predict_interval(
-        self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
-    ) -> pd.DataFrame:
-        """As `LinearRegression.predict_interval`, with NaN for limits that would not hold.
-
-        The interval for the mean needs every component that is not null. The one for a new
-        observation needs enough rows to fix the components; without them, `PCRCV` takes it from
-        the cross-validated error. The frame's ``attrs["notes"]`` gives the reason for any NaN.
-        """
-        frame = super().predict_interval(X, alpha, sample_weight=sample_weight, target=target)
-        return corrected_intervals(frame, self._model, self._target_position(target), alpha)
+    def _corrected(self, intervals: pd.DataFrame, target: int, alpha: float) -> pd.DataFrame:
+        return corrected_intervals(intervals, self._model, target, alpha)
 
     def _write_model(self, model: PcrModel, archive: _core.Archive) -> None:
         archive.put(model.pca)

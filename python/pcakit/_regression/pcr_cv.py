@@ -8,14 +8,20 @@ import numpy as np
 
 from .._base import Array, Data, NonFiniteError, Run, Self, choice, flag, is_integer
 from .._estimator import FitState
-from .._input import Batch, InMemory, reject_empty_columns, source_of, warn_if_mostly_dropped
+from .._input import Batch, InMemory, source_of, warn_if_mostly_dropped
 from .._pca import PcaOptions
 from .folds import fit_folds, fold_estimates, in_row_space, pooled_errors
-from .groups import fill_unused_groups, read_grouped
 from .jackknife import Jackknife
 from .pcr import ComponentRegressor
 from .pcr_model import PcrModel, fit_pcr
-from .splits import Split, make_splits, training_count, usable_splits
+from .splits import (
+    Split,
+    fill_unused_groups,
+    make_splits,
+    read_grouped,
+    training_count,
+    usable_splits,
+)
 
 #: Sizes whose errors agree to within this share tie, as all those past the rank do.
 _TIE = 1e-12
@@ -83,14 +89,14 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         one_sigma = choice("rule", self.rule, {"min": False, "onesigma": True})
         batch, groups = read_grouped(X, y, sample_weight, groups)
         batch = batch._replace(x=batch.x.by_rows())
-        reject_empty_columns(batch.x)
+        batch.x.reject_empty_columns()
         splits = make_splits(self.cv, X, y, fill_unused_groups(groups, batch, run), batch)
         try:
             model = self._select(batch, splits, one_sigma, run)
         except NonFiniteError:
             batch.usable_rows(run)  # raises again, with the row's position in X and not in a fold
             raise
-        dropped = model.linear.report.rows_dropped
+        dropped = model.report.rows_dropped
         warn_if_mostly_dropped(dropped, batch.used_rows - dropped)
         self._fit = FitState(batch.schema, None, model)
         return self

@@ -6,11 +6,11 @@ import dataclasses
 
 import numpy as np
 
-from .._base import Array, lengths, pd, special
+from .._base import Array, pd, special
 from .._pca import component_labels
 from .inference import SummaryRequest, summarise
 from .jackknife import Jackknife
-from .least_squares import residual_scale
+from .least_squares import lengths, residual_scale
 from .noise import estimates_root
 from .pcr_model import PcrModel
 from .residuals import within_rounding
@@ -147,10 +147,8 @@ def corrected_intervals(
 
 def _needs_last(model: PcrModel, target: int) -> bool:
     """Whether the last component's effect is too large for chance to have kept it."""
-    effects = _effects(model, target)
-    return bool(
-        (np.abs(effects[-1:]) > _CLEAR_EFFECT * residual_scale(model.linear, target)[0]).all()
-    )
+    sigma, _ = residual_scale(model.linear, target)
+    return bool((np.abs(_effects(model, target)[-1:]) > _CLEAR_EFFECT * sigma).all())
 
 
 def _effects(model: PcrModel, target: int) -> Array:

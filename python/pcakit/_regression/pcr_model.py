@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base import Array, Centre, NonFiniteError, Run, lengths
-from .._input import Batch, apply_map, explain
+from .._base import Array, Centre, NonFiniteError, Run
+from .._input import Batch
 from .._pca import PcaOptions
 from .jackknife import Jackknife
-from .least_squares import undetermined_terms
+from .least_squares import lengths, undetermined_terms
 
 #: An extra residual of this share of y, at right angles to the best one, costs R² its sixth digit.
 _LOST_FIT = 1e-3
@@ -76,12 +76,12 @@ class ScoreRegression(NamedTuple):
         if options.components == _core.Rule.all and weights is not None:
             options = _at_most(options, count, batch.x.columns.width)
         pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
-        scores = apply_map(pca.encoder(), batch.x, run, weights=weights)
+        scores = batch.x.apply(pca.encoder(), run, weights=weights)
         k = scores.shape[1]
         try:
             rows = _core.Moments(_core.Data([scores, batch.y.data]), weights, run)
         except NonFiniteError as error:
-            raise explain(batch.y, error, "y", k) from None
+            raise batch.y.explain(error, "y", k) from None
         root = rows.root
         return cls.solve(pca, rows, root[:, :k], root[:, k:])
 
@@ -92,9 +92,8 @@ class ScoreRegression(NamedTuple):
 
     def path(self) -> Array:
         """(k + 1, targets, p): the coefficients for 0, 1, … k components."""
-        steps = np.zeros(
-            (len(self.pca.singular_values) + 1, len(self.residual_norms), len(self.pca.mean))
-        )
+        k, p = self.pca.components.shape
+        steps = np.zeros((k + 1, len(self.residual_norms), p))
         steps[1 + self.used] = self.effects[:, :, None] * self.directions[:, None, :]
         return steps.cumsum(axis=0, out=steps)
 
@@ -140,6 +139,10 @@ class PcrModel(NamedTuple):
     rmsep: Array | None = None
     target_rmsep: Array | None = None  # (targets,), at the chosen size
     jackknife: Jackknife | None = None
+
+    @property
+    def report(self) -> _core.Report:
+        return self.linear.report
 
     @classmethod
     def of(

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, lengths, pd, probability, special
+from .._base import Array, Data, pd, probability, special
 from .._estimator import Estimator, Model, cached
-from .._input import Batch, apply_map, gather, read_batch
+from .._input import Batch, gather, read_batch
 from .inference import SummaryRequest, summarise
-from .least_squares import leverages_of, r_squared, residual_scale, undetermined_terms
+from .least_squares import lengths, leverages_of, r_squared, residual_scale, undetermined_terms
 from .summary import Summary
 
 #: Terms this many times longer than y cancel two of float32's seven digits.
@@ -23,15 +23,10 @@ class Regressor(Estimator[Model]):
     _supervised = True
     _estimator_type = "regressor"
 
-    def _linear_of(self, model: Model) -> _core.LinearModel:
-        raise NotImplementedError
-
     @property
     def _linear(self) -> _core.LinearModel:
-        return self._linear_of(self._model)
-
-    def _report(self, model: Model) -> _core.Report:
-        return self._linear_of(model).report
+        """The model, or the linear part of it."""
+        return self._model
 
     def _by_target(self, values: Array, axis: int = 0) -> Any:
         """The values as an attribute, without the targets' axis if y had one dimension."""
@@ -82,7 +77,7 @@ class Regressor(Estimator[Model]):
                 return lazy
             table = self._read_rows(X)
             widen = table.float32 and self._cancels
-            values = apply_map(self._predictor, table, self._run(), widen)
+            values = table.apply(self._predictor, self._run(), widen)
         if widen:
             values = values.astype(np.float32)
         return values[:, 0] if self._fitted.schema.flat_target else values
@@ -127,14 +122,19 @@ class Regressor(Estimator[Model]):
         Returns
         -------
         Summary
+            For a PCR, its `components` attribute is the summary of the regression on the scores.
+
+        Notes
+        -----
+        Leaving components out biases the coefficients, so `PCR` tests single variables only if it
+        keeps all that are not null. `PCRCV` tests them by its jackknife, unless `cov_type` asks
+        for other errors; having chosen its size by y, it has no F test and no tests of components.
         """
         j, batch = self._target_position(target), None
         if X is not None:
             batch = self._conform(read_batch(X, y, sample_weight, True))
-        request = SummaryRequest(
-            type(self).__name__, self._fitted.schema, j, batch, cov_type, self._run()
-        )
-        return self._summarise(request)
+        title, schema = type(self).__name__, self._fitted.schema
+        return self._summarise(SummaryRequest(title, schema, j, batch, cov_type, self._run()))
 
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise(self._linear, request, undetermined_terms(self._linear.design))[0]
@@ -159,12 +159,18 @@ class Regressor(Estimator[Model]):
             `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean at each row;
             `obs_ci_lower` and `obs_ci_upper`, for a new observation. They are NaN for a row that
             breaks a dependence among the columns, such as one with a level that the fit never saw.
+
+        Notes
+        -----
+        A PCR gives NaN for limits that would not hold, and the reason in ``attrs["notes"]``. The
+        interval for the mean needs every component that is not null. The one for a new observation
+        needs enough rows to fix the components, or else the cross-validated error of `PCRCV`.
         """
         table, _, weights, _ = self._read_weighted_rows(X, sample_weight)
         position = self._target_position(target)
         sigma, degrees = residual_scale(self._linear, position)
         quantile = -special.stdtrit(degrees or np.nan, probability("alpha", alpha) / 2)
-        mean = apply_map(self._predictor, table, self._run())[:, position]
+        mean = table.apply(self._predictor, self._run())[:, position]
         se = sigma * np.sqrt(leverages_of(self._linear, table, self._run()))
         with np.errstate(divide="ignore", invalid="ignore"):  # a row of weight 0 can be anywhere
             noise = sigma / np.sqrt(1.0 if weights is None else weights)
@@ -172,7 +178,10 @@ class Regressor(Estimator[Model]):
         for name, error in (("mean", se), ("obs", np.hypot(se, noise))):
             margin = quantile * error
             columns[f"{name}_ci_lower"], columns[f"{name}_ci_upper"] = mean - margin, mean + margin
-        return pd.DataFrame(columns, index=table.index, copy=False)
+        return self._corrected(pd.DataFrame(columns, table.index, copy=False), position, alpha)
+
+    def _corrected(self, intervals: pd.DataFrame, target: int, alpha: float) -> pd.DataFrame:
+        return intervals
 
     def _overview(self) -> tuple[str, Any]:
         model, schema = self._linear, self._fitted.schema
@@ -182,7 +191,5 @@ class Regressor(Estimator[Model]):
             index=pd.Index(["const", *schema.columns.keys()], tupleize_cols=False),
             columns=["coef"] if schema.flat_target else schema.targets.to_index(),
         )
-        return (
-            f"rank {self.rank_} from {model.count:,} rows and {schema.columns.width:,} columns",
-            frame,
-        )
+        line = f"rank {self.rank_} from {model.count:,} rows and {schema.columns.width:,} columns"
+        return line, frame

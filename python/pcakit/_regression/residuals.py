@@ -8,9 +8,16 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base import Array, Run, lengths, special, squared_lengths
+from .._base import Array, Run, special
 from .._input import Batch
-from .least_squares import basis_rows, has_inverse, residual_scale, residuals_of
+from .least_squares import (
+    basis_rows,
+    has_inverse,
+    lengths,
+    residual_scale,
+    residuals_of,
+    squared_lengths,
+)
 
 EPSILON = float(np.finfo(float).eps)
 #: Rows are taken for those of the fit if their residual norm matches its own to within this share
@@ -54,9 +61,8 @@ class FittedRows:
         chosen = np.arange(len(self.used))
         if len(chosen) > most:
             chosen = np.sort(np.random.default_rng(0).choice(chosen, most, replace=False))
-        basis = basis_rows(
-            self.model, self.batch.x.by_rows().take_rows(self.used[chosen]), self.run
-        )
+        table = self.batch.x.by_rows().take_rows(self.used[chosen])
+        basis = basis_rows(self.model, table, self.run)
         return np.asarray(squared_lengths(basis) * self.root_weights[chosen] ** 2)
 
     def labels(self, chosen: Array) -> list[Hashable]:
@@ -124,10 +130,8 @@ def _statistics(residuals: Array) -> dict[str, Any]:
     centred = residuals - residuals.mean()
     squares = centred * centred
     variance = squares.mean()
-    skew, kurtosis = (
-        (squares * centred).mean() / variance**1.5,
-        (squares * squares).mean() / variance**2,
-    )
+    skew = (squares * centred).mean() / variance**1.5
+    kurtosis = (squares * squares).mean() / variance**2
     jarque_bera = n / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
     omnibus = np.nan
     if n >= _FEWEST_FOR_TESTS:

@@ -1,15 +1,24 @@
-"""Cross-validation splits."""
+"""Cross-validation's splits and groups, checked and matched to the rows of X."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Array, Data, is_integer
-from .._input import Batch, column_keys, is_pandas
+from .._base import Array, Data, Run, is_integer, pd
+from .._input import (
+    Batch,
+    Columns,
+    Table,
+    as_table,
+    column_keys,
+    is_pandas,
+    read_batch,
+    require_aligned,
+)
 
 
 class Split(NamedTuple):
@@ -37,7 +46,7 @@ def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> list[S
 
     rows, splits = np.arange(n), []
     for pair in cv:
-        train, test = (_positions(part, rows, batch.x.index) for part in pair)
+        train, test = (_positions(part, rows, batch.x) for part in pair)
         if len(train) < 2 or len(test) < 1:
             raise ValueError("each split needs at least 2 rows to train on, and 1 to test")
         whole = len(train) + len(test) == n and np.bincount(np.r_[train, test], minlength=n).all()
@@ -53,18 +62,18 @@ def _for_splitter(y: Data, batch: Batch) -> Data:
     values = batch.y.to_doubles()
     known = np.asarray(np.isfinite(values).all(axis=1))
     if known.any() and not known.all():
-        values = filled(values, known)
+        values = _filled(values, known)
     elif column_keys(y) is None and is_pandas(y) and y.ndim == 1 and y.dtype.kind in "biuf":
         return y
     return values[:, 0] if batch.schema.flat_target else values
 
 
-def filled(values: Array, known: Array) -> Array:
+def _filled(values: Array, known: Array) -> Array:
     """Each unknown row replaced by the last known one before it, or else by the first known."""
     return np.asarray(values[known][np.maximum(np.cumsum(known) - 1, 0)])
 
 
-def _positions(part: Any, rows: Array, index: Any) -> Array:
+def _positions(part: Any, rows: Array, x: Table) -> Array:
     """The rows that one side of a split names, by position, mask or slice."""
     if isinstance(part, slice):
         return rows[part]
@@ -72,12 +81,7 @@ def _positions(part: Any, rows: Array, index: Any) -> Array:
     if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
         raise ValueError("each side of a split must be row positions, or a boolean mask of rows")
     if chosen.dtype.kind == "b":
-        if len(chosen) != n:
-            raise ValueError(f"X has {n} rows, but a split's mask has {len(chosen)}")
-        if index is not None and is_pandas(part) and not part.index.equals(index):
-            raise ValueError(
-                "X and a split's mask have different indexes, so their rows may not correspond"
-            )
+        require_aligned(x, len(chosen), part, "mask")
         return np.flatnonzero(chosen)
     if (outside := chosen[(chosen < -n) | (chosen >= n)]).size:
         raise ValueError(
@@ -142,3 +146,44 @@ def _as_slice(rows: Array) -> slice | Array:
 
 def training_rows(split: Split, n: int) -> slice | Array:
     return np.delete(np.arange(n), split.test) if split.train is None else split.train
+
+
+def read_grouped(X: Data, y: Data, weights: Data, groups: Data) -> tuple[Batch, Data]:
+    """The rows, and a group for each. A column that `groups` names is no predictor."""
+    # A list of texts holds the groups themselves.
+    if isinstance(groups, list) or column_keys(groups) is None:
+        batch = read_batch(X, y, weights, True)
+    elif hasattr(X, "columns"):
+        batch, groups = _from_frame(X, y, weights, groups)
+    else:
+        batch, whole = read_batch(X, y, weights, True, aside=groups), as_table(X)
+        groups = whole.take_columns([whole.columns.position(groups)]).to_doubles()[:, 0]
+    if groups is not None:
+        require_aligned(batch.x, len(groups) if hasattr(groups, "__len__") else 1, groups, "groups")
+    return batch, groups
+
+
+def fill_unused_groups(groups: Data, batch: Batch, run: Run) -> Data:
+    """Fill in the missing groups of rows that the fit leaves out, as splitters refuse gaps."""
+    if groups is None or np.ndim(groups) != 1:
+        return groups
+    values = np.asarray(groups)
+    known = ~pd.isna(values)
+    if known.all():
+        return groups
+    if len(gaps := np.flatnonzero(batch.usable_rows(run) & ~known)):
+        raise ValueError(f"groups has a missing value, first at row {gaps[0]}")
+    return _filled(values, known) if known.any() else groups
+
+
+def _from_frame(X: Data, y: Data, weights: Data, label: Hashable) -> tuple[Batch, Data]:
+    """The column is taken out before the frame is read, since it need not hold numbers."""
+    labels = list(X.columns if is_pandas(X) else getattr(X, "column_names", X.columns))
+    j = Columns(len(labels), labels).position(label)
+    groups = X.iloc[:, j] if is_pandas(X) else np.asarray(X[label])
+    if label in [*(column_keys(y) or ()), *(column_keys(weights) or ())]:
+        return read_batch(X, y, weights, True), groups
+    rest = X.drop(columns=[label]) if is_pandas(X) else X.select(labels[:j] + labels[j + 1 :])
+    batch = read_batch(rest, y, weights, True)
+    schema = batch.schema._replace(set_aside=(*batch.schema.set_aside, label))
+    return batch._replace(schema=schema), groups

@@ -9,7 +9,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from .._base import Array, lengths, pd, probability, special
+from .._base import Array, pd, probability, special
+from .least_squares import lengths
 
 #: With this many degrees of freedom, t is the normal distribution.
 _NORMAL_DEGREES = 1e300
@@ -145,10 +146,8 @@ class Summary:
         if self.df_resid <= 0 or np.isnan(self.rsquared):
             return np.nan
         log_norm = np.log(self.residual_norm) if self.residual_norm > 0 else -np.inf
-        return (
-            float(self.log_weight - self.nobs * (2 * log_norm + 1 + np.log(2 * np.pi / self.nobs)))
-            / 2
-        )
+        per_row = 2 * log_norm + 1 + np.log(2 * np.pi / self.nobs)
+        return float(self.log_weight - self.nobs * per_row) / 2
 
     @property
     def aic(self) -> float:
@@ -212,17 +211,8 @@ class Summary:
         facts = ["    ".join(cells[i : i + 2]) for i in range(0, len(cells), 2)]
         rule = "=" * width
         body = f"\n{'-' * width}\n".join(tables)
-        return "\n".join(
-            [
-                f"{self.title} Results".center(width).rstrip(),
-                rule,
-                *facts,
-                rule,
-                body,
-                rule,
-                *self.notes,
-            ]
-        )
+        title = f"{self.title} Results".center(width).rstrip()
+        return "\n".join([title, rule, *facts, rule, body, rule, *self.notes])
 
     def _repr_html_(self) -> str:
         cells = [f"<th>{name}</th><td>{html.escape(value)}</td>" for name, value in self._facts()]

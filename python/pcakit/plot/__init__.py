@@ -4,13 +4,11 @@ The model comes first, then X where rows are drawn. The flat plots use matplotli
 and return the axes. `scores_3d` and `deflation_3d` return a plotly figure, which can be rotated.
 """
 
+from ._components import correlation_circle, loadings, scree
 from ._diagnostics import outliers, vif
-from ._projection import projection
 from ._regression import coefficient_path, validation
 from ._rotatable import deflation_3d, scores_3d
-from ._scores import biplot, scores
-from ._scree import scree
-from ._variables import correlation_circle, loadings
+from ._scores import biplot, projection, scores
 
 __all__ = [
     "biplot",

@@ -12,7 +12,9 @@ from ._cloud import Cloud
 from ._style import BLACK, GRADIENT, GREY
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any
 
 #: Shapes repeat with another period than colours, so no two groups share both.
 MARKERS = "o^sDvPX*"
@@ -46,14 +48,10 @@ def literal(text: str) -> str:
 def add_legend(ax: Axes, entries: Entries, title: str = "", **options: Any) -> None:
     if not entries:
         return
-    options = {"loc": "best", "ncols": 1 + len(entries) // 13, **options}
+    options = {"loc": "best", "ncols": 1 + len(entries) // 13, "fontsize": "small", **options}
+    handles, blanks = [handle for handle, _ in entries], ["-"] * len(entries)
     legend = ax.legend(
-        [handle for handle, _ in entries],
-        ["-"] * len(entries),
-        title=literal(title) or None,
-        fontsize="small",
-        title_fontsize="small",
-        **options,
+        handles, blanks, title=literal(title) or None, title_fontsize="small", **options
     )
     # Set afterwards, as some versions drop an entry whose text starts with an underscore.
     for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
@@ -86,13 +84,10 @@ def add_arrows(ax: Axes, tips: Array, names: Sequence[str], origin: Array | floa
     from matplotlib.patches import FancyArrowPatch
 
     start = np.zeros(2) + origin
+    style: dict[str, Any] = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, "lw": 1, "zorder": 3}
     for tip in tips:
-        style: dict[str, Any] = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, "lw": 1}
-        ax.add_artist(
-            FancyArrowPatch(
-                tuple(start), tuple(tip), mutation_scale=9, color=BLACK, zorder=3, **style
-            )
-        )
+        arrow = FancyArrowPatch(tuple(start), tuple(tip), mutation_scale=9, color=BLACK, **style)
+        ax.add_artist(arrow)
     ax.update_datalim(start + 1.15 * (tips - start))  # with room for the names
     ax.autoscale_view()
     shafts = start + np.linspace(0, 1, 25)[:, None, None] * (tips - start)
@@ -113,14 +108,8 @@ def cross_hairs(ax: Axes) -> None:
 def count_axis(ax: Axes, title: str) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    ax.xaxis.set_major_locator(
-        MaxNLocator(
-            15 if ax.get_xlim()[1] < 16 else "auto",
-            integer=True,
-            min_n_ticks=1,
-            steps=[1, 2, 5, 10],
-        )
-    )
+    most: Any = 15 if ax.get_xlim()[1] < 16 else "auto"
+    ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.set_xlabel(title)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base import Array, Data, pd
-from .._input import is_pandas
+from .._input import Table, is_pandas, require_aligned
 from ._models import Model, columns_of, count_of, largest, pca_of, rows_of, scores_on
 from ._style import GREY, colour, dot_style, portion, wording
 
@@ -82,7 +82,7 @@ def score_cloud(
     if isinstance(color, str):
         X, color = _split_off(model, X, color)
     table = rows_of(model, X)
-    groups = None if color is None else _colouring(color, table.rows, table.index)
+    groups = None if color is None else _colouring(color, table)
     title = "" if name is None else wording(name)
     return make_cloud(scores_on(pca, table, positions), table.index, max_points, groups, title)
 
@@ -116,15 +116,12 @@ def _split_off(model: Model, X: Data, name: str) -> tuple[Data, Data]:
     return X.drop(columns=name) if is_pandas(X) else X.drop(name), X[name]
 
 
-def _colouring(color: Data, rows: int, index: Any) -> list[Group]:
+def _colouring(color: Data, table: Table) -> list[Group]:
+    rows = table.rows
     shape = color.shape if hasattr(color, "shape") else np.shape(color)
     if shape != (rows,):
         raise ValueError(f"color needs one value for each of the {rows} rows, not shape {shape}")
-    if is_pandas(color) and index is not None and not color.index.equals(index):
-        raise ValueError(
-            "color and X have different indexes; align them, or pass color.to_numpy() to match "
-            "the rows by position"
-        )
+    require_aligned(table, rows, color, "color")
     series = pd.Series(color).infer_objects()
     values = series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "iuf" else None
     if values is None or _are_codes(values):

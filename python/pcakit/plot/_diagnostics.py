@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +12,9 @@ from .._input import Columns, is_pandas
 from .._regression import vif as inflation_factors
 from . import _canvas as canvas
 from . import _models as models
+from ._canvas import Axes
 from ._cloud import Group, make_cloud
 from ._style import BLACK, BLUE, GREY, RED, portion, wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 #: An axis turns logarithmic if a VIF is this many times the threshold, or a row its limit.
 _FAR_PAST_THRESHOLD, _FAR_PAST_LIMIT = 20, 10

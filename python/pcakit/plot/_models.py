@@ -44,10 +44,8 @@ def variable_names(model: Model) -> list[str]:
 
 
 def require_components(pca: PCA, count: int) -> None:
-    if pca.n_components_ < count:
-        raise ValueError(
-            f"this plot needs {count} components, but the model has {pca.n_components_}"
-        )
+    if (kept := pca.n_components_) < count:
+        raise ValueError(f"this plot needs {count} components, but the model has {kept}")
 
 
 def axes_of(pca: PCA, components: Components, count: int) -> list[int]:

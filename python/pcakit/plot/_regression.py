@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,8 @@ from .._base import Data, flag
 from .._regression import PCR, PCRCV, ComponentRegressor
 from . import _canvas as canvas
 from . import _models as models
+from ._canvas import Axes
 from ._style import BLACK, BLUE, GREY, PALETTE, RED, colour, portion
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_MARKERS = 40
 MOST_PATHS = 200

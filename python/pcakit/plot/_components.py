@@ -1,22 +1,22 @@
-"""How the variables relate to the components."""
+"""The components: their shares of the variance, and how the variables relate to them."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from .._base import flag, probability
 from .._pca import Components
 from . import _canvas as canvas
 from . import _models as models
+from ._canvas import Axes
 from ._models import Model, Variables
-from ._style import BLUE, GREY, PALETTE, colour, dot_style, portion
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._style import BLACK, BLUE, GREY, PALETTE, RED, colour, dot_style, portion
 
 #: More variables than this are drawn as curves, as suits a spectrum.
 MOST_BARS = 50
+MOST_SCREE_BARS = 60
 
 _TITLES = {
     "weight": "Weight",
@@ -24,6 +24,67 @@ _TITLES = {
     "cos2": "Share of the variable explained (cos²)",
     "contribution": "Contribution (%)",
 }
+
+
+def scree(
+    model: Model,
+    *,
+    threshold: float | None = None,
+    cumulative: bool = True,
+    log: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each component's share of the variance as a bar, with the running total.
+
+    Parameters
+    ----------
+    model : fitted PCA, PCR or PCRCV
+    threshold : float, optional
+        Mark this share, between 0 and 1, and the fewest components that explain more.
+    cumulative : bool
+        Draw the running total.
+    log : bool
+        Use a logarithmic scale, on which the small components can be compared.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    table = models.pca_of(model).summary()
+    shares, totals = 100 * table["ratio"].to_numpy(), 100 * table["cumulative"].to_numpy()
+    level = None if threshold is None else 100 * probability("threshold", threshold)
+    cumulative, k = flag("cumulative", cumulative), len(shares)
+    if flag("log", log) and not (shares > 0).any():
+        raise ValueError("the data has no variance to show on a logarithmic scale")
+
+    ax, numbers = canvas.open_axes(ax), np.arange(1, k + 1)
+    if k <= MOST_SCREE_BARS:
+        bars: Any = ax.bar(numbers, shares, color=BLUE)
+    else:  # one outline is quicker than thousands of bars, and has no moiré
+        bars = ax.stairs(shares, np.arange(k + 1) + 0.5, fill=True, color=BLUE)
+    entries: canvas.Entries = [(bars, "each component")]
+    if cumulative:
+        marker = "o" if k <= MOST_SCREE_BARS else ""
+        (curve,) = ax.plot(numbers, totals, color=RED, marker=marker, ms=4)
+        entries.append((curve, "cumulative"))
+    if level is not None:
+        needed = int(np.searchsorted(totals, level, side="right")) + 1
+        verdict = f"{needed:,} component{'s' * (needed > 1)}" if needed <= k else "not reached"
+        line = ax.axhline(level, color=BLACK, ls="--", lw=1)
+        entries.append((line, f"{level:g}%: {verdict}"))
+        if needed <= k:
+            ax.axvline(needed, color=BLACK, ls=":", lw=1)
+    if log:
+        ax.set_yscale("log")
+        ax.set_ylim(shares[shares > 0].min() / 2, 1.5 * ax.dataLim.y1)
+    ax.set_xlim(0.4 - k / 100, k + 0.6 + k / 100)
+    ax.yaxis.set_major_formatter("{x:g}%")
+    ax.set_ylabel("Share of the variance")
+    canvas.count_axis(ax, "Component")
+    canvas.add_legend(ax, entries if len(entries) > 1 else [], loc="center right")
+    return ax
 
 
 def loadings(
