@@ -303,3 +303,29 @@ def test_whiten_set_after_the_fit(whiten):
         for model in (pca, reloaded(pca), pickle.loads(pickle.dumps(pca))):
             assert_allclose(model.transform(X), expected.transform(X), atol=1e-9)
             assert_allclose(model.inverse_transform(before), expected.inverse_transform(before))
+
+
+def saved_label():
+    binned = X.set_axis(pd.interval_range(0, 5), axis=1)
+    return reloaded(PCA().fit(binned))._fit.schema.columns.labels[0]
+
+
+def not_fitted_error():
+    with pytest.raises(pcakit.NotFittedError) as caught:
+        PCA().transform(X)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "example"),
+    [
+        ("_summary", "Summary", lambda: MODELS["linear"]().summary()),
+        ("_report", "Report", lambda: MODELS["linear"]().report_),
+        ("_sklearn", "not_fitted", not_fitted_error),
+        ("_input.labels", "SavedLabel", saved_label),
+    ],
+)
+def test_private_names_in_released_pickles_are_found(module, name, example):
+    found = pickle.loads(f"cpcakit.{module}\n{name}\n.".encode())  # pickle's GLOBAL opcode
+    value = example()
+    assert found is (value.__reduce__()[0] if name == "not_fitted" else type(value))

@@ -204,3 +204,8 @@ def test_a_cluster_survives_a_killed_worker(tmp_path):
     assert int(marker.read_text()) != os.getpid()
     assert_promise(pca, X)
     assert_allclose(scores, pca.transform(X))
+
+
+def test_a_late_solve_fails_in_scikit_learns_words():
+    with pytest.raises(ValueError, match=r"n_components=3 must be between .*n_samples=2"):
+        PCA(3).partial_fit(X[:2]).transform(X)
