@@ -50,7 +50,7 @@ class Batch(NamedTuple):
         return self.x.data if self.y is None else _core.Data([self.x.data, self.y.data])
 
     def reweighted(self, factors: Array) -> Batch:
-        """With each weight multiplied by its factor. A factor of 0 cancels even a NaN weight."""
+        """The same rows, with each weight times its factor. A factor of 0 cancels even NaN."""
         weights = factors * (1.0 if self.weights is None else self.weights)
         return self._replace(weights=np.where(factors == 0, 0.0, weights))
 

@@ -56,7 +56,7 @@ class LabelledMoments:
         return parts[0]
 
     def with_targets(self, y: Data) -> LabelledMoments:
-        """With the columns that `y` names moved to the end, as targets."""
+        """The same moments, with the columns that `y` names moved to the end as targets."""
         keys, columns = column_keys(y), self.schema.columns
         if keys is None:
             raise ValueError("with Moments, y must be the label or position of one of its columns")

@@ -70,7 +70,7 @@ def _folds_from_moments(
 def _folds_from_rows(
     batch: Batch, splits: list[Split], options: PcaOptions, run: Run
 ) -> Iterator[Fold]:
-    """For data too wide for moments. Weights select the training rows, so nothing is copied."""
+    """Fit data that is too wide for moments. Weights select the training rows, to spare a copy."""
     n = batch.x.rows
     for split in splits:
         train = batch.reweighted(times_chosen(training_rows(split, n), n))
