@@ -129,7 +129,7 @@ def test_labels_survive(labels, tmp_path):
     frame = pd.DataFrame(factors(20, 3, dtype=np.float32), columns=labels)
     PCA().fit(frame).save(tmp_path / "pca")
     loaded = pcakit.load(tmp_path / "pca")
-    assert list(map(str, loaded._fit.layout.columns.labels)) == list(map(str, labels))
+    assert list(map(str, loaded._fit.schema.columns.labels)) == list(map(str, labels))
     assert loaded.loadings().index.names == labels.names
     assert loaded.transform(frame).dtype == loaded.components_.dtype == np.float32
     with pytest.raises(ValueError, match="another order"):
@@ -146,7 +146,7 @@ def test_a_stream_can_be_saved_at_any_point(tmp_path):
 @pytest.mark.parametrize("kind", ["pca", "linear", "moments"])
 def test_a_file_from_cpp_has_no_python_field(kind, tmp_path):
     model, archive = MODELS[kind](), _core.Archive()
-    archive.put(model._tally.moments() if kind == "moments" else model._model)
+    archive.put(model._rows.moments() if kind == "moments" else model._model)
     archive.put_texts("columns", list(X))
     archive.write(tmp_path / "model")
     loaded = pcakit.load(tmp_path / "model")
@@ -303,3 +303,29 @@ def test_whiten_set_after_the_fit(whiten):
         for model in (pca, reloaded(pca), pickle.loads(pickle.dumps(pca))):
             assert_allclose(model.transform(X), expected.transform(X), atol=1e-9)
             assert_allclose(model.inverse_transform(before), expected.inverse_transform(before))
+
+
+def saved_label():
+    binned = X.set_axis(pd.interval_range(0, 5), axis=1)
+    return reloaded(PCA().fit(binned))._fit.schema.columns.labels[0]
+
+
+def not_fitted_error():
+    with pytest.raises(pcakit.NotFittedError) as caught:
+        PCA().transform(X)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "example"),
+    [
+        ("_summary", "Summary", lambda: MODELS["linear"]().summary()),
+        ("_report", "Report", lambda: MODELS["linear"]().report_),
+        ("_sklearn", "not_fitted", not_fitted_error),
+        ("_input.labels", "SavedLabel", saved_label),
+    ],
+)
+def test_private_names_in_released_pickles_are_found(module, name, example):
+    found = pickle.loads(f"cpcakit.{module}\n{name}\n.".encode())  # pickle's GLOBAL opcode
+    value = example()
+    assert found is (value.__reduce__()[0] if name == "not_fitted" else type(value))

@@ -60,7 +60,7 @@ def test_a_long_ill_conditioned_stream_in_bounded_memory(size):
     rows = with_singular_values(15_000, 12, np.logspace(0, -11, 12)) + 10
     pca = PCA().fit(rows[i : i + size] for i in range(0, len(rows), size))
     assert_promise(pca, rows)
-    assert pca._fit.tally.moments().root_rows < 3000
+    assert pca._fit.rows.moments().root_rows < 3000
 
 
 def test_partial_fit_solves_only_when_asked(monkeypatch):
@@ -204,3 +204,8 @@ def test_a_cluster_survives_a_killed_worker(tmp_path):
     assert int(marker.read_text()) != os.getpid()
     assert_promise(pca, X)
     assert_allclose(scores, pca.transform(X))
+
+
+def test_a_late_solve_fails_in_scikit_learns_words():
+    with pytest.raises(ValueError, match=r"n_components=3 must be between .*n_samples=2"):
+        PCA(3).partial_fit(X[:2]).transform(X)

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._errors import NonFiniteError
-from .._types import Array
+from .._base import Array, Centre, NonFiniteError, Run
+from .kinds import is_sparse
 from .labels import Columns
 
-#: Neighbouring columns: a 2-D array, one column as a list of chunks, or CSR or CSC (then alone).
+#: Neighbouring columns: a 2-D array, or one column as a list of chunks. A CSR or CSC matrix can
+#: be a part too, but only the sole one.
 Part = Any
 
-
-def is_sparse(X: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and sparse.issparse(X)
+#: A dense block of a sparse table takes about 8 MB, but has enough rows to be worth a call.
+_BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 20, 64
 
 
 class Table:
@@ -36,11 +34,8 @@ class Table:
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             self.data, self.float32 = parts[0], parts[0].dtype.char == "f"
         else:
-            self.data = (
-                _sparse_data(parts[0])
-                if self.sparse
-                else _core.Data(parts or [np.empty((rows, 0))])
-            )
+            parts = parts or [np.empty((rows, 0))]
+            self.data = _sparse_data(parts[0]) if self.sparse else _core.Data(parts)
             self.float32 = self.data.is_float32
         self.rows: int = self.data.shape[0]
 
@@ -49,7 +44,7 @@ class Table:
         return bool(self.parts) and is_sparse(self.parts[0])
 
     def by_rows(self) -> Table:
-        """Ready for `take_rows`."""
+        """The same table in a form that `take_rows` is quick on: CSR, if it is sparse."""
         if not self.sparse:
             return self
         return Table([_checked(self.parts[0]).tocsr()], self.columns, self.index)
@@ -60,7 +55,7 @@ class Table:
         return Table([_take_rows(part, rows) for part in self.parts], self.columns, index)
 
     def take_columns(self, positions: Sequence[int]) -> Table:
-        """Views, in ascending order of position."""
+        """Views of these columns. They keep the table's order, whatever that of `positions`."""
         wanted = np.zeros(self.columns.width, dtype=bool)
         wanted[list(positions)] = True
         parts, first = [], 0
@@ -86,15 +81,42 @@ class Table:
         whole = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         return np.asarray(np.subtract(whole, minus, dtype=float, order="C"))
 
-    def dense_blocks(self) -> Iterator[Array]:
-        """A sparse table in runs of rows that are small enough to hold dense."""
-        step, matrix = max(64, (1 << 20) // self.columns.width), self.by_rows().parts[0]
-        return (matrix[top : top + step].toarray() for top in range(0, self.rows, step))
+    def dense_blocks(self) -> Iterator[tuple[slice, Array]]:
+        """A sparse table as dense runs of rows, each with the slice of rows that it holds."""
+        step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // self.columns.width)
+        matrix = self.by_rows().parts[0]
+        for top in range(0, self.rows, step):
+            yield slice(top, top + step), matrix[top : top + step].toarray()
+
+    def apply(
+        self,
+        affine: _core.AffineMap,
+        run: Run,
+        widen: bool = True,
+        weights: Array | None = None,
+        name: str = "X",
+    ) -> Array:
+        """The image of each row, in float64 if `widen`. A row of weight 0 gives 0, even if NaN."""
+        weights = None if weights is None or weights.all() else weights
+        try:
+            result = affine.apply(self.data, run, widen, weights)
+        except NonFiniteError as error:
+            raise self.explain(error, name) from None
+        if weights is not None:
+            result[weights == 0] = 0
+        return result
+
+    def centred_product(
+        self, centre: Centre, matrix: Array, run: Run, weights: Array | None = None, name: str = "X"
+    ) -> Array:
+        """(rows − centre)·matrixᵀ, losing no digits to a large centre."""
+        affine = _core.AffineMap(*centre, matrix, np.zeros(len(matrix)))
+        return self.apply(affine, run, True, weights, name)
 
     def explain(
         self, error: NonFiniteError, name: str = "X", first_column: int = 0
     ) -> NonFiniteError:
-        """`error` in the user's terms."""
+        """`error` with labels and advice. The core counted these columns from `first_column`."""
         row, j = error.row, error.column - first_column
         if row == 0 and error.is_nan:
             self.reject_empty_columns(name)
