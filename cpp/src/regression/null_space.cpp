@@ -11,7 +11,7 @@ namespace {
 constexpr double kSolved = 1e-12;
 /// A row keeps a dependence if it does so to this share of the columns' lengths, or to their
 /// errors.
-constexpr double kKeptWithin = 1e-9;
+constexpr double kKeptWithin = 1e-11;
 /// The means keep one only to this share of their terms, however large those errors are.
 constexpr double kMeansWithin = 1e-6;
 
