@@ -8,15 +8,21 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test dev variants lint format bench bench-scaling sweep sweep-avx2
+.PHONY: demo test test-others dev variants lint format bench bench-scaling sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
 
-test: .venv/test.done variants
-	for isa in $(VARIANTS); do \
-	  $(BUILD)/cpp/tests/tests_$$isa && PCAKIT_ISA=$$isa $(BIN)/python -m pytest -q $(ARGS) || exit; \
-	done
+# $(call run_tests,VARIANT). pytest-benchmark would warn that it cannot time under xdist.
+run_tests = $(BUILD)/cpp/tests/tests_$(1) && \
+  PCAKIT_ISA=$(1) $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark $(ARGS)
+
+test: .venv/test.done dev
+	set -- $(VARIANTS); $(BIN)/cmake --build $(BUILD) --target tests_$$1 && $(call run_tests,$$1)
+
+# Compiles every variant, and tests the others that this CPU can run.
+test-others: .venv/test.done variants
+	set -- $(VARIANTS); shift; for isa; do $(call run_tests,$$isa) || exit; done
 
 # The edit-and-test loop: rebuilds what changed, for the one variant that `import pcakit` picks.
 dev: $(BUILD)/build.ninja
@@ -24,7 +30,7 @@ dev: $(BUILD)/build.ninja
 	set -- $(VARIANTS); $(BIN)/cmake --build $(BUILD) --target _core_$$1
 
 variants: dev
-	$(BIN)/cmake --build $(BUILD) --target $$(for isa in $(VARIANTS); do echo _core_$$isa tests_$$isa; done)
+	$(BIN)/cmake --build $(BUILD)
 
 bench: .venv/test.done dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest -q benchmarks $(ARGS)
@@ -53,7 +59,7 @@ format: .venv/lint.done
 
 $(BUILD)/build.ninja: Makefile | .venv/demo.done
 	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DPCAKIT_PYTHON=ON -DPCAKIT_TESTS=ON \
-	  -UPCAKIT_VARIANTS $(if $(CI),-DPCAKIT_WERROR=ON) -DPython_EXECUTABLE=$(BIN)/python \
+	  -DPCAKIT_VARIANTS=all $(if $(CI),-DPCAKIT_WERROR=ON) -DPython_EXECUTABLE=$(BIN)/python \
 	  -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=$(CURDIR)/python/pcakit
 	touch $@
 

@@ -77,9 +77,7 @@ def pca_work(X: Any, k: int, scale: bool) -> tuple[float, float]:
     """Of the route that pcakit takes. A multiply-add counts in proportion to its bits."""
     report, (products, size) = pcakit.PCA(k, scale=scale).fit(X).report_, scatter_work(X)
     cells = X.nnz if sparse.issparse(X) else X.shape[0] * X.shape[1]
-    if report.solver == "float32_sketch":
-        products = products / 2 + 3 * k * cells
-    elif report.solver == "lanczos" and report.passes > 4:  # a block of vectors, in and out
+    if report.solver == "lanczos" and report.passes > 4:  # a block of vectors, in and out
         block = (16 if k > 32 and is_single(X) else 8) if sparse.issparse(X) else 4
         products = block * (1 if is_single(X) else 2) * (report.passes - 1) * cells
     elif report.solver == "int16_sketch" or size == cells:

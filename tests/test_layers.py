@@ -1,7 +1,8 @@
-"""The package's imports point one way. Those in functions and for type checkers count too."""
+"""Imports and includes point one way. Those in functions and for type checkers count too."""
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,22 @@ LAYERS = [
     "_regression",
     "plot",
     "__init__",
+]
+CORE = PACKAGE.parents[1] / "cpp" / "src"
+#: Likewise for includes. The first is the public interface, in cpp/include.
+CORE_LAYERS = [
+    "pcakit",
+    "runtime",
+    "kernels",
+    "input",
+    "matrix",
+    "linalg",
+    "accuracy",
+    "moments",
+    "pca",
+    "regression",
+    "apply",
+    "storage",
 ]
 
 
@@ -62,6 +79,19 @@ def test_every_module_is_in_a_layer():
 
 def test_no_import_points_upwards():
     assert upward_imports(import_graph(PACKAGE)) == []
+
+
+def test_no_include_points_upwards():
+    files = [(file, file.relative_to(CORE).parts[0]) for file in CORE.rglob("*.?pp")]
+    files += [(file, "pcakit") for file in (CORE.parent / "include").rglob("*.hpp")]
+    assert {layer for _, layer in files} == set(CORE_LAYERS)
+    upward = [
+        (file.name, used)
+        for file, layer in files
+        for used in re.findall(r'#include "([^/"]+)/', file.read_text(encoding="utf-8"))
+        if CORE_LAYERS.index(used) > CORE_LAYERS.index(layer)
+    ]
+    assert upward == []
 
 
 def test_there_is_no_cycle():

@@ -208,3 +208,27 @@ def test_dummies_that_span_a_constant_compare_with_the_mean(levels, rows_each):
     ours = LinearRegression(fit_intercept=False).fit(X, y).summary()
     theirs = LinearRegression().fit(X, y).summary()
     assert_allclose([ours.rsquared, ours.f_pvalue], [theirs.rsquared, theirs.f_pvalue])
+
+
+@pytest.mark.parametrize(("k", "rank"), [(15, 7), (19, 11), (None, 12)])
+def test_real_components_below_the_rounding_of_long_columns_are_kept(k, rank):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 20))
+    X[:, :10] = 1e8 * rng.normal(size=(400, 2)) @ rng.normal(size=(2, 10))
+    # Eight components are the rounding of those ten columns, and they come third to tenth.
+    assert PCR(k).fit(X.astype("f4"), X[:, 15]).rank_ == rank
+
+
+def test_the_rank_of_wide_floats_does_not_depend_on_the_request_or_the_batches():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 100)), rng.normal(size=40)
+    X[:, :50] = 1e8 * rng.normal(size=(40, 2)) @ rng.normal(size=(2, 50))
+    X = X.astype("f4")
+    assert [PCR(k).fit(X, y).rank_ for k in (None, 39, 20)] == [39, 39, 20]
+    assert PCR().partial_fit(X[:25], y[:25]).partial_fit(X[25:], y[25:]).rank_ == 39
+
+
+def test_half_precision_shares_are_dependent():
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet(np.ones(5), 2000).astype("f2")
+    assert LinearRegression().fit(shares, rng.normal(size=2000)).rank_ == 4

@@ -118,26 +118,6 @@ def test_rows_that_mislead_the_first_guess_of_the_mean():
     assert_promise(pca, X)
 
 
-@pytest.mark.parametrize(
-    ("spectrum", "form", "kept"),
-    [
-        ("decaying", "c", True),
-        ("decaying", "fortran", True),
-        ("tied", "c", False),
-        ("cliff", "c", False),
-    ],
-)
-def test_a_sketch_in_floats_is_corrected_or_dropped(spectrum, form, kept):
-    X = FORMS[form](matrix(400, 30_000, spectrum) * 1e-100 + 1e-97)
-    pca, exact = PCA(4).fit(X), PCA(4, svd_solver="full").fit(X)
-    assert pca.report_.solver.startswith("float32_sketch")
-    assert (pca.report_.solver == "float32_sketch") == kept
-    A, V, values = 1e100 * (X - X.mean(axis=0)), pca.components_.T, 1e200 * pca.explained_variance_
-    np.testing.assert_allclose(pca.explained_variance_, exact.explained_variance_, rtol=1e-8)
-    residuals = np.linalg.norm(A.T @ (A @ V) / 399 - V * values, axis=0)
-    assert (residuals <= 1e-8 * values + 1e-13 * values[0]).all()
-
-
 def test_the_route_follows_the_shape_and_the_spectrum():
     def route(X, k, **options):
         report = PCA(k, **options).fit(X).report_

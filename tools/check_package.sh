@@ -10,8 +10,11 @@ cd "$work"
 unset PYTHONPATH PCAKIT_ISA
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
 
-# Only the wheel's check is about the choice among builds, so the others compile one.
-[ "$route" = wheel ] || export CMAKE_ARGS="-DPCAKIT_VARIANTS=baseline ${CMAKE_ARGS-}"
+# Only the wheel's check is about the choice among builds, and only the README's about their time.
+case $route in
+  wheel) export CMAKE_ARGS="-DPCAKIT_VARIANTS=all ${CMAKE_ARGS-}" ;;
+  git | sdist) export CMAKE_ARGS="-DPCAKIT_VARIANTS=baseline ${CMAKE_ARGS-}" ;;
+esac
 
 make_sdist() {
   builder/bin/pip install build auditwheel

@@ -30,7 +30,7 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 /// Of None or a contiguous array of doubles, which must outlive them.
 Weights weights_of(py::handle weights);
 
-/// Fills in `options` from a pcakit._options.Run, and makes the call answer Ctrl-C.
+/// Fills in `options` from a pcakit._base.options.Run, and makes the call answer Ctrl-C.
 void set_options(Options& options, py::handle run);
 
 template <class AnyOptions = Options>

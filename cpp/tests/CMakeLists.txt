@@ -19,7 +19,7 @@ function(pcakit_add_tests name core)
 endfunction()
 
 if(PCAKIT_PYTHON)
-  foreach(variant IN LISTS PCAKIT_VARIANTS)
+  foreach(variant IN LISTS variants)
     pcakit_add_tests(${variant} core_${variant})
   endforeach()
   return()

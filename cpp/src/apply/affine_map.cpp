@@ -180,8 +180,15 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
   if (!x.sparse() && plan_->map_dense(x, out, threads)) return;
   const WeightedData data = WeightedData::of_every_row(x, threads);
   if (x.sparse() && plan_->map_sparse(data, out)) return;
-  complete_rows(x, options, row_weights);
-  if (options.missing == Missing::raise && !row_weights.data) throw InvalidInput(kOverflow);
+  const std::vector<bool> complete = complete_rows(x, options, row_weights);
+  for (Index i = 0; i < x.rows(); ++i) {
+    if (!complete[i] || (row_weights.data && row_weights.data[i] == 0)) continue;
+    for (Index j = 0, at = i * out.row_stride; j < k; ++j, at += out.col_stride) {
+      const double y =
+          out.is_float ? static_cast<float*>(out.data)[at] : static_cast<double*>(out.data)[at];
+      if (!std::isfinite(y)) throw InvalidInput(kOverflow);
+    }
+  }
 }
 
 Matrix AffineMap::operator()(const DataView& x, const Options& options) const {

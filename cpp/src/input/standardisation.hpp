@@ -43,7 +43,7 @@ struct Rounded {
   static constexpr Index kPadding = kLanes<float>;
 
   explicit Rounded(const Standardisation& s) : table(s.shift.size() + kPadding, 3) {
-    // ScatterPrecision with data that is not yet scaled must stay far inside the range of T.
+    // Products with data that is not yet scaled must stay far inside the range of T.
     const double limit = std::ldexp(1.0, std::numeric_limits<T>::max_exponent / 3);
     const double *shift = s.shift.data(), *offset = s.offset.data(), *factor = s.scale.data();
     T* __restrict centres = &table(0, 0), * __restrict scales = &table(0, 1);

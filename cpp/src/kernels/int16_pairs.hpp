@@ -1,4 +1,4 @@
-// ScatterPrecision of 16-bit integers, which x86 forms twice as fast as those of floats.
+// Products of 16-bit integers, which x86 forms twice as fast as those of floats.
 #pragma once
 
 #ifdef __SSE2__

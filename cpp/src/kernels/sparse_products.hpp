@@ -1,4 +1,4 @@
-// ScatterPrecision of one sparse line with a dense matrix.
+// Products of one sparse line with a dense matrix.
 #pragma once
 
 #include <vector>

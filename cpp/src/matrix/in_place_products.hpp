@@ -1,4 +1,4 @@
-// ScatterPrecision with a V so thin that packing the data would cost as much as multiplying it.
+// Products with a V so thin that packing the data would cost as much as multiplying it.
 #pragma once
 
 #include <optional>
