@@ -13,18 +13,16 @@ Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs);
 Index trusted_count(const Array& values, const Array& errors, double largest,
                     const Promise& promise);
 
-/// Whether the first `count` pairs do. For a scatter matrix of tall data that was formed
-/// `in_floats` it takes a closer look: a residual moves its eigenvalue by less, unless others crowd
-/// it.
+/// Whether the first `count` pairs keep the promise. A scatter matrix of tall data `in_floats`
+/// gets a closer look: a residual moves its eigenvalue by less, unless others crowd it.
 bool keeps_promise(const Scatter& scatter, const Eigenpairs& pairs, const Array& errors,
                    Index count, const Promise& promise, bool in_floats);
 
 /// How many of all the `pairs` must keep the promise, for `count` of them and the sum of the rest.
 Index count_with_tail(const Scatter& scatter, const Eigenpairs& pairs, Index count, Index max_rank);
 
-/// Bounds ‖C·v − λ·v‖ for the first `count` pairs of a scatter matrix of noisy data, or returns
-/// nothing if they may not keep the promise. A few further pairs show how crowded the last ones
-/// are.
+/// Bounds ‖C·v − λ·v‖ for the first `count` pairs of a scatter matrix of noisy data, if they keep
+/// the promise. A few further pairs show how crowded the last ones are.
 std::optional<double> residual_despite_noise(const Scatter& scatter, const Eigenpairs& pairs,
                                              Index count, const Promise& promise);
 

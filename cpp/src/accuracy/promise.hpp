@@ -8,8 +8,7 @@ namespace pcakit {
 /// Eigenvalues of floats get the floor of doubles, which is more than they are owed: a meaningless
 /// eigenvalue would have no axis.
 struct Promise : Tolerance {
-  /// For the caller's `tolerance`, or 0. One that is tighter than floats promise gets the promise
-  /// of doubles.
+  /// A `tolerance` of 0 is the default. One too tight for floats gets the promise of doubles.
   static Promise of(bool float32_data, double tolerance = 0) {
     constexpr double kFloatResidual = 2e-5, kDoubleResidual = 1e-9;
     const bool floats = float32_data && (tolerance == 0 || tolerance >= kFloatResidual);

@@ -10,8 +10,7 @@ constexpr double kRoundings = 2;
 constexpr double kMostAligned = 1e-4;
 /// Extrapolating from heavy rows magnifies the square of their rounding, but seldom more than this.
 constexpr double kMagnified = 1e4;
-/// Along a weaker direction, coefficients would cancel so much that a prediction kept under three
-/// digits.
+/// Along a weaker direction, coefficients would cancel all but three digits of a prediction.
 constexpr double kArithmetic = 3 * Rounding::kResolution;
 
 }  // namespace

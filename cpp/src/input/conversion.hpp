@@ -56,7 +56,7 @@ class Conversion {
         if (step_ != sizeof(S)) {
           by_lines(vectors, step_);
         } else {
-          AlongColumns ? by_squares(vectors) : by_lines(vectors, sizeof(S));
+          by_lines(vectors, sizeof(S));
           if (vectors.end < run_.end) ragged = by_running_over(vectors.end);
         }
       }
@@ -104,23 +104,6 @@ class Conversion {
            r += W, to += target_.vector_jump, from += W * step) {
         if (AlongColumns) c = constants(r, line);
         store(to, c.standardise(from, step));
-      }
-    }
-  }
-
-  /// Loads each vector of constants once for W lines.
-  PCAKIT_INLINE void by_squares(Range vectors) const {
-    for (Index top = lines_.begin, count; top < lines_.end; top += count) {
-      count = std::min(lines_.end - top, W - top % W);
-      T* to = target_(vectors.begin, top);
-      const char* from = source(vectors.begin, top);
-      for (Index r = vectors.begin; r < vectors.end;
-           r += W, to += target_.vector_jump, from += W * sizeof(S)) {
-        const Constants c = constants(r, top);
-#pragma GCC unroll 16
-        for (Index i = 0; i < W; ++i) {
-          if (i < count) store(to + i * target_.line_jump, c.standardise(from + i * line_step_));
-        }
       }
     }
   }

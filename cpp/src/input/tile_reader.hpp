@@ -13,8 +13,7 @@ template <class T>
 struct Target;
 
 /// Reads rows of the standardised dense columns of a view or, if `transposed`, of their transpose.
-/// Numbers that T cannot hold are standardised before they are rounded. One reader serves many
-/// threads.
+/// Numbers that T cannot hold are standardised before they are rounded. Threads may share it.
 template <class T>
 class TileReader {
  public:

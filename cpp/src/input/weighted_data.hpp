@@ -16,8 +16,7 @@ class WeightedData {
   WeightedData(DataView view, Weights weights, Threads& threads)
       : WeightedData(std::move(view), weights, threads.monitor.options().missing, threads) {}
 
-  /// The rows to apply a model to. Those with NaN are multiplied like any others, and come out as
-  /// NaN.
+  /// The rows to apply a model to. Those with NaN are kept, and come out as NaN.
   static WeightedData of_every_row(DataView view, Threads& threads) {
     return {std::move(view), {}, Missing::raise, threads};
   }

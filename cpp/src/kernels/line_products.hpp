@@ -61,8 +61,7 @@ PCAKIT_INLINE void subtract_products(V* sums, const V (&held)[Held], const Facto
   }
 }
 
-/// c[j][line] += Σ D(line, at)·w[j][at], for j < Count. It also writes to a few lines past the
-/// last.
+/// c[j][line] += Σ D(line, at)·w[j][at], for j < Count. It writes a few lines past the last.
 template <int Count, class T, bool ByLine>
 void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
                Lookahead::Cursor& lookahead) {

@@ -48,13 +48,17 @@ class Panels {
 
   template <class Derived>
   explicit Panels(const Eigen::MatrixBase<Derived>& matrix) : Panels(matrix.rows(), matrix.cols()) {
-    copy(matrix);
+    for (Index left = 0; left < cols_; left += kWidth) {
+      const Index lanes = std::min(kWidth, cols_ - left);
+      for (Index i = 0; i < rows_; ++i) {
+        for (Index j = 0; j < lanes; ++j) at(i, left)[j] = Stored(matrix.coeff(i, left + j));
+      }
+    }
   }
 
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
   Index stride() const { return stride_; }
-  Index panel_count() const { return ceil_div(cols_, kWidth); }
 
   Stored* at(Index row, Index col) { return data_ + offset(row, col); }
   const Stored* at(Index row, Index col) const { return data_ + offset(row, col); }
@@ -119,37 +123,6 @@ class Panels {
   }
 
  private:
-  template <class Derived>
-  void copy(const Eigen::MatrixBase<Derived>& matrix) {
-    for (Index left = 0; left < cols_; left += kWidth) {
-      const Index lanes = std::min(kWidth, cols_ - left);
-      Index i = 0;
-      if constexpr (std::is_same_v<T, Stored> && !Derived::IsRowMajor &&
-                    Derived::InnerStrideAtCompileTime == 1 &&
-                    Derived::Flags & Eigen::DirectAccessBit) {
-        for (; i + kWidth <= rows_; i += kWidth) {
-          Vec<T> square[kWidth] = {};
-#pragma GCC unroll 16
-          for (Index j = 0; j < kWidth; ++j) {
-            if (j >= lanes) continue;
-            const auto* column = matrix.derived().data() + (left + j) * matrix.outerStride();
-            square[j] = load_as<T, typename Derived::Scalar>(column + i);
-          }
-          transpose<T>(square);
-#pragma GCC unroll 16
-          for (Index j = 0; j < kWidth; ++j) store(at(i + j, left), square[j]);
-        }
-      }
-      for (Stored* row = at(i, left); i < rows_; ++i, row += kWidth) {
-        if (lanes == kWidth) {
-          for (Index j = 0; j < kWidth; ++j) row[j] = Stored(matrix.coeff(i, left + j));
-        } else {
-          for (Index j = 0; j < lanes; ++j) row[j] = Stored(matrix.coeff(i, left + j));
-        }
-      }
-    }
-  }
-
   Index offset(Index row, Index col) const {
     return Index(std::size_t(col) / kWidth) * stride_ + row * kWidth + (col & (kWidth - 1));
   }

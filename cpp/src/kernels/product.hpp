@@ -132,32 +132,6 @@ void add_scatter(const Panels<T>& a, Range columns, Sink& c, Lookahead::Cursor& 
   }
 }
 
-/// c += A·Bᵀ, for a B of so few rows that they would leave most lanes of a register tile idle.
-template <class T>
-void add_dots(const Panels<T>& a, const Panels<T>& b, Panels<T>& c, Lookahead::Cursor& lookahead) {
-  constexpr int W = kLanes<T>;
-  const Index panels = a.panel_count(), a_stride = a.stride(), b_stride = b.stride();
-  Lookahead::Cursor cursor = lookahead;
-  for (Index row = 0; row < a.rows(); row += W) {
-    for (Index j = 0; j < b.rows(); ++j) {
-      Vec<T> sums[W] = {};
-      const T *left = a.at(row, 0), *right = b.at(j, 0);
-      for (Index panel = 0; panel < panels; ++panel, left += a_stride, right += b_stride) {
-        cursor.step();
-#pragma GCC unroll 16
-        for (int i = 0; i < W; ++i) sums[i] += load<Vec<T>>(left + i * W) * load<Vec<T>>(right);
-      }
-      transpose<T>(sums);
-#pragma GCC unroll 16
-      for (int i = 1; i < W; ++i) sums[0] += sums[i];
-      T* out = c.at(row, j);
-#pragma GCC unroll 16
-      for (int i = 0; i < W; ++i) out[i * W] += sums[0][i];
-    }
-  }
-  lookahead = cursor;
-}
-
 /// The kernel's fetches in a product of this shape, for pacing a Lookahead.
 template <class T>
 Index kernel_fetches(Index rows, Index cols, Index depth) {

@@ -60,19 +60,6 @@ class RowWriter {
   template <int Rows>
   void write_edge(const T* numbers, Index rows, Index lanes, Out* to) const {
     const Index row_stride = row_stride_, col_stride = col_stride_;
-    if constexpr (Rows == W) {
-      if (rows >= W && row_stride == 1) {  // memory runs down the columns
-        Vec<T> square[W];
-#pragma GCC unroll 16
-        for (Index i = 0; i < W; ++i) square[i] = load<Vec<T>>(numbers + i * W);
-        transpose<T>(square);
-#pragma GCC unroll 16
-        for (Index j = 0; j < W; ++j) {
-          if (j < lanes) store(to + j * col_stride, converted(square[j]));
-        }
-        return;
-      }
-    }
     for (Index j = 0; j < std::min(lanes, W); ++j) {
 #pragma GCC unroll 16
       for (int i = 0; i < Rows; ++i) {

@@ -26,8 +26,7 @@ inline Eigenpairs eigh(const ColMatrix& matrix, Index count, Threads& threads) {
   return Eigenproblem(matrix, threads).solve(count);
 }
 
-/// An Eigenproblem of a scatter matrix that leaves out its constant columns, whose rows and columns
-/// are zero.
+/// An Eigenproblem of a scatter matrix that leaves out the zeros of constant columns.
 class NonzeroEigenproblem {
  public:
   NonzeroEigenproblem(const ColMatrix& matrix, Threads& threads);

@@ -31,8 +31,7 @@ void extend_basis(Eigen::Ref<ColMatrix> basis, Index first, Random& random, Thre
 }
 
 void orthonormalise(ColMatrix& vectors, Threads& threads, double tolerance) {
-  // Cholesky QR: VᵀV = L·Lᵀ, so V·L⁻ᵀ is orthonormal, to within ε·cond(V)². Repeat if that is
-  // large.
+  // Cholesky QR: VᵀV = L·Lᵀ, so V·L⁻ᵀ is orthonormal to ε·cond(V)². Repeat until that is small.
   for (int sweep = 0; vectors.cols() > 0 && sweep < 4; ++sweep) {
     const PlainMatrix standardised(vectors, threads);
     ColMatrix gram = standardised->scatter(Precision::full).matrix;

@@ -1,6 +1,6 @@
 #include "linalg/products.hpp"
 
-#include "kernels/product.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 
@@ -25,17 +25,6 @@ ColMatrix project_out(const MatrixRef& basis, Eigen::Ref<ColMatrix> x, Threads& 
   ColMatrix parts = inner_product(basis, x, threads);
   if (parts.size() > 0) x -= product(basis, parts, threads);
   return parts;
-}
-
-ColMatrix PackedSymmetric::times(const MatrixRef& v) const {
-  const Panels<double> packed(v);
-  Panels<double> result(v.rows(), v.cols());
-  threads_.for_each(Chunks(v.rows(), double(v.rows() * (v.cols() + 8)), 8),
-                    [&](Index begin, Index end) {
-                      Lookahead::Cursor nothing;
-                      add_product<true>(matrix_, packed, {begin, end}, result, nothing);
-                    });
-  return result.to_dense();
 }
 
 }  // namespace pcakit

@@ -1,7 +1,6 @@
 // Threaded products of ordinary matrices, as opposed to the caller's data.
 #pragma once
 
-#include "kernels/panels.hpp"
 #include "runtime/threads.hpp"
 
 namespace pcakit {
@@ -14,16 +13,5 @@ ColMatrix inner_product(const MatrixRef& a, const MatrixRef& b, Threads& threads
 
 /// x ← x − V·Vᵀ·x, for an orthonormal `basis` V. Returns the parts Vᵀ·x that it took out.
 ColMatrix project_out(const MatrixRef& basis, Eigen::Ref<ColMatrix> x, Threads& threads);
-
-/// A symmetric matrix, packed once for many products.
-class PackedSymmetric {
- public:
-  PackedSymmetric(const ColMatrix& matrix, Threads& threads) : matrix_(matrix), threads_(threads) {}
-  ColMatrix times(const MatrixRef& v) const;
-
- private:
-  Panels<double> matrix_;
-  Threads& threads_;
-};
 
 }  // namespace pcakit

@@ -9,9 +9,8 @@
 
 namespace pcakit {
 
-/// It does the job of a SummingTile. Each entry of the scatter matrix is a dot product, so nothing
-/// is transposed, and no lane is idle however few the columns. That is 1.6 times as fast for 3
-/// columns.
+/// Like a SummingTile, but each entry of the scatter matrix is a dot product. Nothing is
+/// transposed and no lane is idle, which is 1.6 times as fast for 3 columns.
 template <class T>
 class ColumnTile {
  public:

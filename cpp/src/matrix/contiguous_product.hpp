@@ -6,8 +6,7 @@
 
 namespace pcakit {
 
-/// A Multiplier as columns of T. The data's scale and centre's error are folded into it where they
-/// can be.
+/// A Multiplier as columns of T, with the data's scale and its centre's error folded in.
 template <class T>
 struct ColumnMultiplier {
   ColumnMultiplier(const Multiplier& m, const ContiguousMatrix<T>& b) : bias(m.bias) {
@@ -39,9 +38,8 @@ class ContiguousProduct {
 
   ContiguousProduct(const ContiguousMatrix<T>& b, Index rows, const Multiplier& m)
       : b_(b), m_(m.forms.get<ColumnMultiplier<T>>(m, b)), k_(m.v.cols()) {
-    // One group of columns takes the data as fast as memory gives it, in a few long streams or
-    // many short ones. Several groups read each slab again from the L1 cache, and fetch the next
-    // meanwhile.
+    // One group of columns takes the data as fast as memory gives it. Several groups read each slab
+    // again from the L1 cache, and fetch the next meanwhile.
     const bool streams = k_ <= kWidestGroup;
     slab_ = b.rows_are_lines() ? 4096 / Index(streams ? 1 : sizeof(T))
                                : std::max<Index>(streams ? 16 : 12, 8192 / (rows * sizeof(T)));

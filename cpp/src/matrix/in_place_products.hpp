@@ -7,9 +7,8 @@
 
 namespace pcakit {
 
-/// The products of B, the standardised view or its transpose, read where it lies. Each returns
-/// nothing, having done nothing, if the data cannot be read as T where it lies, or if packing it
-/// pays.
+/// The products of B, the standardised view or its transpose, read where it lies. Each does and
+/// returns nothing if the data needs a cast to T, or if packing it pays.
 template <class T>
 struct InPlaceProducts {
   std::optional<bool> multiply(const Multiplier& m, const Output& out) const;

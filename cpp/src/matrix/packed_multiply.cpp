@@ -14,7 +14,6 @@ class PanelMultiplier {
   PanelMultiplier(const Multiplier& m, Threads& threads)
       : slabs{{0, m.v.rows()}, std::min(m.v.rows(), kDepth)},
         blocks{{0, m.v.cols()}, block_for(m.v.rows(), m.v.cols())},
-        as_dots(2 * m.v.cols() <= kLanes<T> && m.v.rows() >= 2 * kLanes<T>),
         parts_(slabs.count() * blocks.count()) {
     for (const Range cols : blocks)
       biases_.emplace_back(m.bias.segment(cols.begin, cols.size()).matrix().transpose());
@@ -23,8 +22,7 @@ class PanelMultiplier {
         [&](Index begin, Index end) {
           for (Index i = begin; i < end; ++i) {
             const Range rows = slabs[i % slabs.count()], cols = blocks[i / slabs.count()];
-            const auto part = m.v.block(rows.begin, cols.begin, rows.size(), cols.size());
-            as_dots ? parts_[i].emplace(part.transpose()) : parts_[i].emplace(part);
+            parts_[i].emplace(m.v.block(rows.begin, cols.begin, rows.size(), cols.size()));
           }
         });
   }
@@ -35,7 +33,6 @@ class PanelMultiplier {
   const Panels<T>& bias(Range cols) const { return biases_[cols.begin / blocks.step]; }
 
   const Tiling slabs, blocks;
-  const bool as_dots;  ///< The parts are transposed for add_dots(): 1.4× for one column of bytes.
 
  private:
   static Index block_for(Index p, Index k) {
@@ -80,8 +77,7 @@ class PackedMultiply {
   /// Whether each register tile holds finished sums, and can be stored as it is. That makes
   /// inverse_transform 1.6 times as fast.
   bool writes_directly() const {
-    return p_ == slab_ && !v_.as_dots && out_.col_stride == 1 &&
-           out_.is_float == std::is_same_v<T, float>;
+    return p_ == slab_ && out_.col_stride == 1 && out_.is_float == std::is_same_v<T, float>;
   }
 
   /// The cost of multiplying `length` entries of B by one block of V.
@@ -91,18 +87,14 @@ class PackedMultiply {
 
   /// Reads B[rows, slab], and has the next part fetched during its product.
   void read(Range rows, Range slab, Range next_rows, Range next_slab, Tiles& tiles) const {
-    const Index fetches = v_.as_dots
-                              ? block_ * ceil_div(depth_, kLanes<T>) * ceil_div(slab_, kLanes<T>)
-                              : kernel_fetches<T>(depth_, block_, slab_);
     reader_.read(rows, slab, tiles.data);
-    reader_.prefetch(next_rows, next_slab, fetches, tiles.lookahead);
+    reader_.prefetch(next_rows, next_slab, kernel_fetches<T>(depth_, block_, slab_),
+                     tiles.lookahead);
   }
 
   void accumulate(const Panels<T>& factor, Tiles& tiles) const {
-    auto& cursor = tiles.lookahead.cursor;
-    v_.as_dots
-        ? add_dots(tiles.data, factor, tiles.product, cursor)
-        : add_product<false>(tiles.data, factor, {0, tiles.data.rows()}, tiles.product, cursor);
+    add_product<false>(tiles.data, factor, {0, tiles.data.rows()}, tiles.product,
+                       tiles.lookahead.cursor);
   }
 
   /// A task is some rows of the result in one block of its columns. Tasks that run together have

@@ -44,8 +44,7 @@ Matrix squared_lengths(const TileReader<double>& reader, Index rows, const Matri
   const Panels<double> forth(axes), back(-axes.transpose());
   const Panels<double> inside(score_units.matrix().transpose()), ones(ColMatrix::Ones(1, k));
   const Panels<double> outside(column_units.matrix().transpose());
-  // ‖b‖² − ‖b·V‖² saves a product and two fifths of the time, and serves where it cancels under
-  // three digits.
+  // ‖b‖² − ‖b·V‖² saves two fifths of the time, and serves if it cancels under three digits.
   constexpr double kLeastShare = 1e-3;
   const bool may_subtract = rows > 8 * k && (column_units == 1).all() && is_orthonormal(axes);
   const bool wants_residuals = !column_units.isZero(0);

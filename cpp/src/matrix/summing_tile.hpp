@@ -17,8 +17,7 @@ class SummingTile {
 
   SummingTile(Index rows, Index cols, Index summed) : tile_(rows, cols), sums_(3, summed) {}
 
-  /// A tile that stays in the L1 cache is best. Failing that, a deep one repays the kernel's
-  /// set-up.
+  /// A tile in the L1 cache is best. Failing that, a deep one repays the kernel's set-up.
   static Index rows_for(Index cols, ScatterPrecision products) {
     const Index in_l1 = kL1Bytes / 2 / (cols * Index(sizeof(T))) / 16 * 16;
     return in_l1 < 128 && products != ScatterPrecision::none ? kDepth

@@ -123,8 +123,7 @@ void Moments::merge(const Moments& other, const Options& options) {
     return;
   }
 
-  // Chan, Golub and LeVeque: S = Sa + Sb + (Wa·Wb / W)·δ·δᵀ. The last term is one more row of the
-  // root.
+  // Chan, Golub and LeVeque: S = Sa + Sb + (Wa·Wb / W)·δ·δᵀ, which adds one row to the root.
   Totals sum{a.count + b.count,
              dropped,
              a.weight + b.weight,

@@ -8,8 +8,7 @@ namespace pcakit {
 Moments kept_moments(Covariance& c, const Decomposition& found) {
   const Eigenpairs& pairs = found.pairs;
   ColMatrix root;
-  Array errors;  // of each diagonal entry of the scatter matrix, unless the root is as good as the
-                 // data
+  Array errors;  // of the diagonal of the scatter matrix; empty if the root is as good as the data
   if (c.has_factor() || c.max_rank() < (c.diagonal() > 0).count()) {
     root = c.factor();
   } else if (pairs.size() < c.max_rank() || c.max_rank() == 0) {

@@ -47,8 +47,7 @@ class ColumnBasis {
   // In these, `w` is the column's regression on the basis, and `left` the length of its residual.
   void add_to_basis(const std::vector<Index>& order, Index position, const Array& w, double left);
   void add_relation(Index column, const Array& w, double left);
-  /// `w` with only the coefficients that `is_clear` marks, if the dependence holds without the
-  /// rest.
+  /// `w` cut to the coefficients that `is_clear` marks, if the dependence still holds.
   std::optional<Array> pruned(Index column, const Array& w, const Array& is_clear,
                               double noise) const;
 

@@ -52,8 +52,7 @@ void require_resolution(const Moments& moments, Threads& threads) {
   }
 }
 
-/// Without an intercept, `y` ends in a constant column. `spreads` are the centred lengths of X and
-/// Y.
+/// Without an intercept, `y` ends in a constant column. `spreads` are the centred lengths.
 void fit_wide(const WeightedData& x, const ColMatrix& y, const Moments::Totals& totals,
               const Array& spreads, LinearModel& model) {
   const Index t = spreads.size() - x.cols();

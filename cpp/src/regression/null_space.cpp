@@ -9,8 +9,7 @@ namespace {
 
 /// A constraint is met if it is off by no more than this share of its terms.
 constexpr double kSolved = 1e-12;
-/// A row keeps a dependence if it does so to this share of the columns' lengths, or to their
-/// errors.
+/// A row must keep a dependence to the columns' errors, plus this share of their lengths.
 constexpr double kKeptWithin = 1e-11;
 /// The means keep one only to this share of their terms, however large those errors are.
 constexpr double kMeansWithin = 1e-6;

@@ -19,8 +19,7 @@ struct Relations {
   /// Only these relations, and only the basis columns that take part in them.
   Relations select(const std::vector<Index>& kept) const;
 
-  /// For each column β of `basic`, which is zero outside the basis: the shortest solution with the
-  /// same X·β.
+  /// The shortest solution with the same X·β, for each column β of `basic`, a basic solution.
   ColMatrix shortest(ColMatrix basic, Threads& threads) const;
 };
 

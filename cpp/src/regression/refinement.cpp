@@ -8,17 +8,15 @@ namespace {
 
 /// Past this variance inflation factor, the factor's 16 digits leave coefficients under 12.
 constexpr double kLosesDigits = 1e4;
-/// Refinement ends after a step of no more than this share of y. Each step gains only a few digits
-/// past the second figure of inflation, and the residual is known only if it gained under the
-/// third.
+/// Refinement ends after a step of kSettled of y, unless the inflation is past kOneStepSuffices,
+/// where steps gain few digits, or the step lowered the sum of squares by over kSmallGain of it.
 constexpr double kSettled = 1e-13, kOneStepSuffices = 1e12, kSmallGain = 1e-4;
 constexpr int kMostPasses = 10;
 
 }  // namespace
 
 bool worth_refining(const WeightedData& data, const Moments& moments, const ColumnBasis& basis) {
-  // The pass reads raw doubles and squares them, which integers past 2⁵³ and extreme units rule
-  // out.
+  // The pass squares raw doubles, which rules out integers past 2⁵³ and extreme units.
   if (data.view().sparse()) return false;
   const std::vector<DType> types = data.dtypes();
   for (Index j = 0; j < data.cols(); ++j) {

@@ -20,8 +20,7 @@ class Monitor {
   /// until it is set to nothing again.
   void set_stage(std::optional<double> fraction) { stage_ = fraction; }
 
-  /// Throws Cancelled if the caller says so. Jobs call it between chunks, and serial loops must
-  /// too.
+  /// Throws Cancelled if the caller says so. Every long loop must call it.
   void checkpoint(double fraction) const {
     const Progress progress{std::max<Index>(passes_, 1), stage_.value_or(fraction)};
     if (options_.progress && !options_.progress(progress)) throw Cancelled();

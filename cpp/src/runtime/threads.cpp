@@ -1,6 +1,5 @@
 #include "runtime/threads.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <system_error>
 #include <utility>

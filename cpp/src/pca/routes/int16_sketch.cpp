@@ -1,6 +1,5 @@
 #include "accuracy/guard.hpp"
 #include "linalg/lanczos.hpp"
-#include "linalg/products.hpp"
 #include "pca/routes/routes.hpp"
 
 namespace pcakit {
@@ -13,9 +12,9 @@ constexpr double kSketchResidual = 1e-6;
 
 Eigenpairs leading_pairs(Covariance& c, const ColMatrix& matrix, Index count) {
   if (const Costs costs = c.costs(count); costs.lanczos_pays_on(matrix)) {
-    const PackedSymmetric packed(matrix, c.threads());
+    const PlainMatrix plain(matrix, c.threads());
     SymmetricOperator op = costs.matrix_operator();
-    op.apply = [&](const MatrixRef& v) { return packed.times(v); };
+    op.apply = [&](const MatrixRef& v) { return plain->times(v); };
     const Tolerance tolerance{c.promise().eigenvalue, kSketchResidual, false};
     auto found = lanczos(op, count, tolerance, costs.matrix_budget(), c.random(), c.threads());
     if (found && found->pairs.size() == count) return std::move(found->pairs);

@@ -1,7 +1,6 @@
 #include "accuracy/guard.hpp"
 #include "linalg/lanczos.hpp"
 #include "linalg/power.hpp"
-#include "linalg/products.hpp"
 #include "pca/routes/routes.hpp"
 
 namespace pcakit {
@@ -14,9 +13,9 @@ Outcome iterate_on_matrix(Covariance& c, Index count) {
       (solver == Solver::automatic && !costs.lanczos_pays_on(scatter.matrix))) {
     return Failure::gave_way;
   }
-  const PackedSymmetric packed(scatter.matrix, c.threads());
+  const PlainMatrix plain(scatter.matrix, c.threads());
   SymmetricOperator op = costs.matrix_operator();
-  op.apply = [&](const MatrixRef& v) { return packed.times(v); };
+  op.apply = [&](const MatrixRef& v) { return plain->times(v); };
 
   std::optional<Eigenpairs> pairs;
   double residual = 0;
