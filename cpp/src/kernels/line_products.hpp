@@ -63,10 +63,8 @@ PCAKIT_INLINE void subtract_products(V* sums, const V (&held)[Held], const Facto
 
 /// c[j][line] += Σ D(line, at)·w[j][at], for j < Count. It writes a few lines past the last.
 template <int Count, class T, bool ByLine>
-void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
-               Lookahead::Cursor& lookahead) {
+void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c) {
   constexpr int W = kLanes<T>, kLines = held_for(Count);
-  Lookahead::Cursor cursor = lookahead;
   // The lines of a tile lie far apart, since memory serves several long streams faster than one.
   const Index spacing = ceil_div(band.lines, kLines), ahead = band.distance_along();
   for (Index first = 0; first < spacing; ++first) {
@@ -90,7 +88,6 @@ void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
     };
     if (band.length % W != 0) add(band.length - W, true);
     for (Index at = 0; at + W <= band.length; at += W) {
-      if constexpr (Count > 2) cursor.step();
       add(at, false);
     }
     add_across_lanes<T, Count * kLines>(sums);
@@ -99,15 +96,12 @@ void add_along(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
       c[s / kLines][first + s % kLines * spacing] += sums[s / W][s % W];
     }
   }
-  lookahead = cursor;
 }
 
 /// c[j][at] += Σ D(line, at)·w[j][line], for j < Count.
 template <int Count, class T, bool ByLine>
-void add_across(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
-                Lookahead::Cursor& lookahead) {
+void add_across(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c) {
   constexpr int W = kLanes<T>, kVectors = held_for(Count);
-  Lookahead::Cursor cursor = lookahead;
   const auto add = [&](Index first, auto width, bool last) __attribute__((always_inline)) {
     constexpr int vectors = decltype(width)::value;
     const auto at = [&](int v) {
@@ -115,7 +109,6 @@ void add_across(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
     };
     Vec<T> sums[Count * vectors] = {};
     for (Index line = 0; line < band.lines; ++line) {
-      if constexpr (Count > 2) cursor.step();
       Vec<T> held[vectors];
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) held[v] = band.negated(band.starts[line], line, at(v));
@@ -136,7 +129,6 @@ void add_across(const Band<T, ByLine> band, Columns<const T> w, Columns<T> c,
   } else if (at < band.length) {
     add(at, std::integral_constant<int, 1>(), true);
   }
-  lookahead = cursor;
 }
 
 /// Calls visit(first, count) for even groups of k columns, with the count as a type.

@@ -93,11 +93,6 @@ ColMatrix inverse_cholesky(const ColMatrix& s, Threads& threads) {
   return solve_upper(a.transpose(), ColMatrix::Identity(n, n), threads);
 }
 
-ColMatrix solve_upper(const MatrixRef& r, ColMatrix b) {
-  if (b.size() > 0) r.triangularView<Eigen::Upper>().solveInPlace(b);
-  return b;
-}
-
 ColMatrix solve_upper(const MatrixRef& r, ColMatrix b, Threads& threads) {
   return solve_in_chunks(r.triangularView<Eigen::Upper>(), std::move(b), threads);
 }

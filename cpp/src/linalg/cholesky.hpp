@@ -23,7 +23,6 @@ PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& thre
 ColMatrix inverse_cholesky(const ColMatrix& s, Threads& threads);
 
 /// R⁻¹·B and R⁻ᵀ·B, for upper triangular R.
-ColMatrix solve_upper(const MatrixRef& r, ColMatrix b);
 ColMatrix solve_upper(const MatrixRef& r, ColMatrix b, Threads& threads);
 ColMatrix solve_upper_transposed(const MatrixRef& r, ColMatrix b, Threads& threads);
 

@@ -1,7 +1,6 @@
 #include "linalg/tridiagonal.hpp"
 
 #include "kernels/simd.hpp"
-#include "linalg/cholesky.hpp"
 #include "runtime/matrices.hpp"
 
 namespace pcakit {
@@ -119,7 +118,8 @@ void Tridiagonal::back_transform(ColMatrix& z) const {
     for (Index b = begin; b < end; ++b) {
       ColMatrix gram = block_of(b).transpose() * block_of(b);
       gram.diagonal().setOnes();
-      mixers[b] = solve_upper(gram, ColMatrix::Identity(gram.rows(), gram.cols()));
+      mixers[b] =
+          gram.triangularView<Eigen::Upper>().solve(ColMatrix::Identity(gram.rows(), gram.cols()));
     }
   });
   Chunks columns(z.cols(), double(n * n));

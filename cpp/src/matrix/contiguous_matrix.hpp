@@ -13,11 +13,8 @@ namespace pcakit {
 template <class T>
 class ContiguousMatrix {
  public:
-  /// What one thread needs to multiply.
-  struct Scratch {
-    std::vector<const T*> starts;
-    Lookahead lookahead;
-  };
+  /// Room for one thread's pointers to the lines in hand.
+  using Scratch = std::vector<const T*>;
 
   static std::optional<ContiguousMatrix> of(const DataView& view, const Standardisation& s,
                                             bool transposed) {
@@ -34,33 +31,22 @@ class ContiguousMatrix {
 
   /// c += D[rows, cols]·w, or its transpose times w. The rows of w and c count from that part.
   void add_product(Range rows, Range cols, bool transpose, Columns<const T> w, Index k,
-                   Columns<T> c, Scratch& scratch) const {
+                   Columns<T> c, Scratch& starts) const {
     const Range lines = rows_are_lines() ? rows : cols, span = rows_are_lines() ? cols : rows;
-    auto& starts = scratch.starts;
     starts.resize(lines.size());
     for (Index i = 0; i < lines.size(); ++i) starts[i] = lines_[lines.begin + i] + span.begin;
     const auto add = [&](const auto& band) {
       for_each_group(k, [&](Index j, auto count) {
         constexpr int kCount = decltype(count)::value;
         rows_are_lines() != transpose
-            ? add_along<kCount>(band, w.from(0, j), c.from(0, j), scratch.lookahead.cursor)
-            : add_across<kCount>(band, w.from(0, j), c.from(0, j), scratch.lookahead.cursor);
+            ? add_along<kCount>(band, w.from(0, j), c.from(0, j))
+            : add_across<kCount>(band, w.from(0, j), c.from(0, j));
       });
     };
     const T* centre = rounded_.centre().data();
     lines_.are_rows()
         ? add(Band<T, false>{starts.data(), lines.size(), span.size(), centre + span.begin})
         : add(Band<T, true>{starts.data(), lines.size(), span.size(), centre + lines.begin});
-  }
-
-  /// Has D[rows, cols] fetched during a product of that size with k columns.
-  void queue(Range rows, Range cols, Index k, Lookahead& lookahead) const {
-    const Range lines = rows_are_lines() ? rows : cols, span = rows_are_lines() ? cols : rows;
-    lookahead.clear();
-    for (Index line = lines.begin; line < lines.end && span.size() > 0; ++line) {
-      lookahead.add(lines_[line] + span.begin, span.size() * Index(sizeof(T)));
-    }
-    lookahead.start(ceil_div(k, kWidestGroup) * rows.size() * cols.size() / kTileCols<T>);
   }
 
  private:

@@ -39,22 +39,15 @@ class ContiguousProduct {
   ContiguousProduct(const ContiguousMatrix<T>& b, Index rows, const Multiplier& m)
       : b_(b), m_(m.forms.get<ColumnMultiplier<T>>(m, b)), k_(m.v.cols()) {
     // One group of columns takes the data as fast as memory gives it. Several groups read each slab
-    // again from the L1 cache, and fetch the next meanwhile.
+    // again from the L1 cache.
     const bool streams = k_ <= kWidestGroup;
     slab_ = b.rows_are_lines() ? 4096 / Index(streams ? 1 : sizeof(T))
                                : std::max<Index>(streams ? 16 : 12, 8192 / (rows * sizeof(T)));
-    looks_ahead_ = !streams && likely_out_of_cache(rows, m.v.rows());
   }
 
-  /// Adds the share of D[rows, cols] to `product`. The rows to come are `next`.
-  void add(Range rows, Range next, Range cols, ColumnBuffer<T>& product, Scratch& scratch) const {
-    const Tiling slabs{cols, slab_};
-    if (looks_ahead_ && b_.rows_are_lines()) b_.queue(next, cols, k_, scratch.lookahead);
-    for (const Range slab : slabs) {
-      if (looks_ahead_ && !b_.rows_are_lines()) {
-        const bool last = slab.end == cols.end;
-        b_.queue(last ? next : rows, last ? slabs[0] : slabs.after(slab), k_, scratch.lookahead);
-      }
+  /// Adds the share of D[rows, cols] to `product`.
+  void add(Range rows, Range cols, ColumnBuffer<T>& product, Scratch& scratch) const {
+    for (const Range slab : Tiling{cols, slab_}) {
       b_.add_product(rows, slab, false, m_.v.from(slab.begin, 0), k_, product.columns(), scratch);
     }
   }
@@ -78,7 +71,6 @@ class ContiguousProduct {
   const ColumnMultiplier<T>& m_;
   const Index k_;
   Index slab_;
-  bool looks_ahead_;
 };
 
 }  // namespace pcakit

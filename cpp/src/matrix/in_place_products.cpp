@@ -57,7 +57,7 @@ std::optional<bool> InPlaceProducts<T>::multiply(const Multiplier& m, const Outp
     threads.reduce(
         Chunks(p, cell_cost * double(n), 24), make_part,
         [&](Part& part, Index begin, Index end) {
-          product.add({0, n}, {n, n}, {begin, end}, part.product, part.scratch);
+          product.add({0, n}, {begin, end}, part.product, part.scratch);
         },
         [&](Part& part) { total.top(n) += part.product.top(n), part.product.set_zero(); });
     product.finish({0, n}, total);
@@ -69,8 +69,8 @@ std::optional<bool> InPlaceProducts<T>::multiply(const Multiplier& m, const Outp
     chunks.size =
         round_up(ceil_div(n, 2 * ceil_div(n, 2 * std::max(chunks.size, depth))), kLanes<T>);
   }
-  for_each_tile(threads, chunks, depth, make_part, [&](Part& part, Range rows, Range next) {
-    product.add(rows, next, {0, p}, part.product, part.scratch);
+  for_each_tile(threads, chunks, depth, make_part, [&](Part& part, Range rows, Range) {
+    product.add(rows, {0, p}, part.product, part.scratch);
     product.finish(rows, part.product);
     if (!write_columns(part.product, rows, out)) finite = false;
   });
@@ -95,10 +95,9 @@ std::optional<GramProduct> InPlaceProducts<T>::gram_times(const MatrixRef& v, bo
   const Multiplier multiplier(v);
   const ContiguousProduct<T> product(*b, n, multiplier);
   const Index depth = tile_rows(*b, n, p, tile_read_twice(p)), side = gram ? k : 0;
-  const bool looks_ahead = b->rows_are_lines() && likely_out_of_cache(n, p);
-  const auto add_tile = [&](Part& part, Range rows, Range next) {
+  const auto add_tile = [&](Part& part, Range rows, Range) {
     part.product.set_zero();
-    product.add(rows, next, {0, p}, part.product, part.scratch);
+    product.add(rows, {0, p}, part.product, part.scratch);
     product.finish(rows, part.product);
     auto tile = part.product.top(rows.size());
     const auto wide = tile.template cast<double>().matrix();
@@ -110,7 +109,6 @@ std::optional<GramProduct> InPlaceProducts<T>::gram_times(const MatrixRef& v, bo
     } else {
       part.sums += wide.colwise().sum().transpose().array();
     }
-    if (looks_ahead) b->queue(next, {0, p}, k, part.scratch.lookahead);
     for (const Range some : Tiling{rows, b->rows_are_lines() ? 24 : depth}) {
       b->add_product(some, {0, p}, true, part.product.factors().from(some.begin - rows.begin, 0), k,
                      part.image.columns(), part.scratch);
