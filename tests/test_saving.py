@@ -245,13 +245,13 @@ def test_moments_are_kept_on_request_or_after_partial_fit(kind):
     assert_array_equal(continued(copy.deepcopy(model)), continued(model))
     assert_allclose(continued(reloaded(model, moments=True)), continued(model), rtol=1e-9)
     checkpoint = copy.copy(model).partial_fit(X[:5], y[:5])
+    assert_allclose(continued(reloaded(reloaded(model, moments=True))), continued(model), rtol=1e-9)
     for kept in (reloaded(reloaded(checkpoint)), pickle.loads(pickle.dumps(reloaded(checkpoint)))):
         assert_allclose(continued(kept), continued(checkpoint), rtol=1e-9)
     for bare in (
         reloaded(model),
         pickle.loads(pickle.dumps(model)),
         reloaded(checkpoint, moments=False),
-        reloaded(reloaded(model, moments=True)),
         reloaded(checkpoint.fit(X, y)),
     ):
         with pytest.raises(ValueError, match=r"save\(file, moments=True\)"):
@@ -264,7 +264,8 @@ def test_version_1_still_continues(kind):
         pcakit.load(SAVED / "v1" / f"{kind}.pcakit"),
         pickle.loads((SAVED / "v1" / f"{kind}.pickle").read_bytes()),
     ):
-        assert_allclose(continued(old), continued(MODELS[kind]()), rtol=1e-9)
+        for kept in (reloaded(old), pickle.loads(pickle.dumps(old)), old):
+            assert_allclose(continued(kept), continued(MODELS[kind]()), rtol=1e-9)
 
 
 def test_moments_that_cannot_be_kept_or_left_out():
@@ -282,6 +283,23 @@ def test_nothing_that_leaves_the_process_holds_moments():
     lazy = PCA(2).partial_fit(wide).transform(da.zeros((4, 60)))
     for shipped in (model, model.pca_, copy.deepcopy(model), dict(lazy.dask)):
         assert b"moments.root" not in cloudpickle.dumps(shipped)
+
+
+def test_a_saved_wide_regression_holds_no_scatter():
+    wide = factors(20, 60)
+    wide, target = np.r_[wide, wide[:1]], np.arange(21.0)
+    with pytest.warns(pcakit.CollinearityWarning):
+        model = LinearRegression().fit(iter([(wide, target)]))
+    expected = model.predict_interval(wide)
+    assert expected.notna().all(axis=None)
+    for encoded in (saved(model), model.__getstate__()["_archive"][0]):
+        assert _core.Archive.decode(encoded)["linear.inverse_root"].shape == (60, 0)
+    for bare in (reloaded(model), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(bare.predict(wide), model.predict(wide))
+        assert bare.predict_interval(wide)["mean_se"].isna().all()
+        assert "too wide" in str(bare.summary(wide, target, "HC3"))
+    for whole in (model, reloaded(model, moments=True)):
+        assert_allclose(whole.predict_interval(wide), expected)
 
 
 def test_file_objects(tmp_path):

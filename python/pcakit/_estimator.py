@@ -57,7 +57,7 @@ class FitState(Generic[Model]):
     rows: LabelledMoments | None  # None if the fit did not form moments
     model: Model | None  # None until the rows from partial_fit are first needed
     params: Any = None  # the estimator's parameters at the last partial_fit, for solving later
-    checkpoint: bool = False  # it came from partial_fit, so it is saved with its moments
+    checkpoint: bool = False  # from partial_fit or a file with moments, so it is saved with them
     cache: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def replaced(self, **changes: Any) -> FitState[Model]:
@@ -269,7 +269,6 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return {
             "params": {name: _plain(value) for name, value in params.items()},
             "solved": fit.model is not None,
-            "checkpoint": keep and fit.checkpoint,
             "output": vars(self).get("_sklearn_output_config"),
             **write_schema(fit.schema, archive),
         }
@@ -296,9 +295,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             raise ValueError("the moments do not match the model")
         schema = read_schema(archive, header, width, targets)
         params = None if model is not None else dict(header["params"])
-        checkpoint = moments is not None and (model is None or bool(header.get("checkpoint")))
         rows = LabelledMoments(schema, moments) if moments else None
-        return FitState(schema, rows, model, params, checkpoint)
+        return FitState(schema, rows, model, params, checkpoint=rows is not None)
 
 
 def _plain(value: Any) -> Any:

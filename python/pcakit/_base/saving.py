@@ -84,7 +84,8 @@ class Saveable:
             left open.
         moments : bool, optional
             Whether a model keeps the moments of its rows, which `partial_fit` needs to continue
-            it. By default, as in a pickle, it does only if its last fit was `partial_fit`.
+            it. By default, as in a pickle, it does if it came from `partial_fit`, or from a file
+            that had them.
         """
         archive = self._to_archive(None if moments is None else flag("moments", moments))
         if isinstance(file, _PATH):
