@@ -12,6 +12,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose
 from reference import factors
+from scipy import sparse
 
 import pcakit
 from pcakit import PCA, LinearRegression, Moments
@@ -61,15 +62,27 @@ def test_rows_without_a_weight_do_not_count(name):
     assert_allclose(call(X.where(W > 1, np.inf), weights), expected)
 
 
-def test_an_integer_names_a_column_in_any_input():
+def test_an_integer_names_a_labelled_column():
     numbered = FRAME.set_axis(range(5), axis=1)
-    for rows in (numbered, numbered.to_numpy(), iter([numbered]), dd.from_pandas(numbered, 3)):
+    for rows in (numbered, iter([numbered]), dd.from_pandas(numbered, 3)):
         assert_allclose(LinearRegression().fit(rows, 4, 3).coef_, MODEL.coef_)
-    with pytest.warns(UserWarning, match="position of a column.*pass 3.0"):
-        assert PCA().fit(numbered.to_numpy(), sample_weight=3).n_features_in_ == 4
     for rows in (iter([numbered]), dd.from_pandas(numbered, 3)):
         with pytest.raises(ValueError, match="no column 9"):
             PCA().fit(rows, sample_weight=9)
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_a_number_is_every_weight_of_an_array(name, form):
+    call, rows = WEIGHTED[name], form(X.to_numpy())
+    for number in (1, 2, np.int64(2), 2.0):
+        assert_allclose(call(rows, number), call(rows, np.full(400, number)))
+
+
+def test_an_integer_is_every_weight_of_arrays_in_any_source():
+    rows = FRAME.to_numpy()
+    assert LinearRegression().fit(rows, 4, 3).n_features_in_ == 4
+    assert_allclose(pcakit.cov(iter([rows]), 2), np.cov(np.r_[rows, rows].T))
 
 
 @pytest.mark.parametrize("batch", [(X, 0, 400), (X, Y, 2.0), (X, np.int64(1))])

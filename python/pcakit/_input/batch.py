@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns, warn
+from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns
 from .convert import as_table
 from .diagnosis import warn_if_misread
 from .kinds import dimensions_of, is_dask, is_pandas
@@ -71,7 +71,8 @@ def read_batch(
 ) -> Batch:
     """Match y and the weights to X. If they name columns of X, those are taken out of it.
 
-    `alone` says that X is no part of a stream, so a bare number may be every row's weight.
+    A number is every row's weight, unless it is an integer among X's labels. If X is not `alone`
+    but part of a stream, and has labels, an integer must be one of them.
     `aside` names one more column to take out.
     """
     named: list[Hashable] = []
@@ -104,8 +105,11 @@ def read_batch(
         return Table(parts, whole.columns.take(positions), whole.index)
 
     target = beside_x(y, "y") if supervised else None
-    if weights is not None and alone and isinstance(weights, numbers.Real):
-        weights = _bare_weight(weights, x, by_position=bool(taken))
+    if weights is not None and isinstance(weights, numbers.Real):
+        is_label = (
+            x.columns.labels and is_integer(weights) and (x.columns.find(weights) or not alone)
+        )
+        weights = weights if is_label else np.full(x.rows, float(weights))
     w = None if weights is None else beside_x(weights, "sample_weight")
     if w is not None and w.columns.width != 1:
         raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
@@ -121,18 +125,6 @@ def read_batch(
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
     schema = Schema(x.columns, x.float32, target.columns if target else None, flat, set_aside)
     return Batch(x, target, w.to_doubles().ravel() if w else None, schema)
-
-
-def _bare_weight(number: Any, x: Table, by_position: bool) -> Data:
-    """An integer that names a column stays as it is. Any other number is every row's weight."""
-    if not is_integer(number) or not x.columns.find(number):
-        return np.full(x.rows, float(number))
-    if x.columns.labels is None and not by_position:
-        warn(
-            f"sample_weight={number} is read as the position of a column of X. To give every row "
-            f"that weight, pass {float(number)}"
-        )
-    return number
 
 
 def _is_flat(y: Data) -> bool:
