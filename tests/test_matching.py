@@ -131,6 +131,24 @@ def test_dask_reads_x_y_and_weights_together(step):
 
 
 @pytest.mark.parametrize("step", STEPS)
+def test_rows_in_memory_beside_dask_are_matched_or_refused(step):
+    rows = STEPS[step](counted([]))
+    held = rows.compute()
+    x = held[list(X)]
+    for call in (
+        lambda: LinearRegression().fit(x, rows["y"], held["w"]).coef_,
+        lambda: LinearRegression().fit(x.to_numpy(), held["y"], rows["w"]).coef_,
+        lambda: LinearRegression().fit(x, rows["y"].to_dask_array(), rows["w"].values).coef_,
+        lambda: MODEL.summary(rows[list(X)], held["y"], sample_weight=held["w"]).params[1:],
+    ):
+        if step in ("merge", "shuffle"):
+            with pytest.raises(ValueError, match="shuffle"):
+                call()
+        else:
+            assert_allclose(call(), MODEL.coef_)
+
+
+@pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize("arrays", [(True, True), (True, False), (False, True)])
 def test_dask_arrays_from_a_frame_are_matched_or_refused(step, arrays):
     def fit(rows):

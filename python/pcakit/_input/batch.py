@@ -76,11 +76,11 @@ def read_batch(
     `aside` names one more column to take out.
     """
     named: list[Hashable] = []
-    if type(X) is not np.ndarray:
-        if is_dask(X):
-            from .partitions import collect
+    if is_dask(X) or (supervised and is_dask(y)) or (weights is not None and is_dask(weights)):
+        from .partitions import collect
 
-            X, y, weights = collect(X, y if supervised else None, weights)
+        X, y, weights = collect(X, y if supervised else None, weights)
+    if type(X) is not np.ndarray:
         named = [key for v in (y, weights) if v is not None for key in column_keys(v) or ()]
     x = as_table(X, "X", named)
     if x.columns.labels is not None:

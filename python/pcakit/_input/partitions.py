@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import dask
+import numpy as np
 
 from .._base import Data, pd
 from .kinds import is_dask, is_pandas
+from .labels import column_keys
 
 #: The names of Dask's tasks that put rows in the order in which they happen to arrive.
 _UNORDERED = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")
@@ -92,7 +94,15 @@ def partitions_of(members: Sequence[Data]) -> dict[int, list[Any]]:
 
 def collect(*members: Data) -> list[Data]:
     """The members, with the collections among them computed together."""
-    (computed,) = dask.compute(partitions_of(members))
+    parts = partitions_of(members)
+    others = [m for m in members if m is not None and not is_dask(m)]
+    in_memory = any(not np.isscalar(m) and column_keys(m) is None for m in others)
+    if in_memory and any(_shuffles(_task_names(_partitions(members[i]))) for i in parts):
+        raise ValueError(
+            "Dask orders the rows of a merge or shuffle anew each time, so they cannot be paired "
+            "with rows in memory. Take X, y and sample_weight from one compute() of the frame"
+        )
+    (computed,) = dask.compute(parts)
     return [_joined(computed[i]) if i in computed else member for i, member in enumerate(members)]
 
 
