@@ -446,8 +446,9 @@ def test_an_arrow_column_that_was_an_index():
     table = pq.read_table(file)
     assert list(pcakit.cov(table)) == ["c0", "c1"]
     assert list(pcakit.cov(table.select(["c2", "c0"]))) == ["c2", "c0"]
-    with pytest.warns(UserWarning, match="'c2' was a pandas index"):
-        assert list(pcakit.cov(pq.read_table(file, columns=["c0", "c2"]))) == ["c0", "c2"]
+    fewer = table.drop_columns(["c1"])
+    assert_allclose(pcakit.cov(fewer), [[WHOLE[:, 0].var(ddof=1)]])
+    assert list(pcakit.cov(fewer.append_column("new", table["c1"]))) == ["c0", "new"]
     expected = LinearRegression().fit(WHOLE[:, :2], WHOLE[:, 2]).coef_
     for rows in (table, table.to_reader()):
         assert_allclose(LinearRegression().fit(rows, "c2").coef_, expected)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array, import_extra, warn
+from .._base import Array, import_extra
 from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
-from .labels import Columns, listing
+from .labels import Columns
 from .numbers import with_nan
 from .table import Table
 
@@ -42,18 +42,12 @@ def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
     index = [n for n in metadata.get("index_columns", ()) if n in names and n not in wanted]
     if not index:
         return []
-    written = [column.get("field_name", column["name"]) for column in metadata["columns"]]
-    if names[: len(written)] == written:
-        return index
-    # The columns were chosen after pandas wrote them, so an index with a name was chosen too.
-    unnamed = [n for n in index if n.startswith("__index_level_")]
-    if names[-1] in (chosen := [n for n in index if n not in unnamed]):
-        # pandas puts the index last, where dropping other columns would leave it as well.
-        warn(
-            f"{listing(chosen)} was a pandas index, and is used as data. If it is not data, "
-            "select the other columns"
-        )
-    return unnamed
+    # pandas puts the index last, and dropping columns leaves it there. So one with a name that
+    # comes before a column of the frame was selected as data.
+    written = {column.get("field_name", column["name"]) for column in metadata["columns"]}
+    data = written.difference(n for n in metadata["index_columns"] if isinstance(n, str))
+    last = max((j for j, n in enumerate(names) if n in data), default=0)
+    return [n for n in index if n.startswith("__index_level_") or n not in names[:last]]
 
 
 def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
