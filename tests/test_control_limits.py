@@ -1,12 +1,14 @@
 """The limits of T² and Q: their false alarms on normal rows, and where they are not known."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from pcakit import PCA
+from pcakit import PCA, PCR, Moments
 from pcakit._pca.control_limits import _held_out
 
 
@@ -150,3 +152,37 @@ def test_tied_eigenvalues_have_finite_limits(shape):
     X = np.eye(*shape)
     limits = PCA(3).fit(X).outliers(X[:1])[["t2_limit", "q_limit"]].to_numpy()
     assert (np.isfinite(limits) & (limits > 0)).all()
+
+
+@pytest.mark.parametrize(
+    "weigh", [lambda rng: rng.dirichlet(np.ones(100)), lambda rng: 0.97 ** np.arange(300)]
+)
+def test_relative_weights_have_limits_for_new_rows_alone(rng, weigh):
+    rates = []
+    for _ in range(20):
+        draw, weights = population("spiked", 30, rng), weigh(rng)
+        X = draw(len(weights))
+        pca = PCA(10).fit(X, sample_weight=weights)
+        rates.append(pca.outliers(draw(1000))["outlier"].mean())
+    assert np.mean(rates) == pytest.approx(0.05, abs=0.015)
+    with pytest.warns(UserWarning, match="depend on its weight"):
+        assert pca.outliers(X, training=True)["outlier"].isna().all()
+
+
+def test_equal_relative_weights_change_no_limit(rng):
+    X = population("spiked", 30, rng)(100)
+    weighted, plain = PCA(10).fit(X, sample_weight=0.01), PCA(10).fit(X)
+    pd.testing.assert_frame_equal(weighted.outliers(X, training=True), plain.outliers(X))
+
+
+def test_fractional_counts_have_no_limits(rng):
+    X, weights = population("spiked", 30, rng)(100), 100 * rng.dirichlet(np.ones(100))
+    pca = PCA(10).fit(X, sample_weight=weights)
+    for model in (
+        pca,
+        pickle.loads(pickle.dumps(pca)),
+        PCA(10).partial_fit(X).partial_fit(X, sample_weight=weights),
+        PCR(10).fit(Moments(X, weights), 0).pca_,
+    ):
+        with pytest.warns(UserWarning, match="divide the weights by the largest"):
+            assert model.outliers(X[:, -model.n_features_in_ :])["outlier"].isna().all()

@@ -123,8 +123,12 @@ def read_batch(
         raise no_columns(x.rows)
 
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
-    schema = Schema(x.columns, x.float32, target.columns if target else None, flat, set_aside)
-    return Batch(x, target, w.to_doubles().ravel() if w else None, schema)
+    values = w.to_doubles().ravel() if w else None
+    fractional = values is not None and bool(
+        (values > 1).any() and (np.floor(values) < values).any()
+    )
+    schema = Schema(x.columns, x.float32, target and target.columns, flat, set_aside, fractional)
+    return Batch(x, target, values, schema)
 
 
 def _is_flat(y: Data) -> bool:

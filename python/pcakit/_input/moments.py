@@ -64,7 +64,9 @@ class LabelledMoments:
         features = [j for j in range(columns.width) if j not in targets]
         of_y, flat = columns.take(targets), not isinstance(y, list)
         set_aside = tuple(of_y.labels or ())
-        schema = Schema(columns.take(features), self.schema.float32, of_y, flat, set_aside)
+        schema = self.schema._replace(
+            columns=columns.take(features), targets=of_y, flat_target=flat, set_aside=set_aside
+        )
         return LabelledMoments(schema, self.moments().select(features + targets))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -23,6 +23,7 @@ class Schema(NamedTuple):
     targets: Columns | None = None
     flat_target: bool = False  # y had one dimension, and so do predictions
     set_aside: tuple[Hashable, ...] = ()  # labels of X's columns that were y or the weights
+    fractional_counts: bool = False  # some weights were over 1, yet not all were whole numbers
 
     def conform(self, table: Table, owner: str) -> Table:
         """New rows without any columns that were y or the weights. Raises if the rest differ."""
@@ -46,6 +47,7 @@ class Schema(NamedTuple):
         return self._replace(
             columns=other.columns if self.columns.labels is None else self.columns,
             float32=self.float32 and other.float32,
+            fractional_counts=self.fractional_counts or other.fractional_counts,
             targets=other.targets if unlabelled and other.targets else self.targets,
         )
 
@@ -67,6 +69,7 @@ def write_schema(schema: Schema, archive: _core.Archive) -> dict[str, Any]:
         "targets": schema.targets and describe(schema.targets),
         "flat_target": schema.flat_target,
         "set_aside": _encode(schema.set_aside),
+        "fractional_counts": schema.fractional_counts,
     }
 
 
@@ -84,6 +87,7 @@ def read_schema(archive: _core.Archive, header: dict[str, Any], width: int, targ
             header["targets"] and restore(*header["targets"]),
             bool(header["flat_target"]),
             _decode(list(header["set_aside"])),
+            bool(header.get("fractional_counts")),
         )
     else:  # saved from C++
         labels = list(archive["columns"]) if "columns" in archive else None

@@ -136,8 +136,9 @@ def _simulate(statistics: Callable[[Array], Array], sizes: Array) -> tuple[Array
 class ControlLimits:
     """The limits for one fitted model. Each simulation runs once, when it is first needed."""
 
-    def __init__(self, model: _core.Pca) -> None:
-        self.n = model.effective_rows
+    def __init__(self, model: _core.Pca, fractional_counts: bool) -> None:
+        self.n, self.fractional_counts = model.effective_rows, fractional_counts
+        self.relative_weights = model.effective_rows > model.samples * (1 + _FLAT)
         self.kept = model.score_deviation[model.score_deviation > 0]
         self.residual, self.degrees = model.residual_deviation, model.residual_degrees
         self.probed = model.report.solver in ("lanczos", "power")  # so θ₂ is only an estimate
@@ -149,7 +150,7 @@ class ControlLimits:
         """The most that rounding gives Q."""
         return float((self.size * (_ROUNDING_32 if float32 else _ROUNDING_64)) ** 2)
 
-    def are_training_rows(self, t2: Array, q: Array, float32: bool) -> bool:
+    def _are_training_rows(self, t2: Array, q: Array, float32: bool) -> bool:
         """The n training rows are known by their sums: k·(n − 1) for T², θ₁·(n − 1) for Q."""
         known, n, k = ~np.isnan(t2 + q), self.n, len(self.kept)
         if known.sum() != n:
@@ -161,11 +162,23 @@ class ControlLimits:
             <= tolerance * theta + self._rounding(float32)
         )
 
-    def at(self, alpha: float, training: bool, float32: bool) -> tuple[float, float]:
-        """The limits of T² and Q, such that an ordinary row passes either with chance alpha."""
+    def at(
+        self, alpha: float, t2s: Array, qs: Array, training: bool | None, float32: bool
+    ) -> tuple[float, float]:
+        """The limits for rows with these T² and Q: an ordinary row passes either with chance alpha."""
+        if self.fractional_counts:
+            return _unknown(
+                "weights over 1 count as repeated rows, but these were not whole numbers; "
+                "divide the weights by the largest"
+            )
+        if training is None:
+            training = self._are_training_rows(t2s, qs, float32)
+        elif training and self.relative_weights and not self._are_training_rows(t2s, qs, float32):
+            # Only equal weights give the training rows' sums. A light row is more like a new one.
+            return _unknown("a training row's limits would depend on its weight; check new rows")
         k, p, rounding = len(self.kept), len(self.columns), self._rounding(float32)
         free = self.n - 1 - k  # the degrees of freedom of the residuals
-        # New rows of wide data need two eigenvalues left out, to see how they variance.
+        # New rows of wide data need two eigenvalues left out, to see how they vary.
         if free < (1 if training else 0 if k == p else 2 if p > self.n - 1 else 1):
             return _unknown(
                 f"{k} components of {self.n:,.10g} rows leave too few degrees of freedom; "

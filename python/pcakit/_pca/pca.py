@@ -384,7 +384,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @cached
     def _control_limits(self) -> ControlLimits:
-        return ControlLimits(self._model)
+        return ControlLimits(self._model, self._fitted.schema.fractional_counts)
 
     def outliers(
         self, X: Data, alpha: float = 0.05, *, training: bool | None = None

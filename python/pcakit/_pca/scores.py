@@ -103,9 +103,7 @@ def _outlier_columns() -> pd.Index[str]:
 def outlier_frame(
     limits: ControlLimits, table: Table, t2: Array, q: Array, alpha: float, training: bool | None
 ) -> pd.DataFrame:
-    if training is None:
-        training = limits.are_training_rows(t2, q, table.float32)
-    t2_limit, q_limit = limits.at(alpha, bool(training), table.float32)
+    t2_limit, q_limit = limits.at(alpha, t2, q, training, table.float32)
     numbers = np.empty((4, len(t2)))
     numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
     frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
