@@ -64,6 +64,24 @@ def test_robust_tests_under_unequal_variances(rng, cov_type):
     assert_rate(rejections(pvalues))
 
 
+@pytest.mark.parametrize(("cov_type", "fewest"), [("HC0", 10), ("HC1", 10), ("HC2", 7), ("HC3", 5)])
+def test_robust_tests_of_a_rare_level(rng, cov_type, fewest):
+    def summaries(members, trials, make=LinearRegression):
+        X = np.c_[np.arange(200) < members, np.sin(np.arange(200))]
+        Y = rng.standard_normal((200, trials))
+        model = make().fit(X, Y)
+        return [model.summary(X, Y, cov_type, target=j) for j in range(trials)]
+
+    assert rejections([s.pvalues.iloc[1] for s in summaries(fewest, 300)]).mean() < 0.13
+    for members in (2, fewest - 2):
+        (rare,), (pcr,) = summaries(members, 1), summaries(members, 1, PCR)
+        assert rare.pvalues.isna().tolist() == [False, True, False]
+        assert pcr.components.pvalues.isna().tolist() == [False, False, True]
+        assert np.isnan([rare.f_pvalue, pcr.f_pvalue, *rare.conf_int().iloc[1]]).all()
+        assert rare.bse.notna().all()
+        assert "only a few rows" in str(rare)
+
+
 def test_tests_of_normality(rng):
     X, pvalues = rng.standard_normal((300, 3)), []
     for y in rng.standard_normal((600, 300)):

@@ -18,6 +18,10 @@ from .summary import Summary
 #: The robust F of k terms needs k^1.5 to be under this share of the rows. At three times as much,
 #: even HC3 rejects a fifth of true hypotheses at the 5% level.
 _ROBUST_F_ROWS = 0.5
+FEW_ROWS_NOTE = (
+    "A robust error that rests on only a few rows, as that of a rare level does, gives no test or "
+    "interval that holds, nor does a robust F that includes it."
+)
 
 
 class SummaryRequest(NamedTuple):
@@ -71,6 +75,9 @@ def summarise(
         notes.append(
             "The fit is exact up to rounding, so estimates that are only rounding have no test."
         )
+    few = (noise.on_few_rows(root) & ~np.isnan(covariance_root[:, 0]))[kept]
+    if few.any():
+        notes.append(FEW_ROWS_NOTE)
     if len(noise.pinned_labels):
         notes.append(
             f"Rows with leverage 1 ({listing(noise.pinned_labels)}) are fitted exactly whatever "
@@ -89,8 +96,8 @@ def summarise(
             params[kept], index=pd.Index(["const", *labels][kept], tupleize_cols=False), copy=False
         ),
         covariance_root=covariance_root[kept],
-        untested=untested,
-        f_untested=crowded,
+        untested=untested | few,
+        f_untested=crowded or bool(few[int(model.has_intercept) :].any()),
         cov_type=cov_type,
         nobs=model.count,
         df_model=df_model,

@@ -24,6 +24,11 @@ from .residuals import EPSILON, FittedRows
 
 #: The power of 1 - leverage that divides each squared residual.
 LEVERAGE_POWERS = {"nonrobust": None, "HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+#: A robust test needs this many effective rows. With fewer, simulated tests of a rare level reject
+#: over a tenth of true hypotheses at the 5% level.
+_FEWEST_ROWS = {"HC0": 10, "HC1": 10, "HC2": 7, "HC3": 5}
+#: All rows of leverage under this together add less than it to 1 / effective rows.
+_SLIGHT_LEVERAGE = 1e-3
 #: A leverage is 1 if it is within 10·ε·κ of that, with this tolerance held between these bounds.
 _LEVERAGE_TOLERANCES = 1e-10, 1e-4
 #: z lies in the span of its covariance if it misses by under this share of itself, plus this share
@@ -42,13 +47,23 @@ def estimates_root(model: _core.LinearModel) -> Array:
 
 @dataclasses.dataclass(frozen=True)
 class Noise:
-    """The covariance of z: σ²·I, or z_root·spreadᵀ if it is robust."""
+    """The covariance of z: σ²·I, or z_root·z_rootᵀ if it is robust."""
 
     sigma: float
     z_root: Array | None = None
     pinned: Array | None = None  # the rows of Q with leverage 1, which are fitted exactly
     pinned_labels: Sequence[Hashable] = ()
     rounding: float = 0.0  # how far from 1 a leverage may be, and still count as 1
+    influential: Array | None = None  # the rows of Q that count in `on_few_rows`, if any need to
+    fewest_rows: int = 0
+
+    def on_few_rows(self, root: Array) -> Array:
+        """Which estimates root·z = a·y have too few effective rows, (Σa²)² / Σa⁴, for a test."""
+        if self.influential is None:
+            return np.zeros(len(root), dtype=bool)
+        norms = lengths(root)[:, None]
+        squares = np.square(root / np.where(norms > 0, norms, 1) @ self.influential.T)
+        return squared_lengths(squares) * self.fewest_rows > 1
 
     def covariance_root(self, root: Array) -> Array:
         """A root of the covariance of the estimates root·z: NaN where a pinned row moves one."""
@@ -73,7 +88,9 @@ def robust_noise(rows: FittedRows, cov_type: str, has_constant: bool) -> tuple[N
     condition = lengths(scaled_inverse_root(model.design).ravel())
     rounding = float(np.clip(10 * EPSILON * condition, *_LEVERAGE_TOLERANCES))
     slack = 1 - squared_lengths(basis)
-    exact = slack < rounding
+    exact, fewest = slack < rounding, _FEWEST_ROWS[cov_type]
+    # No estimate has fewer effective rows than 1 / the highest leverage.
+    influential = basis[1 - slack > _SLIGHT_LEVERAGE] if (1 - slack.min()) * fewest > 1 else None
     pinned, slack[exact] = basis[exact], 1
     power = LEVERAGE_POWERS[cov_type] or 0
     basis *= (np.where(exact, 0, rows.residuals) / slack ** (power / 2))[:, None]
@@ -81,7 +98,7 @@ def robust_noise(rows: FittedRows, cov_type: str, has_constant: bool) -> tuple[N
     z_root = np.vstack([meat.root, np.sqrt(meat.weight) * meat.mean]).T
     z_root *= np.sqrt(model.count / df_resid) if cov_type == "HC1" else 1
 
-    noise = Noise(sigma, z_root, pinned, rows.labels(exact), rounding)
+    noise = Noise(sigma, z_root, pinned, rows.labels(exact), rounding, influential, fewest)
     if len(pinned):
         return noise, np.nan
     # The first coordinate is the intercept's, which is not tested.
@@ -93,7 +110,7 @@ def robust_noise(rows: FittedRows, cov_type: str, has_constant: bool) -> tuple[N
 
 
 def _wald(z: Array, z_root: Array) -> float:
-    """zᵀ·(z_root·spreadᵀ)⁺·z."""
+    """zᵀ·(z_root·z_rootᵀ)⁺·z."""
     standard = np.linalg.lstsq(z_root, z, rcond=None)[0]
     # An effect along a direction with no variance is certain.
     terms = lengths(z_root.ravel()) * lengths(standard)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import Array, pd, special
 from .._pca import component_labels
-from .inference import SummaryRequest, summarise
+from .inference import FEW_ROWS_NOTE, SummaryRequest, summarise
 from .jackknife import Jackknife
 from .least_squares import lengths, residual_scale
 from .noise import estimates_root
@@ -42,6 +42,11 @@ def summarise_pcr(model: PcrModel, request: SummaryRequest) -> Summary:
     on_scores = noise.covariance_root(root)
     on_scores[1:][null] = np.nan
     untested = within_rounding(linear, target, params, root)
+    if (few := noise.on_few_rows(root)).any():
+        untested |= few
+        whole.f_untested |= bool(few[1:].any())
+        if FEW_ROWS_NOTE not in notes:
+            notes.append(FEW_ROWS_NOTE)
     if null.any():
         notes.append("Null components are only rounding, so they are left out and have no test.")
 
