@@ -278,3 +278,33 @@ def test_float32_rows_are_predicted_by_coefficients_outside_its_range():
         model = LinearRegression().fit(rows.astype(float), y * size)
         expected = model.predict(rows.astype(float))
         assert_allclose(model.predict(rows), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+@pytest.mark.parametrize("form", ["array", "mixed frame", "sparse"])
+def test_new_rows_in_fewer_digits_keep_a_dependence(dtype, form):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.dirichlet(np.ones(5), 200), np.full(200, 0.1)]
+    with pytest.warns(CollinearityWarning):
+        model = LinearRegression().fit(X, rng.standard_normal(200))
+    convert = {
+        "array": lambda rows: rows.astype(dtype),
+        "mixed frame": lambda rows: pd.DataFrame(rows).astype({1: dtype, 3: dtype}),
+        "sparse": lambda rows: sparse.csr_matrix(rows.astype("f4")),
+    }[form]
+    expected = model.predict_interval(X)["mean_se"]
+    assert_allclose(model.predict_interval(convert(X))["mean_se"], expected, rtol=0.01)
+    X[:, 0] += 0.05 if dtype == "f2" else 1e-4
+    assert model.predict_interval(convert(X))["mean_se"].isna().all()
+
+
+def test_a_small_breach_among_epoch_seconds():
+    rng = np.random.default_rng(0)
+    start, length = rng.integers(1.6e9, 1.7e9, 500), rng.integers(60, 7200, 500)
+    X, y = np.c_[start, length, start + length], rng.standard_normal(500)
+    with pytest.warns(CollinearityWarning):
+        model, shifted = (LinearRegression().fit(X + np.array([0, 0, s]), y) for s in (0, 1800))
+    new = X[:2] + np.array([[0, 0, 0], [0, 0, 3000]])
+    assert model.predict_interval(new)["mean_se"].isna().tolist() == [False, True]
+    assert np.isfinite(model.summary().pvalues["const"])
+    assert np.isnan(shifted.summary().pvalues["const"])

@@ -113,6 +113,16 @@ class Table:
         affine = _core.AffineMap(*centre, matrix, np.zeros(len(matrix)))
         return self.apply(affine, run, True, weights, name)
 
+    def rounding_bound(self, factors: Array) -> Array:
+        """For each row, Σ ε·|x|·factor over the columns of floats that are narrower than float64."""
+        total, first = np.zeros(self.rows), 0
+        for part in self.parts:
+            values = np.concatenate(part)[:, None] if isinstance(part, list) else part
+            first, mine = first + values.shape[1], factors[first : first + values.shape[1]]
+            if values.dtype.char in "ef":
+                total += abs(values) @ mine * float(np.finfo(values.dtype).eps)
+        return total
+
     def explain(
         self, error: NonFiniteError, name: str = "X", first_column: int = 0
     ) -> NonFiniteError:

@@ -8,6 +8,9 @@ from .. import _core
 from .._base import Array, Centre, Run
 from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
 
+#: The error allowed in a new row, in units of ε: four roundings, as in dividing by a sum.
+_ROUNDINGS = 2
+
 
 def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
     """The estimate of σ, and its degrees of freedom."""
@@ -105,7 +108,9 @@ def leverages_of(model: _core.LinearModel, table: Table, run: Run) -> Array:
         breaches = table.centred_product(centres_of(model)[0], null, run)
         # A distant row is a combination of the fit's rows with large factors, which multiply their
         # rounding errors too.
-        leverages[lengths(breaches) > np.sqrt(1 + model.weight * leverages)] = np.nan
+        excess = lengths(breaches) - np.sqrt(1 + model.weight * leverages)
+        if (excess > 0).any():  # the new rows may be stored in fewer digits than the fit's were
+            leverages[excess > _ROUNDINGS * table.rounding_bound(lengths(null.T))] = np.nan
     return leverages
 
 
