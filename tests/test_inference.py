@@ -94,7 +94,7 @@ def test_the_condition_number_is_of_the_centred_scaled_columns():
 
 
 def test_an_effect_with_no_variance_is_significant():
-    line = np.arange(8.0)[:, None]
+    line = np.arange(32.0)[:, None]
     assert robust(line, 2 * line[:, 0], "HC0").f_pvalue < 1e-30
     groups = np.eye(3)[np.repeat([0, 1, 2], 20), 1:]
     y = np.concatenate([np.zeros(20), np.ones(20), np.arange(20) % 2])

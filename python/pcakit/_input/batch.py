@@ -105,11 +105,9 @@ def read_batch(
         return Table(parts, whole.columns.take(positions), whole.index)
 
     target = beside_x(y, "y") if supervised else None
-    if weights is not None and isinstance(weights, numbers.Real):
-        is_label = (
-            x.columns.labels and is_integer(weights) and (x.columns.find(weights) or not alone)
-        )
-        weights = weights if is_label else np.full(x.rows, float(weights))
+    is_label = x.columns.labels and is_integer(weights) and (x.columns.find(weights) or not alone)
+    if weights is not None and not is_label and isinstance(weights, numbers.Real):
+        weights = np.full(x.rows, float(weights))
     w = None if weights is None else beside_x(weights, "sample_weight")
     if w is not None and w.columns.width != 1:
         raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
@@ -124,10 +122,9 @@ def read_batch(
 
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
     values = w.to_doubles().ravel() if w else None
-    fractional = values is not None and bool(
-        (values > 1).any() and (np.floor(values) < values).any()
-    )
-    schema = Schema(x.columns, x.float32, target and target.columns, flat, set_aside, fractional)
+    fractional = values is not None and (values > 1).any() and (np.floor(values) < values).any()
+    targets = target.columns if target else None
+    schema = Schema(x.columns, x.float32, targets, flat, set_aside, bool(fractional))
     return Batch(x, target, values, schema)
 
 

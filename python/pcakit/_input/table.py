@@ -114,7 +114,7 @@ class Table:
         return self.apply(affine, run, True, weights, name)
 
     def rounding_bound(self, factors: Array) -> Array:
-        """For each row, Σ ε·|x|·factor over the columns of floats that are narrower than float64."""
+        """For each row, Σ ε·|x|·factor over the float16 and float32 columns."""
         total, first = np.zeros(self.rows), 0
         for part in self.parts:
             values = np.concatenate(part)[:, None] if isinstance(part, list) else part

@@ -165,7 +165,7 @@ class ControlLimits:
     def at(
         self, alpha: float, t2s: Array, qs: Array, training: bool | None, float32: bool
     ) -> tuple[float, float]:
-        """The limits for rows with these T² and Q: an ordinary row passes either with chance alpha."""
+        """The limits for rows with these T² and Q. An ordinary row passes one with chance alpha."""
         if self.fractional_counts:
             return _unknown(
                 "weights over 1 count as repeated rows, but these were not whole numbers; "
