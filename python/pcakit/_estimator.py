@@ -94,7 +94,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         raise NotImplementedError
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Fit the model afresh. If that fails or is interrupted, the model stays as it was.
+        """Fit afresh, and return self. If that fails or is interrupted, the model stays as it was.
 
         Parameters
         ----------
@@ -104,10 +104,6 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             The target(s) of a regression. PCA ignores it.
         sample_weight : array or column label, optional
             One non-negative weight for each row.
-
-        Returns
-        -------
-        self
         """
         self._fit = self._running(self._new_fit, X, y, sample_weight)
         return self
@@ -311,8 +307,7 @@ class Incremental(Estimator[Model]):
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add rows. The model is then that of `fit` on all rows so far, whatever the batch sizes.
 
-        It is solved when it is next used, so many small calls are cheap. The parameters are as for
-        `fit`. If the call fails or is interrupted, the model stays as it was.
+        It is solved when it is next used, so many small calls are cheap. All else is as for `fit`.
         """
         self._running(self._add_rows, X, y, sample_weight)
         return self

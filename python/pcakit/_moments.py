@@ -36,14 +36,8 @@ class Moments(Saveable, saved_as="Moments"):
 
     Parameters
     ----------
-    X : array, frame, sparse matrix, stream or Dask collection, optional
-        The first rows.
-    sample_weight : array or column label, optional
-        Their frequencies.
-    missing : {"raise", "drop"}
-        What to do with a row that has a missing value.
-    n_jobs : int, optional
-        The most threads to use.
+    X, sample_weight, missing, n_jobs : optional
+        As for `cov`. X holds the first rows.
     """
 
     _state = "_rows"
@@ -132,21 +126,15 @@ class Moments(Saveable, saved_as="Moments"):
 def cov(
     X: Data, sample_weight: Data = None, *, missing: str = "raise", n_jobs: int | None = None
 ) -> Array | pd.DataFrame:
-    """The covariance matrix of the columns, with divisor n - 1.
+    """The covariance matrix of the columns, with divisor n - 1: a DataFrame if they have labels.
 
     Parameters
     ----------
     X : array, frame, sparse matrix, stream, Dask collection or Moments
     sample_weight : array or column label, optional
         Frequencies: a weight of 2 is a repeated row.
-    missing : {"raise", "drop"}
-        What to do with a row that has a missing value.
-    n_jobs : int, optional
-        The most threads to use.
-
-    Returns
-    -------
-    ndarray, or DataFrame if the columns have labels
+    missing, n_jobs
+        As for `PCA`.
     """
     return _dispersion(X, sample_weight, False, missing, n_jobs)
 

@@ -97,19 +97,8 @@ class Saveable:
 def load(path: str | os.PathLike[str] | IO[bytes]) -> Any:
     """Read a model or `Moments` that Python or C++ saved. No code in the file is run.
 
-    Parameters
-    ----------
-    path : str, path-like or binary file object
-        A file object is read to its end, and left open.
-
-    Returns
-    -------
-    PCA, LinearRegression, PCR, PCRCV or Moments
-
-    Raises
-    ------
-    FormatError
-        If the file is truncated, corrupt or from a newer release.
+    `path` may be a binary file object, which is read to its end and left open. Raises `FormatError`
+    if the file is truncated, corrupt or from a newer release.
     """
     if isinstance(path, _PATH):
         archive = _core.Archive.read(path)

@@ -63,9 +63,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     copy : bool
         Has no effect, as X is neither copied nor modified.
     missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of a fit, and get NaN scores.
+        With "drop", rows with a missing value are left out of a fit, and get NaN results.
     n_jobs : int, optional
-        The most threads to use. Results have the same bits for any number.
+        The most threads to use. It changes no bit of any result.
     verbose : bool
         Show a progress bar during long fits.
 
@@ -201,16 +201,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return self
 
     def transform(self, X: Data) -> Any:
-        """The scores of each row.
+        """The scores of each row: an ndarray of shape (n, k), unless `set_output` says otherwise.
 
-        Parameters
-        ----------
-        X : array, frame, sparse matrix, stream or Dask collection
-
-        Returns
-        -------
-        ndarray of shape (n, k), unless `set_output` says otherwise
-            For a stream, an iterator of those. For a Dask collection, a lazy one.
+        For a stream it is an iterator of those, and for a Dask collection a lazy one.
         """
         container = output_container(self)
         if (
@@ -324,7 +317,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return line, self.summary()
 
     def loadings(self, kind: str = "weight", rotation: str | None = None) -> pd.DataFrame:
-        """How each variable relates to each component.
+        """How each variable, a row, relates to each component, a column.
 
         Parameters
         ----------
@@ -335,10 +328,6 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         rotation : None or "varimax"
             Rotate the kept components towards a simple structure, with Kaiser's normalisation.
             The axes are stretched by their standard deviations first, as in R's psych::principal.
-
-        Returns
-        -------
-        DataFrame with a row for each variable, and columns PC1, PC2…
         """
         choice("kind", kind, dict.fromkeys(LOADING_KINDS))
         rotate = choice("rotation", rotation, {None: False, "varimax": True})
@@ -356,15 +345,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X rebuilt from the mean and the listed components alone, in its own units.
 
-        Parameters
-        ----------
-        X : array, frame or sparse matrix
-        components : int, str or a list of them
-            Positions from 0, or labels such as "PC1".
-
-        Returns
-        -------
-        ndarray, or DataFrame if X has labels
+        `components` are positions from 0, or labels such as "PC1". Any labels of X are kept.
         """
         table = self._read_rows(X)
         rows = projections(self._model, table, self._positions(components), self._run())
@@ -393,7 +374,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
         Parameters
         ----------
-        X : array, frame or sparse matrix
+        X : rows in memory
         alpha : float
             The chance that an ordinary, normally distributed row is flagged. The two limits
             share it.

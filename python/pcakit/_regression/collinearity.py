@@ -45,10 +45,8 @@ def vif(
         Without a column of ones.
     center : bool
         Give those regressions an intercept. Without one, a large mean looks like collinearity.
-    missing : {"raise", "drop"}
-        What to do with a row that has a missing value.
-    n_jobs : int, optional
-        The most threads to use.
+    missing, n_jobs
+        As for `PCA`.
 
     Returns
     -------
@@ -165,18 +163,8 @@ def drop_collinear(
     """Drop the column with the highest VIF, again and again, until none is above `threshold`.
 
     The data is read once. Constant columns go too, and of columns that tie, the last goes.
-
-    Parameters
-    ----------
-    X, missing, n_jobs
-        As for `vif`.
-    threshold : float
-        At least 1.
-
-    Returns
-    -------
-    list
-        The labels of the columns to keep, or their positions if they have none.
+    Returns the labels of the columns to keep, or their positions if they have none. The other
+    parameters are as for `vif`.
     """
     if not threshold >= 1:
         raise ValueError(f"threshold must be at least 1, the smallest VIF, not {threshold!r}")

@@ -22,12 +22,8 @@ class LinearRegression(
     Parameters
     ----------
     fit_intercept : bool
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of a fit, and get NaN predictions.
-    n_jobs : int, optional
-        The most threads to use. Results have the same bits for any number.
-    verbose : bool
-        Show a progress bar during long fits.
+    missing, n_jobs, verbose
+        As for `PCA`.
 
     Examples
     --------

@@ -91,16 +91,8 @@ class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
 
     Parameters
     ----------
-    n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
-        As for `PCA`. With all of them, at most one for each row, the fit is that of least squares.
-    scale : bool
-        Divide each column by its standard deviation before the PCA.
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of a fit, and get NaN predictions.
-    n_jobs : int, optional
-        The most threads to use.
-    verbose : bool
-        Show a progress bar during long fits.
+    n_components, scale, missing, n_jobs, verbose
+        As for `PCA`. With all components, at most one for each row, the fit is least squares.
 
     Examples
     --------

@@ -37,17 +37,13 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
     ----------
     max_components : int, optional
         The largest size to try. By default, as many as the smallest training set allows.
-    scale : bool
-        Divide each column by its standard deviation before the PCA.
     cv : int, "loo", a scikit-learn splitter, or (train, test) pairs
         An integer means that many folds of consecutive rows, as `KFold`.
     rule : {"min", "onesigma"}
         Take the size with the lowest RMSEP, or the smallest whose RMSEP is within one standard
         error of it.
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of their folds, which count all rows.
-    n_jobs : int, optional
-        The most threads to use.
+    scale, missing, n_jobs
+        As for `PCA`. The folds count all rows, even those that are dropped.
     """
 
     def __init__(

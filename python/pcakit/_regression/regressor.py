@@ -60,17 +60,7 @@ class Regressor(Estimator[Model]):
         return bool((terms / _HEAVY_CANCELLING > model.target_norms).any())
 
     def predict(self, X: Data) -> Any:
-        """The prediction for each row.
-
-        Parameters
-        ----------
-        X : array, frame, sparse matrix, stream or Dask collection
-
-        Returns
-        -------
-        ndarray of shape (n,) or (n, targets)
-            For a stream, an iterator of those. For a Dask collection, a lazy one.
-        """
+        """The predictions, (n,) or (n, targets). Those of a stream or Dask collection are lazy."""
         widen = type(X) is np.ndarray and X.dtype.char == "f" and self._cancels
         if (values := self._apply_to_array(self._predictor, X, widen)) is None:
             if (lazy := self._map_lazily(X, "predict")) is not None:
@@ -110,6 +100,8 @@ class Regressor(Estimator[Model]):
     ) -> Summary:
         """The coefficient table and the statistics of the fit, under statsmodels' names.
 
+        Some tests do not hold for a PCR. They are NaN, and the summary's `notes` say why.
+
         Parameters
         ----------
         X, y, sample_weight : optional
@@ -118,17 +110,6 @@ class Regressor(Estimator[Model]):
             Standard errors that allow for unequal variances need the data.
         target : label or position, optional
             Which target, if there are several.
-
-        Returns
-        -------
-        Summary
-            For a PCR, its `components` attribute is the summary of the regression on the scores.
-
-        Notes
-        -----
-        Leaving components out biases the coefficients, so `PCR` tests single variables only if it
-        keeps all that are not null. `PCRCV` tests them by its jackknife, unless `cov_type` asks
-        for other errors; having chosen its size by y, it has no F test and no tests of components.
         """
         j, batch = self._target_position(target), None
         if X is not None:
@@ -146,7 +127,7 @@ class Regressor(Estimator[Model]):
 
         Parameters
         ----------
-        X : array, frame or sparse matrix
+        X : rows in memory
         alpha : float
         sample_weight : array or column label, optional
             The new rows' weights: a row's noise has variance σ² / weight.
@@ -159,12 +140,7 @@ class Regressor(Estimator[Model]):
             `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean at each row;
             `obs_ci_lower` and `obs_ci_upper`, for a new observation. They are NaN for a row that
             breaks a dependence among the columns, such as one with a level that the fit never saw.
-
-        Notes
-        -----
-        A PCR gives NaN for limits that would not hold, and the reason in ``attrs["notes"]``. The
-        interval for the mean needs every component that is not null. The one for a new observation
-        needs enough rows to fix the components, or else the cross-validated error of `PCRCV`.
+            A PCR gives NaN for limits that would not hold, and the reason in ``attrs["notes"]``.
         """
         table, _, weights, _ = self._read_weighted_rows(X, sample_weight)
         position = self._target_position(target)

@@ -1,7 +1,8 @@
 """Plots of fitted models. They need the ``plot`` extra.
 
 The model comes first, then X where rows are drawn. The flat plots use matplotlib: they take ``ax=``
-and return the axes. `scores_3d` and `deflation_3d` return a plotly figure, which can be rotated.
+and return the axes. `scores_3d` and `deflation_3d` return a plotly figure, which can be rotated:
+call its ``show()``, or ``write_html(path)``.
 """
 
 from ._components import correlation_circle, loadings, scree

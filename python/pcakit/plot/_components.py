@@ -38,19 +38,14 @@ def scree(
 
     Parameters
     ----------
-    model : fitted PCA, PCR or PCRCV
+    model, ax
+        As for `scores`.
     threshold : float, optional
         Mark this share, between 0 and 1, and the fewest components that explain more.
     cumulative : bool
         Draw the running total.
     log : bool
         Use a logarithmic scale, on which the small components can be compared.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
     """
     table = models.pca_of(model).summary()
     shares, totals = 100 * table["ratio"].to_numpy(), 100 * table["cumulative"].to_numpy()
@@ -100,19 +95,14 @@ def loadings(
 
     Parameters
     ----------
-    model : fitted PCA, PCR or PCRCV
+    model, ax
+        As for `scores`.
     components : int, str or a list of up to 7 of them, optional
-        Positions from 0, or labels such as "PC1". By default, the first two.
+        By default, the first two.
     kind, rotation
         As for `PCA.loadings`.
     variables : int, list of column labels, or None
         Show this many of those with the largest loadings; or those named; or all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
     """
     pca = models.pca_of(model)
     positions = pca._positions(range(pca.n_components_)[:2] if components is None else components)
@@ -166,18 +156,11 @@ def correlation_circle(
 
     Parameters
     ----------
-    model : fitted PCA, PCR or PCRCV
-    components : pair of int or str
-        Positions from 0, or labels such as "PC1".
+    model, components, ax
+        As for `scores`.
     variables : int, list of column labels, or None
         Draw this many of the longest arrows; or those named; or all. Other variables are dots,
         and constant ones are left out.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
     """
     pca = models.pca_of(model)
     positions = models.axes_of(pca, components, 2)

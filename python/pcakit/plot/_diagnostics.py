@@ -33,12 +33,8 @@ def vif(
         Draw a line here, and mark the bars that pass it. At least 1.
     variables : int, list of column labels, or None
         Show this many of those with the largest factors; or those named; or all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
+    ax
+        As for `scores`.
     """
     if isinstance(X, Estimator):
         raise TypeError("vif needs no model: pass X, or the result of pcakit.vif(X)")
@@ -102,17 +98,12 @@ def outliers(
 
     Parameters
     ----------
-    model : fitted PCA, PCR or PCRCV
+    model, max_points, ax
+        As for `scores`.
     X, alpha, training
         As for `PCA.outliers`.
     labels : int
         Name this many of the flagged rows, those furthest past a limit first.
-    max_points, ax
-        As for `scores`.
-
-    Returns
-    -------
-    Axes
     """
     pca, table = models.pca_of(model), models.rows_of(model, X)
     labels = models.count_of("labels", labels)

@@ -43,14 +43,8 @@ def coefficient_path(
     variables : int, list of column labels, or None
         Name this many of those with the largest standardised coefficients; or those listed; or
         all. Up to 200 others are grey.
-    target : label or position, optional
-        Which target, if there are several.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
+    target, ax
+        As for `scores`.
     """
     if not isinstance(model, ComponentRegressor):
         raise models.wrong_model(model, "PCR or PCRCV")
@@ -95,18 +89,7 @@ def coefficient_path(
 
 
 def validation(model: PCRCV, *, ax: Axes | None = None) -> Axes:
-    """The cross-validated error against the number of components, with the chosen size marked.
-
-    Parameters
-    ----------
-    model : fitted PCRCV
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
-    """
+    """A PCRCV's error against the number of components, with the chosen size marked."""
     if not isinstance(model, PCRCV):
         raise models.wrong_model(model, "PCRCV")
     errors, chosen = model.rmsep_, model.n_components_

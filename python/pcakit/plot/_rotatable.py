@@ -32,17 +32,7 @@ def scores_3d(
 ) -> Figure:
     """The scores on three components, on equal axes. Pointing at a row shows its label.
 
-    Parameters
-    ----------
-    model, X, color, max_points
-        As for `scores`.
-    components : three of int or str
-        Positions from 0, or labels such as "PC1".
-
-    Returns
-    -------
-    plotly Figure
-        Call its ``show()``, or ``write_html(path)``.
+    The parameters are as for `scores`.
     """
     pca = models.pca_of(model)
     positions = models.axes_of(pca, components, 3)
@@ -64,18 +54,8 @@ def deflation_3d(model: models.Model, X: Data, *, max_points: int | None = 3000)
     """Deflation of three columns: the cloud, the plane without PC1, and the line without PC2 too.
 
     The three are drawn around the mean in the units of X, with the principal axes, each two
-    standard deviations long. A click on the legend hides a stage.
-
-    Parameters
-    ----------
-    model : fitted PCA, PCR or PCRCV, of three columns and at least two components
-    X : array, frame or sparse matrix
-    max_points : int or None
-        As for `scores`.
-
-    Returns
-    -------
-    plotly Figure
+    standard deviations long. A click on the legend hides a stage. The model needs at least two
+    components. The parameters are as for `scores`.
     """
     pca = models.pca_of(model)
     models.require_width(pca, 3, "deflation_3d")

@@ -47,17 +47,13 @@ def scores(
     boundary : float, optional
         Draw the line on which a PCR predicts this value, with any other scores at 0.
     target : label or position, optional
-        Which target the boundary is for, if there are several.
+        Which target of the regression, if there are several.
     labels : int
         Name this many of the outermost rows.
     max_points : int or None
         Of more rows, draw a sample that keeps the outermost ones and some of every group.
     ax : matplotlib Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
     """
     positions = models.axes_of(models.pca_of(model), components, 2)
     cloud = score_cloud(model, X, color, positions, max_points)
@@ -99,10 +95,6 @@ def biplot(
         As for `scores`.
     variables : int, list of column labels, or None
         Draw this many of the longest arrows; or those named; or all.
-
-    Returns
-    -------
-    Axes
     """
     pca = models.pca_of(model)
     positions = models.axes_of(pca, components, 2)
@@ -184,23 +176,17 @@ def projection(
     max_points: int | None = 1000,
     ax: Axes | None = None,
 ) -> Axes:
-    """Points with two columns, their projections onto one component, and the principal axes.
+    """Rows of two columns, their projections onto one component, and the principal axes.
 
     Each arrow is two standard deviations long. The plot is in the units of X, stretched for a
     scaled model so that right angles look right.
 
     Parameters
     ----------
-    model : fitted PCA, PCR or PCRCV, of two columns
-    X : array, frame or sparse matrix
-    component : int or str
-        What to project onto: a position from 0, or a label such as "PC1".
-    max_points, ax
+    model, X, max_points, ax
         As for `scores`.
-
-    Returns
-    -------
-    Axes
+    component : int or str
+        What to project onto.
     """
     pca = models.pca_of(model)
     models.require_width(pca, 2, "projection")
