@@ -112,10 +112,9 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return run_for(self.n_jobs, self.missing)
 
     def _running(self, work: Callable[..., Result], *data: Data) -> Result:
-        run = run_for(self.n_jobs, self.missing)
         if not self.verbose:
-            return work(*data, run)
-        with showing_progress(run) as reporting:
+            return work(*data, self._run())
+        with showing_progress(self._run()) as reporting:
             return work(*data, reporting)
 
     def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> FitState[Model]:
@@ -143,8 +142,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     @property
     def _model(self) -> Model:
-        fit = self._fitted
-        return self._solved(fit) if fit.model is None else fit.model
+        return self._solved(self._fitted)
 
     def _solved(self, fit: FitState[Model]) -> Model:
         if fit.model is None:
@@ -187,7 +185,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """The fast path for a plain array. None means that X must go through `_read_rows`."""
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
             try:
-                return affine.apply(X, run_for(self.n_jobs, self.missing), widen)
+                return affine.apply(X, self._run(), widen)
             except (TypeError, ValueError):
                 pass  # the general path converts X, or explains what is wrong with it
         return None
@@ -215,9 +213,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """The column labels. As in scikit-learn, it exists only if they are all text."""
         labels = self._fitted.schema.columns.labels
         if labels is None or not all(isinstance(label, str) for label in labels):
-            raise AttributeError(
-                "feature_names_in_ exists only after fitting columns with text labels"
-            )
+            raise AttributeError("feature_names_in_ needs a fit of columns with text labels")
         return np.array(labels, dtype=object)
 
     @property
@@ -251,10 +247,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             self._solved(fit)
         except ValueError as error:  # a stream's first rows may not make a model yet
             if not keep:
-                raise ValueError(
-                    f"with moments=False there is nothing to save, as the rows so far make no "
-                    f"model: {error}"
-                ) from error
+                raise ValueError(f"with moments=False there is nothing to save: {error}") from error
         if keep:
             if fit.rows is None:
                 raise ValueError(f"moments=True cannot be met: {self._without_moments()}")
@@ -290,7 +283,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         if (model is None and moments is None) or (moments and moments.cols != width + targets):
             raise ValueError("the moments do not match the model")
         schema = read_schema(archive, header, width, targets)
-        params = None if model is not None else dict(header["params"])
+        params = dict(header["params"]) if model is None else None
         rows = LabelledMoments(schema, moments) if moments else None
         return FitState(schema, rows, model, params, checkpoint=rows is not None)
 
@@ -332,9 +325,8 @@ class Incremental(Estimator[Model]):
 
     def _without_moments(self) -> str:
         return (
-            f"this {type(self).__name__} has no moments of its rows. If it was loaded or "
-            "unpickled, write it with save(file, moments=True) to keep them. If its fit did not "
-            "form them, give every batch to partial_fit, the first one too, or fit on Moments"
+            f"this {type(self).__name__} has no moments. To keep them in a file, use "
+            "save(file, moments=True). If fit formed none, give every batch to partial_fit"
         )
 
     def _check_params(self) -> object:

@@ -111,12 +111,11 @@ def read_batch(
     w = None if weights is None else beside_x(weights, "sample_weight")
     if w is not None and w.columns.width != 1:
         raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
-    set_aside: tuple[Hashable, ...] = ()
     if aside is not None:
         taken.add(whole.columns.position(aside))
     if taken:
         x = x.take_columns([j for j in range(x.columns.width) if j not in taken])
-        set_aside = tuple(whole.columns.take(sorted(taken)).labels or ())
+    set_aside = tuple(whole.columns.take(sorted(taken)).labels or ()) if taken else ()
     if x.columns.width == 0:
         raise no_columns(x.rows)
 
@@ -141,7 +140,6 @@ def require_aligned(x: Table, rows: int, value: Data, name: str) -> None:
     index = value.index if isinstance(value, Table) or is_pandas(value) else None
     if index is not None and x.index is not None and not index.equals(x.index):
         raise ValueError(
-            f"X and {name} have different indexes, so their rows may not correspond. Align them, "
-            f"as with {name}.loc[X.index]. Only if the rows are known to be in the same order, "
-            f"pass {name}.to_numpy()"
+            f"X and {name} have different indexes. Align them, as with {name}.loc[X.index]. Only "
+            f"if the rows are known to be in the same order, pass {name}.to_numpy()"
         )

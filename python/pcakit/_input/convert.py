@@ -44,7 +44,8 @@ def as_table(X: Data, name: str = "X", wanted: Collection[Hashable] = ()) -> Tab
         X = _from_sequence(X, name)
 
     dimensions = dimensions_of(X)
-    if dimensions != 2 and (dimensions != 1 or name == "X") and not _has_fields(X):
+    has_fields = isinstance(X, np.ndarray) and X.dtype.names is not None
+    if dimensions != 2 and (dimensions != 1 or (name == "X" and not has_fields)):
         advice = "Reshape your data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
         if dimensions > 2:
             advice = f"If the first counts the observations, reshape it to (len({name}), -1)"
@@ -56,10 +57,6 @@ def as_table(X: Data, name: str = "X", wanted: Collection[Hashable] = ()) -> Tab
     if is_sparse(X):  # y or the weights; or X of a type that the dense route will reject
         return as_table(X.toarray() if name != "X" else np.zeros((1, 1), X.dtype), name)
     return _from_array(np.asanyarray(X), name)
-
-
-def _has_fields(X: Any) -> bool:
-    return isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.names is not None
 
 
 def _from_sequence(X: Any, name: str) -> Any:

@@ -24,10 +24,7 @@ _ROWS_EXAMINED = 1000
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _COMMA_NUMBER = re.compile(r"\s*[-+]?[\d. ]*\d(,\d+)+(\.\d+)?\s*")
 _SEPARATORS = ";\t|"
-_DUMMIES = (
-    "pd.get_dummies(X, drop_first=True), adding dummy_na=True if there are gaps, which would "
-    "otherwise count as the first level"
-)
+_DUMMIES = "pd.get_dummies(X, drop_first=True), adding dummy_na=True if there are gaps"
 
 
 class Rejected(NamedTuple):
@@ -116,29 +113,23 @@ def _text_advice(texts: list[str], cells: int) -> str:
 
 def warn_if_misread(table: Table) -> None:
     """Warn if numeric columns look like a misread file. They may be right, so it is no error."""
-    if suspicion := _sign_of_misreading(table):
-        warn(suspicion)
-
-
-def _sign_of_misreading(table: Table) -> str | None:
     labels = table.columns.labels
     if not labels or not isinstance(first := labels[0], str) or table.rows <= _HEADER_LINES:
-        return None
+        return
     if len(labels) == 1 and ";" in first:
-        return f"X has one column, {first!r}, so it may have been {_separator_advice(first)}"
-    if first in ("Unnamed: 0", ""):
+        warn(f"X has one column, {first!r}, so it may have been {_separator_advice(first)}")
+    elif first in ("Unnamed: 0", ""):
         values = table.take_columns([0]).to_doubles()[:, 0]
         if (values == np.round(values)).all() and len(np.unique(values)) == len(values):
-            return (
+            warn(
                 f"column {first!r} is used as data, but looks like the row numbers of a saved "
                 "frame. If it is, pass index_col=0 to read_csv"
             )
-    if _NUMBER.fullmatch(first) and _labels_are_a_row(table, labels):
-        return (
+    elif _labels_are_a_row(table, labels):
+        warn(
             f"the column labels {listing(labels, 4)} look like a row of the data. If the file has "
             "no header, pass header=None to read_csv"
         )
-    return None
 
 
 def _labels_are_a_row(table: Table, labels: Sequence[Hashable]) -> bool:
@@ -156,12 +147,8 @@ def _labels_are_a_row(table: Table, labels: Sequence[Hashable]) -> bool:
     return bool(((row >= 2 * low - high) & (row <= 2 * high - low)).all())
 
 
-def mostly_dropped(dropped: int, kept: int) -> bool:
-    return dropped > kept
-
-
 def warn_if_mostly_dropped(dropped: int, kept: int) -> None:
-    if mostly_dropped(dropped, kept):
+    if dropped > kept:
         warn(
             f"missing='drop' left out {dropped:,} of {dropped + kept:,} rows, so the result may "
             "not represent the data. See whether a few columns hold most of the gaps"

@@ -7,7 +7,7 @@ from typing import Any
 from .. import _core
 from .._base import DEFAULT_RUN, Data, Run
 from .batch import Batch
-from .diagnosis import mostly_dropped, warn_if_mostly_dropped
+from .diagnosis import warn_if_mostly_dropped
 from .labels import column_keys
 from .schema import Schema
 
@@ -40,7 +40,8 @@ class LabelledMoments:
     def after(self, earlier: LabelledMoments | None, owner: str, run: Run) -> LabelledMoments:
         """These rows added to any earlier ones. Warns when the dropped rows become the majority."""
         total = self if earlier is None else earlier.plus(self, owner, run)
-        if run.drop and not (earlier and mostly_dropped(*earlier.row_counts())):
+        dropped, kept = earlier.row_counts() if earlier and run.drop else (0, 0)
+        if run.drop and dropped <= kept:
             warn_if_mostly_dropped(*total.row_counts())
         return total
 

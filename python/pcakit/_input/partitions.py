@@ -54,9 +54,8 @@ def _partitions_together(collections: list[Any]) -> list[list[Any]]:
     if any(map(is_dask_array, collections)):
         if len(shuffles) > 1:
             raise ValueError(
-                "X, y and sample_weight come from separate shuffles, so their rows may not "
-                "correspond: Dask repeats a merge or shuffle for each array that is made from a "
-                "frame. Pass the frame's columns themselves, or persist() the frame first"
+                "Dask makes X, y and sample_weight by separate shuffles, so their rows may not "
+                "correspond. Pass the frame's columns, not arrays, or persist() the frame first"
             )
         # An array that was made from a frame has the partitions of the optimised frame.
         return parts if equally_many else [_partitions(c, optimise=True) for c in collections]
@@ -94,15 +93,14 @@ def partitions_of(members: Sequence[Data]) -> dict[int, list[Any]]:
 
 def collect(*members: Data) -> list[Data]:
     """The members, with the collections among them computed together."""
-    parts = partitions_of(members)
-    others = [m for m in members if m is not None and not is_dask(m)]
-    in_memory = any(not np.isscalar(m) and column_keys(m) is None for m in others)
-    if in_memory and any(_shuffles(_task_names(_partitions(members[i]))) for i in parts):
+    values = [m for m in members if not (m is None or np.isscalar(m) or column_keys(m))]
+    lazy = list(filter(is_dask, values))
+    if len(lazy) < len(values) and any(_shuffles(_task_names(_partitions(m))) for m in lazy):
         raise ValueError(
             "Dask orders the rows of a merge or shuffle anew each time, so they cannot be paired "
             "with rows in memory. Take X, y and sample_weight from one compute() of the frame"
         )
-    (computed,) = dask.compute(parts)
+    (computed,) = dask.compute(partitions_of(members))
     return [_joined(computed[i]) if i in computed else member for i, member in enumerate(members)]
 
 

@@ -49,9 +49,8 @@ class Stream(Source):
                 raise ValueError("a batch must be X, (X, y) or (X, y, sample_weight)")
             if any(isinstance(member, numbers.Number) for member in members[1:]):
                 raise ValueError(
-                    f"batch {number} holds a bare number, but a batch is X, (X, y) or (X, y, "
-                    "sample_weight), with a value for each row. If the numbers are positions, "
-                    "yield X alone; if they are column labels, pass them as y= and sample_weight="
+                    f"batch {number} holds a bare number where y or sample_weight goes. Yield X "
+                    "alone, and pass any column labels as y= and sample_weight="
                 )
             members = (*members, *shared[len(members) - 1 :])
             part = summarise_part(supervised, run, f"in batch {number}", *members)

@@ -74,10 +74,7 @@ class Table:
 
     def to_doubles(self, minus: Array | float = 0.0) -> Array:
         """A copy as one float64 array, less `minus`."""
-        if self.sparse:
-            parts = [_checked(self.parts[0]).toarray()]
-        else:
-            parts = [np.concatenate(p)[:, None] if isinstance(p, list) else p for p in self.parts]
+        parts = [_checked(p).toarray() if self.sparse else _as_matrix(p) for p in self.parts]
         whole = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         return np.asarray(np.subtract(whole, minus, dtype=float, order="C"))
 
@@ -116,11 +113,11 @@ class Table:
     def rounding_bound(self, factors: Array) -> Array:
         """For each row, Σ ε·|x|·factor over the float16 and float32 columns."""
         total, first = np.zeros(self.rows), 0
-        for part in self.parts:
-            values = np.concatenate(part)[:, None] if isinstance(part, list) else part
-            first, mine = first + values.shape[1], factors[first : first + values.shape[1]]
+        for values in map(_as_matrix, self.parts):
             if values.dtype.char in "ef":
-                total += abs(values) @ mine * float(np.finfo(values.dtype).eps)
+                epsilon = float(np.finfo(values.dtype).eps)
+                total += abs(values) @ factors[first : first + values.shape[1]] * epsilon
+            first += values.shape[1]
         return total
 
     def explain(
@@ -152,14 +149,18 @@ class Table:
                 label, advice = self.columns.keys()[j], "fill it in, or fit without it"
                 if self.index is not None and gaps[j:].all():
                     advice = (
-                        "if the file's rows end in a separator and its header does not, every "
-                        f"column is shifted, so pass index_col=False to read_csv. If not, {advice}"
+                        "if the file's rows end in a separator, every column is shifted, so pass "
+                        f"index_col=False to read_csv. If not, {advice}"
                     )
                 message = (
                     f"{name} has an empty column {label!r}, missing (NaN) in all of these "
                     f"{self.rows:,} rows; {advice}"
                 )
                 raise NonFiniteError(0, j, True, message) from None
+
+
+def _as_matrix(part: Part) -> Any:
+    return np.concatenate(part)[:, None] if isinstance(part, list) else part
 
 
 def _checked(matrix: Any) -> Any:
@@ -174,7 +175,7 @@ def _checked(matrix: Any) -> Any:
 
 def _sparse_data(matrix: Any) -> _core.Data:
     values, indices, starts = matrix.data, matrix.indices, matrix.indptr
-    if indices.dtype != starts.dtype or indices.dtype != np.int32:
+    if not indices.dtype == starts.dtype == np.int32:
         indices, starts = (np.asarray(array, np.int64) for array in (indices, starts))
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))

@@ -227,9 +227,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
         """`fit`, then `transform` of the same rows."""
         if type(X) is not np.ndarray and not source_of(X).rereadable:
-            raise ValueError(
-                "fit_transform reads the rows twice; call fit, then transform them anew"
-            )
+            raise ValueError("fit_transform reads the rows twice; call fit, then transform")
         return self.fit(X, y, sample_weight).transform(X)
 
     @cached
@@ -285,9 +283,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _labels(self) -> pd.Index[str]:
         return pd.Index(component_labels(self.n_components_))
 
-    def _label_index(self) -> pd.Index[str]:
+    def _label_index(self) -> Any:
         """A copy for a result to own. Copying an Index of text is quicker than building one."""
-        return self._labels.copy(deep=True)  # type: ignore[no-any-return]
+        return self._labels.copy(deep=True)
 
     def _positions(self, components: Components) -> list[int]:
         return component_positions(components, self.n_components_)

@@ -62,9 +62,8 @@ def _folds_from_moments(
     for train, test in _split_moments(batch, splits, run):
         fit = ScoreRegression.from_moments(train, batch.x.columns.width, options, run)
         path = fit.path()
-        centres = (fit.pca.mean, fit.pca.mean_low), fit.y_centre
-        residuals = residual_moments(test, *centres, path)
-        yield Fold(path, fit.pca.scale, *centres, test.weight, test.count, *residuals)
+        residuals = residual_moments(test, *fit.centres, path)
+        yield Fold(path, fit.pca.scale, *fit.centres, test.weight, test.count, *residuals)
 
 
 def _folds_from_rows(
@@ -77,13 +76,12 @@ def _folds_from_rows(
         fit = ScoreRegression.from_rows(train, options, run)
         path, test = fit.path(), batch.take_rows(split.test)
         sizes, targets, p = path.shape
-        centres = (fit.pca.mean, fit.pca.mean_low), fit.y_centre
-        observed = np.tile(centred_targets(test, fit.y_centre, run), sizes)
-        predicted = test.x.centred_product(centres[0], path.reshape(-1, p), run, test.weights)
+        observed = np.tile(centred_targets(test, fit.centres[1], run), sizes)
+        predicted = test.x.centred_product(fit.centres[0], path.reshape(-1, p), run, test.weights)
         held_out = _core.Moments(observed - predicted, test.weights, run)
         root = held_out.root.reshape(-1, sizes, targets).swapaxes(0, 1)
         bias = held_out.mean.reshape(sizes, targets)
-        yield Fold(path, fit.pca.scale, *centres, held_out.weight, held_out.count, root, bias)
+        yield Fold(path, fit.pca.scale, *fit.centres, held_out.weight, held_out.count, root, bias)
 
 
 def _split_moments(

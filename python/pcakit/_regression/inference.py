@@ -18,10 +18,7 @@ from .summary import Summary
 #: The robust F of k terms needs k^1.5 to be under this share of the rows. At three times as much,
 #: even HC3 rejects a fifth of true hypotheses at the 5% level.
 _ROBUST_F_ROWS = 0.5
-FEW_ROWS_NOTE = (
-    "A robust error that rests on only a few rows, as that of a rare level does, gives no test or "
-    "interval that holds, nor does a robust F that includes it."
-)
+FEW_ROWS_NOTE = "A robust error that rests on only a few rows leaves its term, and F, untested."
 
 
 class SummaryRequest(NamedTuple):
@@ -54,7 +51,7 @@ def summarise(
         unexplained = (model.residual_norms[target] / total) ** 2 if total > 0 else np.nan
         fvalue = (1 - unexplained) / unexplained * (df_resid or np.nan) / (df_model or np.nan)
 
-    noise = Noise(sigma if total > 0 and has_inverse(model.design) else np.nan)
+    noise = Noise(sigma if total > 0 and has_inverse(design) else np.nan)
     if rows is not None and power is not None:
         fvalue = np.nan
         if np.isfinite(noise.sigma):

@@ -48,8 +48,9 @@ def centred_targets(batch: Batch, centre: Centre, run: Run) -> Array:
 
 def residuals_of(model: _core.LinearModel, batch: Batch, run: Run) -> Array:
     """(n, targets). Both sides are centred first, so that a large mean of y costs no digits."""
-    fitted = batch.x.centred_product(centres_of(model)[0], model.coefficients, run, batch.weights)
-    residuals = centred_targets(batch, centres_of(model)[1], run)
+    of_x, of_y = centres_of(model)
+    fitted = batch.x.centred_product(of_x, model.coefficients, run, batch.weights)
+    residuals = centred_targets(batch, of_y, run)
     residuals -= fitted
     return residuals
 

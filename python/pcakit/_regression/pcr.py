@@ -40,13 +40,13 @@ class ComponentRegressor(Regressor[PcrModel]):
     @property
     def coef_path_(self) -> Array:
         """(k, p), or (k, targets, p): the coefficients for 1, 2, … k components."""
-        return self._by_target(self._model.path, 1)  # type: ignore[no-any-return]
+        return self._by_target(self._model.path, 1)
 
     @property
     def intercept_path_(self) -> Array:
         """(k,), or (k, targets): the intercepts that go with `coef_path_`."""
         model = self._model
-        return self._by_target(intercepts(model.path, model.pca, model.linear.centre_value), 1)  # type: ignore[no-any-return]
+        return self._by_target(intercepts(model.path, model.pca, model.linear.centre_value), 1)
 
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise_pcr(self._model, request)

@@ -73,7 +73,7 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
     def coef_se_(self) -> Array:
         """The jackknife standard error of each coefficient, from the folds' models."""
         assert self._model.jackknife is not None
-        return self._by_target(self._model.jackknife.errors[:, 1:])  # type: ignore[no-any-return]
+        return self._by_target(self._model.jackknife.errors[:, 1:])
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
         """As `PCR.fit`, for rows in memory. The splitter gets `groups`, which may name a column."""

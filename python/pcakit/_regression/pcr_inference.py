@@ -23,8 +23,7 @@ _CLEAR_EFFECT = 4
 
 
 def summarise_pcr(model: PcrModel, request: SummaryRequest) -> Summary:
-    target, cov_type = request.target, request.cov_type
-    pca, linear = model.pca, model.linear
+    target, cov_type, pca, linear = request.target, request.cov_type, model.pca, model.linear
     by_jackknife = model.jackknife is not None and cov_type == "nonrobust"
     # The jackknife tests PCR's own coefficients, which dependent columns leave well defined.
     undetermined = model.undetermined
@@ -123,7 +122,8 @@ def corrected_intervals(
 ) -> pd.DataFrame:
     """Widen or remove the least-squares intervals in `frame`, to allow for components left out."""
     sigma, degrees = residual_scale(model.linear, target)
-    if model.undetermined is not None and (model.rmsep is None or _needs_last(model, target)):
+    needs_last = (np.abs(_effects(model, target)[-1:]) > _CLEAR_EFFECT * sigma).all()
+    if model.undetermined is not None and (model.rmsep is None or needs_last):
         return frame
     frame[["mean_ci_lower", "mean_ci_upper"]] = np.nan
     cause = "Leaving components out" if model.undetermined is None else "Choosing the size by y"
@@ -148,12 +148,6 @@ def corrected_intervals(
         )
     frame["obs_ci_lower"], frame["obs_ci_upper"] = frame["mean"] - margin, frame["mean"] + margin
     return frame
-
-
-def _needs_last(model: PcrModel, target: int) -> bool:
-    """Whether the last component's effect is too large for chance to have kept it."""
-    sigma, _ = residual_scale(model.linear, target)
-    return bool((np.abs(_effects(model, target)[-1:]) > _CLEAR_EFFECT * sigma).all())
 
 
 def _effects(model: PcrModel, target: int) -> Array:

@@ -1,4 +1,4 @@
-"""ScoreRegression on principal components, and the way back to the original units."""
+"""Regression on principal components, and the way back to the original units."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class ScoreRegression(NamedTuple):
     used: Array  # the components that are not null
     directions: Array  # (used, p): the columns of R⁻¹, in the units of X
     effects: Array  # (used, targets): Qᵀy
-    residual_norms: Array  # (targets,): the norms of the residuals
+    residual_norms: Array  # (targets,)
 
     @classmethod
     def solve(cls, pca: _core.Pca, rows: _core.Moments, scores: Array, y: Array) -> ScoreRegression:
@@ -86,9 +86,10 @@ class ScoreRegression(NamedTuple):
         return cls.solve(pca, rows, root[:, :k], root[:, k:])
 
     @property
-    def y_centre(self) -> Centre:
-        targets = len(self.residual_norms)
-        return self.rows.mean[-targets:], self.rows.mean_low[-targets:]
+    def centres(self) -> tuple[Centre, Centre]:
+        """Those of X and of y."""
+        pca, rows, t = self.pca, self.rows, len(self.residual_norms)
+        return (pca.mean, pca.mean_low), (rows.mean[-t:], rows.mean_low[-t:])
 
     def path(self) -> Array:
         """(k + 1, targets, p): the coefficients for 0, 1, … k components."""
@@ -98,7 +99,7 @@ class ScoreRegression(NamedTuple):
         return steps.cumsum(axis=0, out=steps)
 
     def linear_model(self, coefficients: Array, null_directions: Array) -> _core.LinearModel:
-        pca, rows, (y_mean, y_mean_low) = self.pca, self.rows, self.y_centre
+        pca, rows, (y_mean, y_mean_low) = self.pca, self.rows, self.centres[1]
         return _core.LinearModel(
             coefficients=coefficients,
             intercept=intercepts(coefficients, pca, y_mean),

@@ -28,7 +28,7 @@ class Regressor(Estimator[Model]):
         """The model, or the linear part of it."""
         return self._model
 
-    def _by_target(self, values: Array, axis: int = 0) -> Any:
+    def _by_target(self, values: Array, axis: int = 0) -> Array:
         """The values as an attribute, without the targets' axis if y had one dimension."""
         values = self._typed(values)
         return values.squeeze(axis)[()] if self._fitted.schema.flat_target else values
@@ -36,7 +36,7 @@ class Regressor(Estimator[Model]):
     @property
     def coef_(self) -> Array:
         """(p,), or (targets, p): the coefficients, in the original units."""
-        return self._by_target(self._linear.coefficients)  # type: ignore[no-any-return]
+        return self._by_target(self._linear.coefficients)
 
     @property
     def intercept_(self) -> Any:

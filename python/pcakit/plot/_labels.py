@@ -30,14 +30,7 @@ class Labels(Artist):
 
     def add(self, ax: Axes, point: Array, text: str, color: str) -> None:
         halo = withStroke(linewidth=2.5, foreground=ax.get_facecolor(), alpha=0.85)
-        leader = {
-            "arrowstyle": "-",
-            "color": color,
-            "lw": 0.7,
-            "ls": ":",
-            "shrinkA": 0,
-            "shrinkB": 2,
-        }
+        leader = {"arrowstyle": "-", "color": color, "lw": 0.7, "ls": ":", "shrinkA": 0}
         label = ax.annotate(
             text, tuple(point), (0, 0), textcoords="offset points", arrowprops=leader
         )
