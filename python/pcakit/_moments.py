@@ -33,11 +33,7 @@ class Moments(Saveable, saved_as="Moments"):
     """The count, mean and scatter of any number of rows, in memory that does not grow with them.
 
     Moments add up (``a + b``), and stand in for their rows in every estimator and function.
-
-    Parameters
-    ----------
-    X, sample_weight, missing, n_jobs : optional
-        As for `cov`. X holds the first rows.
+    X holds the first rows, if any. The parameters are as for `cov`.
     """
 
     _state = "_rows"

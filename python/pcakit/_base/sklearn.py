@@ -152,12 +152,9 @@ class SklearnMixin:
     def set_fit_request(self, **requests: Request) -> Self:
         """Choose what scikit-learn's metadata routing passes to `fit`, and return self.
 
-        Parameters
-        ----------
-        **requests : bool, str or None
-            For `sample_weight`, or PCRCV's `groups`: whether to take it, the other name that it is
-            routed under, or None to make passing it an error. By default a regression takes
-            weights, PCA does not, and PCRCV takes groups if its splitter uses them.
+        For `sample_weight`, or PCRCV's `groups`: whether to take it, another name that it is routed
+        under, or None to make passing it an error. By default a regression takes weights, PCA does
+        not, and PCRCV takes groups if its splitter uses them.
         """
         return self._set_request("fit", requests)
 

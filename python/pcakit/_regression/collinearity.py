@@ -72,18 +72,9 @@ def gvif(
 ) -> pd.DataFrame:
     """Fox and Monette's generalised VIF, for terms of several columns such as a factor's dummies.
 
-    Parameters
-    ----------
-    X, missing, n_jobs
-        As for `vif`.
-    groups : dict of {term: column labels}
-        Any other column is a term of its own.
-
-    Returns
-    -------
-    DataFrame
-        For each term: `gvif`, its number of columns `df`, and `adjusted` = gvif^(1 / 2df), which
-        compares with the square root of a VIF.
+    `groups` maps each term to its column labels, and any other column is a term of its own. The
+    other parameters are as for `vif`. Each term gets `gvif`, its number of columns `df`, and
+    `adjusted` = gvif^(1 / 2df), which compares with the square root of a VIF.
     """
     moments, columns, run = _read(X, missing, n_jobs)
     terms = []
@@ -120,20 +111,11 @@ def collinearity(
     """Belsley's condition indices and variance-decomposition proportions.
 
     A row with an index above about 30 is a near dependence among the columns whose proportions in
-    it are above about 0.5.
+    it are above about 0.5. There is a row for each singular value: `condition_index`, then each
+    column's proportion.
 
-    Parameters
-    ----------
-    X, missing, n_jobs
-        As for `vif`.
-    center : bool
-        Centre the columns. By default they stay as they are, beside a column of ones called
-        ``const``, as Belsley advises.
-
-    Returns
-    -------
-    DataFrame
-        One row for each singular value: `condition_index`, then each column's proportion.
+    Unless `center`, the columns stay as they are, beside a column of ones called ``const``, as
+    Belsley advises. The other parameters are as for `vif`.
     """
     moments, columns, run = _read(X, missing, n_jobs)
     root, labels = moments.root, columns.keys()

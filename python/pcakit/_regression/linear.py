@@ -17,13 +17,7 @@ class LinearRegression(
     """Least squares, accurate for columns of any units, means and collinearity.
 
     Columns that are linear combinations of others get the minimum-norm solution, and a
-    `CollinearityWarning` names them.
-
-    Parameters
-    ----------
-    fit_intercept : bool
-    missing, n_jobs, verbose
-        As for `PCA`.
+    `CollinearityWarning` names them. `missing`, `n_jobs` and `verbose` are as for `PCA`.
 
     Examples
     --------

@@ -88,11 +88,8 @@ class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
     """Principal-component regression: least squares on the leading components of X.
 
     Every coefficient and intercept is in the original units, whether or not X is scaled.
-
-    Parameters
-    ----------
-    n_components, scale, missing, n_jobs, verbose
-        As for `PCA`. With all components, at most one for each row, the fit is least squares.
+    With all components, at most one for each row, the fit is least squares. The parameters are as
+    for `PCA`.
 
     Examples
     --------

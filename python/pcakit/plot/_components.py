@@ -38,8 +38,6 @@ def scree(
 
     Parameters
     ----------
-    model, ax
-        As for `scores`.
     threshold : float, optional
         Mark this share, between 0 and 1, and the fewest components that explain more.
     cumulative : bool
@@ -91,18 +89,14 @@ def loadings(
     variables: Variables = 20,
     ax: Axes | None = None,
 ) -> Axes:
-    """The loadings as bars, or as curves over the columns if more than 50 variables are shown.
+    """The loadings as bars, or as curves over the columns if more than 50 `variables` are shown.
 
     Parameters
     ----------
-    model, ax
-        As for `scores`.
     components : int, str or a list of up to 7 of them, optional
         By default, the first two.
     kind, rotation
         As for `PCA.loadings`.
-    variables : int, list of column labels, or None
-        Show this many of those with the largest loadings; or those named; or all.
     """
     pca = models.pca_of(model)
     positions = pca._positions(range(pca.n_components_)[:2] if components is None else components)
@@ -153,14 +147,7 @@ def correlation_circle(
     """Each variable's correlations with two components, inside the unit circle.
 
     An arrow that reaches the circle is a variable that the two components explain in full.
-
-    Parameters
-    ----------
-    model, components, ax
-        As for `scores`.
-    variables : int, list of column labels, or None
-        Draw this many of the longest arrows; or those named; or all. Other variables are dots,
-        and constant ones are left out.
+    `variables` chooses the arrows. Other variables are dots, and constant ones are left out.
     """
     pca = models.pca_of(model)
     positions = models.axes_of(pca, components, 2)

@@ -31,10 +31,6 @@ def vif(
         A term of several columns is drawn as gvif^(1 / df), which compares with a VIF.
     threshold : float
         Draw a line here, and mark the bars that pass it. At least 1.
-    variables : int, list of column labels, or None
-        Show this many of those with the largest factors; or those named; or all.
-    ax
-        As for `scores`.
     """
     if isinstance(X, Estimator):
         raise TypeError("vif needs no model: pass X, or the result of pcakit.vif(X)")
@@ -98,8 +94,6 @@ def outliers(
 
     Parameters
     ----------
-    model, max_points, ax
-        As for `scores`.
     X, alpha, training
         As for `PCA.outliers`.
     labels : int

@@ -16,7 +16,6 @@ from ._style import wording
 #: A PCA, or a PCR or PCRCV, whose `pca_` is drawn.
 Model: TypeAlias = PCA | ComponentRegressor
 
-#: How many variables to show, the most prominent first; or their labels; or None for all.
 Variables: TypeAlias = int | Iterable[Hashable] | None
 
 

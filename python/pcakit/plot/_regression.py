@@ -40,11 +40,9 @@ def coefficient_path(
         to least squares, and the model's own size is marked.
     standardize : bool
         Multiply each coefficient by its column's standard deviation, so that they compare.
-    variables : int, list of column labels, or None
-        Name this many of those with the largest standardised coefficients; or those listed; or
-        all. Up to 200 others are grey.
-    target, ax
-        As for `scores`.
+    variables
+        Those to name, by default with the largest standardised coefficients. Up to 200 others
+        are grey.
     """
     if not isinstance(model, ComponentRegressor):
         raise models.wrong_model(model, "PCR or PCRCV")

@@ -88,13 +88,7 @@ def biplot(
 
     A row that lies far along an arrow is high in that variable. The arrows are the weights, all
     stretched alike to fit the points; if the model whitens, each axis's deviation goes into them.
-
-    Parameters
-    ----------
-    model, X, color, components, labels, max_points, ax
-        As for `scores`.
-    variables : int, list of column labels, or None
-        Draw this many of the longest arrows; or those named; or all.
+    `variables` chooses the arrows. The other parameters are as for `scores`.
     """
     pca = models.pca_of(model)
     positions = models.axes_of(pca, components, 2)
@@ -176,17 +170,10 @@ def projection(
     max_points: int | None = 1000,
     ax: Axes | None = None,
 ) -> Axes:
-    """Rows of two columns, their projections onto one component, and the principal axes.
+    """Rows of two columns, their projections onto `component`, and the principal axes.
 
     Each arrow is two standard deviations long. The plot is in the units of X, stretched for a
-    scaled model so that right angles look right.
-
-    Parameters
-    ----------
-    model, X, max_points, ax
-        As for `scores`.
-    component : int or str
-        What to project onto.
+    scaled model so that right angles look right. The other parameters are as for `scores`.
     """
     pca = models.pca_of(model)
     models.require_width(pca, 2, "projection")
