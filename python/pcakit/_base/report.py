@@ -12,20 +12,10 @@ from .. import _core
 class Report:
     """How a fit was computed.
 
-    Attributes
-    ----------
-    solver : str
-        The route. Hand-overs are joined by " -> ".
-    passes : int
-        Reads of the data (of each batch, for a stream).
-    threads : int
-    instruction_set : str
-    rows_dropped : int
-        Rows left out by ``missing="drop"``.
-    residual : float or None
-        PCA: the estimate of max ‖Cv - λv‖ / λ₁ that was checked.
-    condition : float or None
-        Least squares: the Frobenius condition number of the centred, scaled, independent columns.
+    `solver` is the route, with hand-overs joined by " -> ", and `passes` counts reads of the data
+    (of each batch, for a stream). PCA's `residual` is the estimate of max ‖Cv - λv‖ / λ₁ that was
+    checked. Least squares' `condition` is the Frobenius condition number of the centred, scaled,
+    independent columns.
     """
 
     solver: str

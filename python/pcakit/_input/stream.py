@@ -72,9 +72,8 @@ def is_stream(X: Data) -> bool:
             return False
         if _may_be_images(X):
             raise ValueError(
-                f"X is a list of arrays that together have three dimensions, {np.shape(X)}. "
-                "If they are batches of rows, pass iter(X). If each is one observation, such as an "
-                "image, pass np.reshape(X, (len(X), -1))"
+                f"X is a list of arrays with three dimensions, {np.shape(X)}. For batches of rows, "
+                "pass iter(X). For images or other observations, pass np.reshape(X, (len(X), -1))"
             )
         return True
     in_memory = hasattr(X, "shape") or isinstance(X, (str, bytes, dict)) or hasattr(X, "__array__")

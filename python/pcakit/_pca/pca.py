@@ -206,16 +206,14 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         For a stream it is an iterator of those, and for a Dask collection a lazy one.
         """
         container = output_container(self)
-        if (
-            container == "default"
-            and (scores := self._apply_to_array(self._encoder, X)) is not None
-        ):
+        plain = container == "default"
+        if plain and (scores := self._apply_to_array(self._encoder, X)) is not None:
             return scores
         if (lazy := self._map_lazily(X, "transform")) is not None:
             return lazy
         table = self._read_rows(X)
         scores = table.apply(self._encoder, self._run(), widen=False)
-        if container == "default":
+        if plain:
             return scores
         names = self.get_feature_names_out().tolist()
         if container == "polars":
@@ -372,7 +370,6 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
         Parameters
         ----------
-        X : rows in memory
         alpha : float
             The chance that an ordinary, normally distributed row is flagged. The two limits
             share it.

@@ -125,22 +125,11 @@ class Regressor(Estimator[Model]):
     ) -> pd.DataFrame:
         """Predictions with their confidence and prediction intervals, at level 1 - alpha.
 
-        Parameters
-        ----------
-        X : rows in memory
-        alpha : float
-        sample_weight : array or column label, optional
-            The new rows' weights: a row's noise has variance σ² / weight.
-        target : label or position, optional
-            Which target, if there are several.
-
-        Returns
-        -------
-        DataFrame
-            `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean at each row;
-            `obs_ci_lower` and `obs_ci_upper`, for a new observation. They are NaN for a row that
-            breaks a dependence among the columns, such as one with a level that the fit never saw.
-            A PCR gives NaN for limits that would not hold, and the reason in ``attrs["notes"]``.
+        The columns are `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean; and
+        `obs_ci_lower` and `obs_ci_upper`, for a new observation of variance σ² / `sample_weight`.
+        They are NaN for a row that breaks a dependence among the columns, such as one with a level
+        that the fit never saw. A PCR gives NaN for limits that would not hold, and the reason in
+        ``attrs["notes"]``. `target` is as for `summary`.
         """
         table, _, weights, _ = self._read_weighted_rows(X, sample_weight)
         position = self._target_position(target)

@@ -91,13 +91,8 @@ def outliers(
 
     A model that kept every component leaves no residual, so T² is drawn against the row's position.
     An axis turns logarithmic beyond its limit if a row is more than 10 times past it.
-
-    Parameters
-    ----------
-    X, alpha, training
-        As for `PCA.outliers`.
-    labels : int
-        Name this many of the flagged rows, those furthest past a limit first.
+    `labels` names that many flagged rows, those furthest past a limit first. `alpha` and `training`
+    are as for `PCA.outliers`.
     """
     pca, table = models.pca_of(model), models.rows_of(model, X)
     labels = models.count_of("labels", labels)
