@@ -17,6 +17,9 @@ from .labels import column_keys
 from .schema import Schema
 from .table import Table
 
+#: Weights are examined this many at a time, so that the temporaries stay in the cache.
+_BLOCK = 1 << 15
+
 
 class Batch(NamedTuple):
     """Rows in memory. Those of weight 0 are never read, so they may hold anything."""
@@ -121,10 +124,15 @@ def read_batch(
 
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
     values = w.to_doubles().ravel() if w else None
-    fractional = values is not None and (values > 1).any() and (np.floor(values) < values).any()
+    fractional = values is not None and _are_fractional_counts(values)
     targets = target.columns if target else None
-    schema = Schema(x.columns, x.float32, targets, flat, set_aside, bool(fractional))
+    schema = Schema(x.columns, x.float32, targets, flat, set_aside, fractional)
     return Batch(x, target, values, schema)
+
+
+def _are_fractional_counts(weights: Array) -> bool:
+    blocks = (weights[top : top + _BLOCK] for top in range(0, len(weights), _BLOCK))
+    return any((np.floor(w) < w).any() for w in blocks) and bool((weights > 1).any())
 
 
 def _is_flat(y: Data) -> bool:
