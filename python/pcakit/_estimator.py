@@ -57,7 +57,7 @@ class FitState(Generic[Model]):
     rows: LabelledMoments | None  # None if the fit did not form moments
     model: Model | None  # None until the rows from partial_fit are first needed
     params: Any = None  # the estimator's parameters at the last partial_fit, for solving later
-    checkpoint: bool = False  # it came from partial_fit, so it is saved with its moments
+    checkpoint: bool = False  # from partial_fit or a file with moments, so it is saved with them
     cache: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def replaced(self, **changes: Any) -> FitState[Model]:
@@ -94,7 +94,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         raise NotImplementedError
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Fit the model afresh. If that fails or is interrupted, the model stays as it was.
+        """Fit afresh, and return self. If that fails or is interrupted, the model stays as it was.
 
         Parameters
         ----------
@@ -104,10 +104,6 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             The target(s) of a regression. PCA ignores it.
         sample_weight : array or column label, optional
             One non-negative weight for each row.
-
-        Returns
-        -------
-        self
         """
         self._fit = self._running(self._new_fit, X, y, sample_weight)
         return self
@@ -116,10 +112,9 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return run_for(self.n_jobs, self.missing)
 
     def _running(self, work: Callable[..., Result], *data: Data) -> Result:
-        run = run_for(self.n_jobs, self.missing)
         if not self.verbose:
-            return work(*data, run)
-        with showing_progress(run) as reporting:
+            return work(*data, self._run())
+        with showing_progress(self._run()) as reporting:
             return work(*data, reporting)
 
     def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> FitState[Model]:
@@ -147,8 +142,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     @property
     def _model(self) -> Model:
-        fit = self._fitted
-        return self._solved(fit) if fit.model is None else fit.model
+        return self._solved(self._fitted)
 
     def _solved(self, fit: FitState[Model]) -> Model:
         if fit.model is None:
@@ -191,7 +185,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """The fast path for a plain array. None means that X must go through `_read_rows`."""
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
             try:
-                return affine.apply(X, run_for(self.n_jobs, self.missing), widen)
+                return affine.apply(X, self._run(), widen)
             except (TypeError, ValueError):
                 pass  # the general path converts X, or explains what is wrong with it
         return None
@@ -219,9 +213,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """The column labels. As in scikit-learn, it exists only if they are all text."""
         labels = self._fitted.schema.columns.labels
         if labels is None or not all(isinstance(label, str) for label in labels):
-            raise AttributeError(
-                "feature_names_in_ exists only after fitting columns with text labels"
-            )
+            raise AttributeError("feature_names_in_ needs a fit of columns with text labels")
         return np.array(labels, dtype=object)
 
     @property
@@ -255,10 +247,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             self._solved(fit)
         except ValueError as error:  # a stream's first rows may not make a model yet
             if not keep:
-                raise ValueError(
-                    f"with moments=False there is nothing to save, as the rows so far make no "
-                    f"model: {error}"
-                ) from error
+                raise ValueError(f"with moments=False there is nothing to save: {error}") from error
         if keep:
             if fit.rows is None:
                 raise ValueError(f"moments=True cannot be met: {self._without_moments()}")
@@ -269,7 +258,6 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return {
             "params": {name: _plain(value) for name, value in params.items()},
             "solved": fit.model is not None,
-            "checkpoint": keep and fit.checkpoint,
             "output": vars(self).get("_sklearn_output_config"),
             **write_schema(fit.schema, archive),
         }
@@ -295,10 +283,9 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         if (model is None and moments is None) or (moments and moments.cols != width + targets):
             raise ValueError("the moments do not match the model")
         schema = read_schema(archive, header, width, targets)
-        params = None if model is not None else dict(header["params"])
-        checkpoint = moments is not None and (model is None or bool(header.get("checkpoint")))
+        params = dict(header["params"]) if model is None else None
         rows = LabelledMoments(schema, moments) if moments else None
-        return FitState(schema, rows, model, params, checkpoint)
+        return FitState(schema, rows, model, params, checkpoint=rows is not None)
 
 
 def _plain(value: Any) -> Any:
@@ -313,8 +300,7 @@ class Incremental(Estimator[Model]):
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add rows. The model is then that of `fit` on all rows so far, whatever the batch sizes.
 
-        It is solved when it is next used, so many small calls are cheap. The parameters are as for
-        `fit`. If the call fails or is interrupted, the model stays as it was.
+        It is solved when it is next used, so many small calls are cheap. All else is as for `fit`.
         """
         self._running(self._add_rows, X, y, sample_weight)
         return self
@@ -339,9 +325,8 @@ class Incremental(Estimator[Model]):
 
     def _without_moments(self) -> str:
         return (
-            f"this {type(self).__name__} has no moments of its rows. If it was loaded or "
-            "unpickled, write it with save(file, moments=True) to keep them. If its fit did not "
-            "form them, give every batch to partial_fit, the first one too, or fit on Moments"
+            f"this {type(self).__name__} has no moments. To keep them in a file, use "
+            "save(file, moments=True). If fit formed none, give every batch to partial_fit"
         )
 
     def _check_params(self) -> object:

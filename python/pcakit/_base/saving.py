@@ -84,7 +84,8 @@ class Saveable:
             left open.
         moments : bool, optional
             Whether a model keeps the moments of its rows, which `partial_fit` needs to continue
-            it. By default, as in a pickle, it does only if its last fit was `partial_fit`.
+            it. By default, as in a pickle, it does if it came from `partial_fit`, or from a file
+            that had them.
         """
         archive = self._to_archive(None if moments is None else flag("moments", moments))
         if isinstance(file, _PATH):
@@ -96,19 +97,8 @@ class Saveable:
 def load(path: str | os.PathLike[str] | IO[bytes]) -> Any:
     """Read a model or `Moments` that Python or C++ saved. No code in the file is run.
 
-    Parameters
-    ----------
-    path : str, path-like or binary file object
-        A file object is read to its end, and left open.
-
-    Returns
-    -------
-    PCA, LinearRegression, PCR, PCRCV or Moments
-
-    Raises
-    ------
-    FormatError
-        If the file is truncated, corrupt or from a newer release.
+    `path` may be a binary file object, which is read to its end and left open. Raises `FormatError`
+    if the file is truncated, corrupt or from a newer release.
     """
     if isinstance(path, _PATH):
         archive = _core.Archive.read(path)

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns, warn
+from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns
 from .convert import as_table
 from .diagnosis import warn_if_misread
 from .kinds import dimensions_of, is_dask, is_pandas
 from .labels import column_keys
 from .schema import Schema
 from .table import Table
+
+#: Weights are examined this many at a time, so that the temporaries stay in the cache.
+_BLOCK = 1 << 15
 
 
 class Batch(NamedTuple):
@@ -71,15 +74,16 @@ def read_batch(
 ) -> Batch:
     """Match y and the weights to X. If they name columns of X, those are taken out of it.
 
-    `alone` says that X is no part of a stream, so a bare number may be every row's weight.
+    A number is every row's weight, unless it is an integer among X's labels. If X is not `alone`
+    but part of a stream, and has labels, an integer must be one of them.
     `aside` names one more column to take out.
     """
     named: list[Hashable] = []
-    if type(X) is not np.ndarray:
-        if is_dask(X):
-            from .partitions import collect
+    if is_dask(X) or (supervised and is_dask(y)) or (weights is not None and is_dask(weights)):
+        from .partitions import collect
 
-            X, y, weights = collect(X, y if supervised else None, weights)
+        X, y, weights = collect(X, y if supervised else None, weights)
+    if type(X) is not np.ndarray:
         named = [key for v in (y, weights) if v is not None for key in column_keys(v) or ()]
     x = as_table(X, "X", named)
     if x.columns.labels is not None:
@@ -104,35 +108,31 @@ def read_batch(
         return Table(parts, whole.columns.take(positions), whole.index)
 
     target = beside_x(y, "y") if supervised else None
-    if weights is not None and alone and isinstance(weights, numbers.Real):
-        weights = _bare_weight(weights, x, by_position=bool(taken))
+    is_label = x.columns.labels and is_integer(weights) and (x.columns.find(weights) or not alone)
+    if weights is not None and not is_label and isinstance(weights, numbers.Real):
+        weights = np.full(x.rows, float(weights))
     w = None if weights is None else beside_x(weights, "sample_weight")
     if w is not None and w.columns.width != 1:
         raise ValueError(f"sample_weight must be one column, but has {w.columns.width}")
-    set_aside: tuple[Hashable, ...] = ()
     if aside is not None:
         taken.add(whole.columns.position(aside))
     if taken:
         x = x.take_columns([j for j in range(x.columns.width) if j not in taken])
-        set_aside = tuple(whole.columns.take(sorted(taken)).labels or ())
+    set_aside = tuple(whole.columns.take(sorted(taken)).labels or ()) if taken else ()
     if x.columns.width == 0:
         raise no_columns(x.rows)
 
     flat = target is not None and target.columns.width == 1 and _is_flat(y)
-    schema = Schema(x.columns, x.float32, target.columns if target else None, flat, set_aside)
-    return Batch(x, target, w.to_doubles().ravel() if w else None, schema)
+    values = w.to_doubles().ravel() if w else None
+    fractional = values is not None and _are_fractional_counts(values)
+    targets = target.columns if target else None
+    schema = Schema(x.columns, x.float32, targets, flat, set_aside, fractional)
+    return Batch(x, target, values, schema)
 
 
-def _bare_weight(number: Any, x: Table, by_position: bool) -> Data:
-    """An integer that names a column stays as it is. Any other number is every row's weight."""
-    if not is_integer(number) or not x.columns.find(number):
-        return np.full(x.rows, float(number))
-    if x.columns.labels is None and not by_position:
-        warn(
-            f"sample_weight={number} is read as the position of a column of X. To give every row "
-            f"that weight, pass {float(number)}"
-        )
-    return number
+def _are_fractional_counts(weights: Array) -> bool:
+    blocks = (weights[top : top + _BLOCK] for top in range(0, len(weights), _BLOCK))
+    return any((np.floor(w) < w).any() for w in blocks) and bool((weights > 1).any())
 
 
 def _is_flat(y: Data) -> bool:
@@ -148,7 +148,6 @@ def require_aligned(x: Table, rows: int, value: Data, name: str) -> None:
     index = value.index if isinstance(value, Table) or is_pandas(value) else None
     if index is not None and x.index is not None and not index.equals(x.index):
         raise ValueError(
-            f"X and {name} have different indexes, so their rows may not correspond. Align them, "
-            f"as with {name}.loc[X.index]. Only if the rows are known to be in the same order, "
-            f"pass {name}.to_numpy()"
+            f"X and {name} have different indexes. Align them, as with {name}.loc[X.index]. Only "
+            f"if the rows are known to be in the same order, pass {name}.to_numpy()"
         )

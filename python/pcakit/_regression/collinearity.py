@@ -45,10 +45,8 @@ def vif(
         Without a column of ones.
     center : bool
         Give those regressions an intercept. Without one, a large mean looks like collinearity.
-    missing : {"raise", "drop"}
-        What to do with a row that has a missing value.
-    n_jobs : int, optional
-        The most threads to use.
+    missing, n_jobs
+        As for `PCA`.
 
     Returns
     -------
@@ -74,18 +72,9 @@ def gvif(
 ) -> pd.DataFrame:
     """Fox and Monette's generalised VIF, for terms of several columns such as a factor's dummies.
 
-    Parameters
-    ----------
-    X, missing, n_jobs
-        As for `vif`.
-    groups : dict of {term: column labels}
-        Any other column is a term of its own.
-
-    Returns
-    -------
-    DataFrame
-        For each term: `gvif`, its number of columns `df`, and `adjusted` = gvif^(1 / 2df), which
-        compares with the square root of a VIF.
+    `groups` maps each term to its column labels, and any other column is a term of its own. The
+    other parameters are as for `vif`. Each term gets `gvif`, its number of columns `df`, and
+    `adjusted` = gvif^(1 / 2df), which compares with the square root of a VIF.
     """
     moments, columns, run = _read(X, missing, n_jobs)
     terms = []
@@ -122,20 +111,11 @@ def collinearity(
     """Belsley's condition indices and variance-decomposition proportions.
 
     A row with an index above about 30 is a near dependence among the columns whose proportions in
-    it are above about 0.5.
+    it are above about 0.5. There is a row for each singular value: `condition_index`, then each
+    column's proportion.
 
-    Parameters
-    ----------
-    X, missing, n_jobs
-        As for `vif`.
-    center : bool
-        Centre the columns. By default they stay as they are, beside a column of ones called
-        ``const``, as Belsley advises.
-
-    Returns
-    -------
-    DataFrame
-        One row for each singular value: `condition_index`, then each column's proportion.
+    Unless `center`, the columns stay as they are, beside a column of ones called ``const``, as
+    Belsley advises. The other parameters are as for `vif`.
     """
     moments, columns, run = _read(X, missing, n_jobs)
     root, labels = moments.root, columns.keys()
@@ -165,18 +145,8 @@ def drop_collinear(
     """Drop the column with the highest VIF, again and again, until none is above `threshold`.
 
     The data is read once. Constant columns go too, and of columns that tie, the last goes.
-
-    Parameters
-    ----------
-    X, missing, n_jobs
-        As for `vif`.
-    threshold : float
-        At least 1.
-
-    Returns
-    -------
-    list
-        The labels of the columns to keep, or their positions if they have none.
+    Returns the labels of the columns to keep, or their positions if they have none. The other
+    parameters are as for `vif`.
     """
     if not threshold >= 1:
         raise ValueError(f"threshold must be at least 1, the smallest VIF, not {threshold!r}")

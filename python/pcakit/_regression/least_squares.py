@@ -8,6 +8,9 @@ from .. import _core
 from .._base import Array, Centre, Run
 from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
 
+#: The error allowed in a new row, in units of ε: four roundings, as in dividing by a sum.
+_ROUNDINGS = 2
+
 
 def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
     """The estimate of σ, and its degrees of freedom."""
@@ -45,8 +48,9 @@ def centred_targets(batch: Batch, centre: Centre, run: Run) -> Array:
 
 def residuals_of(model: _core.LinearModel, batch: Batch, run: Run) -> Array:
     """(n, targets). Both sides are centred first, so that a large mean of y costs no digits."""
-    fitted = batch.x.centred_product(centres_of(model)[0], model.coefficients, run, batch.weights)
-    residuals = centred_targets(batch, centres_of(model)[1], run)
+    of_x, of_y = centres_of(model)
+    fitted = batch.x.centred_product(of_x, model.coefficients, run, batch.weights)
+    residuals = centred_targets(batch, of_y, run)
     residuals -= fitted
     return residuals
 
@@ -105,7 +109,9 @@ def leverages_of(model: _core.LinearModel, table: Table, run: Run) -> Array:
         breaches = table.centred_product(centres_of(model)[0], null, run)
         # A distant row is a combination of the fit's rows with large factors, which multiply their
         # rounding errors too.
-        leverages[lengths(breaches) > np.sqrt(1 + model.weight * leverages)] = np.nan
+        excess = lengths(breaches) - np.sqrt(1 + model.weight * leverages)
+        if (excess > 0).any():  # the new rows may be stored in fewer digits than the fit's were
+            leverages[excess > _ROUNDINGS * table.rounding_bound(lengths(null.T))] = np.nan
     return leverages
 
 

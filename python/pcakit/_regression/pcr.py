@@ -40,13 +40,13 @@ class ComponentRegressor(Regressor[PcrModel]):
     @property
     def coef_path_(self) -> Array:
         """(k, p), or (k, targets, p): the coefficients for 1, 2, … k components."""
-        return self._by_target(self._model.path, 1)  # type: ignore[no-any-return]
+        return self._by_target(self._model.path, 1)
 
     @property
     def intercept_path_(self) -> Array:
         """(k,), or (k, targets): the intercepts that go with `coef_path_`."""
         model = self._model
-        return self._by_target(intercepts(model.path, model.pca, model.linear.centre_value), 1)  # type: ignore[no-any-return]
+        return self._by_target(intercepts(model.path, model.pca, model.linear.centre_value), 1)
 
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise_pcr(self._model, request)
@@ -88,19 +88,8 @@ class PCR(ComponentRegressor, Incremental[PcrModel], saved_as="PCR"):
     """Principal-component regression: least squares on the leading components of X.
 
     Every coefficient and intercept is in the original units, whether or not X is scaled.
-
-    Parameters
-    ----------
-    n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
-        As for `PCA`. With all of them, at most one for each row, the fit is that of least squares.
-    scale : bool
-        Divide each column by its standard deviation before the PCA.
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of a fit, and get NaN predictions.
-    n_jobs : int, optional
-        The most threads to use.
-    verbose : bool
-        Show a progress bar during long fits.
+    With all components, at most one for each row, the fit is least squares. The parameters are as
+    for `PCA`.
 
     Examples
     --------

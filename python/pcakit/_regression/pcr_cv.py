@@ -37,17 +37,13 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
     ----------
     max_components : int, optional
         The largest size to try. By default, as many as the smallest training set allows.
-    scale : bool
-        Divide each column by its standard deviation before the PCA.
     cv : int, "loo", a scikit-learn splitter, or (train, test) pairs
         An integer means that many folds of consecutive rows, as `KFold`.
     rule : {"min", "onesigma"}
         Take the size with the lowest RMSEP, or the smallest whose RMSEP is within one standard
         error of it.
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of their folds, which count all rows.
-    n_jobs : int, optional
-        The most threads to use.
+    scale, missing, n_jobs
+        As for `PCA`. The folds count all rows, even those that are dropped.
     """
 
     def __init__(
@@ -77,7 +73,7 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
     def coef_se_(self) -> Array:
         """The jackknife standard error of each coefficient, from the folds' models."""
         assert self._model.jackknife is not None
-        return self._by_target(self._model.jackknife.errors[:, 1:])  # type: ignore[no-any-return]
+        return self._by_target(self._model.jackknife.errors[:, 1:])
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
         """As `PCR.fit`, for rows in memory. The splitter gets `groups`, which may name a column."""

@@ -31,14 +31,6 @@ def vif(
         A term of several columns is drawn as gvif^(1 / df), which compares with a VIF.
     threshold : float
         Draw a line here, and mark the bars that pass it. At least 1.
-    variables : int, list of column labels, or None
-        Show this many of those with the largest factors; or those named; or all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
     """
     if isinstance(X, Estimator):
         raise TypeError("vif needs no model: pass X, or the result of pcakit.vif(X)")
@@ -99,20 +91,8 @@ def outliers(
 
     A model that kept every component leaves no residual, so T² is drawn against the row's position.
     An axis turns logarithmic beyond its limit if a row is more than 10 times past it.
-
-    Parameters
-    ----------
-    model : fitted PCA, PCR or PCRCV
-    X, alpha, training
-        As for `PCA.outliers`.
-    labels : int
-        Name this many of the flagged rows, those furthest past a limit first.
-    max_points, ax
-        As for `scores`.
-
-    Returns
-    -------
-    Axes
+    `labels` names that many flagged rows, those furthest past a limit first. `alpha` and `training`
+    are as for `PCA.outliers`.
     """
     pca, table = models.pca_of(model), models.rows_of(model, X)
     labels = models.count_of("labels", labels)
