@@ -7,7 +7,6 @@
 #include "kernels/simd.hpp"
 #include "runtime/common.hpp"
 #include "runtime/matrices.hpp"
-#include "runtime/range.hpp"
 
 namespace pcakit {
 

@@ -3,7 +3,6 @@
 #include <Eigen/Eigenvalues>
 #include <numeric>
 
-#include "linalg/products.hpp"
 #include "linalg/secular.hpp"
 #include "runtime/matrices.hpp"
 

@@ -38,9 +38,8 @@ class ContiguousMatrix {
     const auto add = [&](const auto& band) {
       for_each_group(k, [&](Index j, auto count) {
         constexpr int kCount = decltype(count)::value;
-        rows_are_lines() != transpose
-            ? add_along<kCount>(band, w.from(0, j), c.from(0, j))
-            : add_across<kCount>(band, w.from(0, j), c.from(0, j));
+        rows_are_lines() != transpose ? add_along<kCount>(band, w.from(0, j), c.from(0, j))
+                                      : add_across<kCount>(band, w.from(0, j), c.from(0, j));
       });
     };
     const T* centre = rounded_.centre().data();
