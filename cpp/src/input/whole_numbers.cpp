@@ -9,7 +9,7 @@ namespace {
 template <class X>
 X size_if_whole(X x) {
   const X size = x < 0 ? -x : x, nearest = (size + 0x1p52) - 0x1p52;
-  return (nearest == size) | (size >= 0x1p52) ? size : X{} + kInfinity;
+  return ((nearest == size) | (size >= 0x1p52)) ? size : X{} + kInfinity;
 }
 
 /// Strikes out candidates as it meets their fractions. Any number of threads may look at once.
