@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from reference import columns
 from scipy import ndimage, sparse
 
-from pcakit import PCR, LinearRegression, vif
+from pcakit import PCA, PCR, LinearRegression, vif
 
 pytestmark = pytest.mark.filterwarnings("ignore::pcakit.CollinearityWarning")
 
@@ -232,3 +232,13 @@ def test_half_precision_shares_are_dependent():
     rng = np.random.default_rng(0)
     shares = rng.dirichlet(np.ones(5), 2000).astype("f2")
     assert LinearRegression().fit(shares, rng.normal(size=2000)).rank_ == 4
+
+
+def test_the_null_components_do_not_depend_on_the_route():
+    rng = np.random.default_rng(280)
+    X = rng.normal(size=(20, 3)) @ rng.normal(size=(3, 40))
+    X[:, : rng.integers(1, 20)] += 10.0 ** rng.integers(2, 7)
+    X[:, -6:] += rng.normal(size=(20, 6)) * 10.0 ** -rng.integers(1, 7)
+    X = X.astype("f4")
+    fits = [PCA(14, svd_solver=s, whiten=True).fit(X) for s in ("auto", "lanczos", "full")]
+    assert len({fit.transform(X).any(axis=0).sum() for fit in fits}) == 1

@@ -24,6 +24,16 @@ Archive archive_of(const Model& model) {
   return archive;
 }
 
+TEST(a_wide_regression_is_saved_without_its_scatter) {
+  const Matrix x = noise(12, 30), y = noise(12, 1, 1);
+  const LinearModel model = fit_least_squares(x, y);
+  CHECK(model.design.inverse_root.cols() == 11);
+  Archive archive;
+  put(archive, model);
+  const LinearModel loaded = get_linear_model(archive);
+  CHECK(loaded.design.inverse_root.size() == 0 && loaded.coefficients == model.coefficients);
+}
+
 TEST(saved_models_load_with_the_same_bits) {
   const Folder folder;
   const fs::path file = folder.path / "model";

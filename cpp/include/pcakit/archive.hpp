@@ -27,6 +27,7 @@ PCAKIT_API void write_archive(const Archive& archive, const std::filesystem::pat
 PCAKIT_API Archive read_archive(const std::filesystem::path& path);
 
 PCAKIT_API void put(Archive& archive, const Pca& model);
+/// With more columns than rows, Design::inverse_root is left out unless moments were put before.
 PCAKIT_API void put(Archive& archive, const LinearModel& model);
 PCAKIT_API void put(Archive& archive, const Moments& moments);
 

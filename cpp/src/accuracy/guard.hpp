@@ -18,7 +18,7 @@ Index trusted_count(const Array& values, const Array& errors, double largest,
 bool keeps_promise(const Scatter& scatter, const Eigenpairs& pairs, const Array& errors,
                    Index count, const Promise& promise, bool in_floats);
 
-/// How many of all the `pairs` must keep the promise, for `count` of them and the sum of the rest.
+/// `count`, or all of the pairs if subtracting those from the trace would cancel.
 Index count_with_tail(const Scatter& scatter, const Eigenpairs& pairs, Index count, Index max_rank);
 
 /// Bounds ‖C·v − λ·v‖ for the first `count` pairs of a scatter matrix of noisy data, if they keep

@@ -5,8 +5,7 @@
 
 namespace pcakit {
 
-/// Eigenvalues of floats get the floor of doubles, which is more than they are owed: a meaningless
-/// eigenvalue would have no axis.
+/// Floats get the floor of doubles too, since an eigenvalue lost in noise would have no axis.
 struct Promise : Tolerance {
   /// A `tolerance` of 0 is the default. One too tight for floats gets the promise of doubles.
   static Promise of(bool float32_data, double tolerance = 0) {

@@ -16,8 +16,7 @@ struct Piece {
   Index first_column;  // the data column at position 0 of the tile
 };
 
-/// Where lines are stored, as vectors: so far apart are the vectors of a line, groups of kLanes<T>
-/// lines, and the lines within a group.
+/// Where lines go. The strides are between a line's vectors, groups of kLanes<T> lines, and lines.
 template <class T>
 struct Target {
   T* operator()(std::size_t r, std::size_t line) const {

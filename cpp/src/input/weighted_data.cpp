@@ -27,9 +27,7 @@ WeightedData::WeightedData(DataView view, const WeightedData& whole, bool needs_
 
 WeightedData::WeightedData(DataView view, Weights weights, Missing missing, Threads& threads)
     : WeightedData(std::move(view), threads) {
-  if (cols() == 0) {
-    throw InvalidInput("X has no columns");
-  }
+  if (cols() == 0) throw InvalidInput("X has no columns");
   require_memory(256 * double(cols()), "keeping track of this many columns", "use fewer");
   if (weights.data && weights.size != rows()) {
     throw InvalidInput(text("there are ", weights.size, " weights for ", rows(), " rows"));

@@ -124,8 +124,8 @@ class KrylovSpace {
   Threads& threads_;
 };
 
-/// Locks eigenpairs in rounds. One round is the rule; it stops short where the eigenvalues sink
-/// into the rounding of the larger ones, or where more copies of one may be hiding.
+/// Locks eigenpairs in rounds, usually one. A round ends early at eigenvalues that are lost in
+/// rounding, or at a tie that may have more copies.
 class Lanczos {
  public:
   Lanczos(const SymmetricOperator& c, Index count, const Tolerance& tolerance, double budget,

@@ -12,7 +12,7 @@ constexpr int kMostAttempts = 8;
 constexpr int kPilotRows = 9;
 using PilotRows = Eigen::Array<double, Eigen::Dynamic, kPilotRows>;
 
-/// The medians of a vector of columns from j on: the larger half is bubbled out of the way.
+/// The medians of a vector of columns from j on, by half of a bubble sort.
 Vec<double> medians(const PilotRows& rows, Index j) {
   Vec<double> x[kPilotRows];
 #pragma GCC unroll 9

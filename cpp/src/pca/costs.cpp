@@ -30,7 +30,7 @@ double Costs::on_matrix() const {
 
 double Costs::data_budget() const {
   if (!shape.matrix_fits) return kPatienceAsLastResort * on_data();
-  // What slows Lanczos on the data would slow it on the matrix, where each step saves this share.
+  // A step on the matrix is cheaper by this share, so forming pays after forming / saving.
   const double saving = 1 - on_matrix() / on_data();
   const double break_even =
       std::min(forming() + dense(), saving > 0 ? forming() / saving : kInfinity);

@@ -34,7 +34,8 @@ Covariance::Covariance(const WeightedData& data, Scaling scaling, const Request&
       random_(request.seed) {
   if (!plan) plan = make_plan(shape_, request);
   const Route first = plan->routes.front();
-  if (first != Route::iterate_on_data) require_matrix();
+  precision_ = plan->precision;
+  first == Route::iterate_on_data ? require_basis(request.count) : require_matrix();
   make_first_pass(plan->precision, first == Route::iterate_on_data || shape_.is_wide()
                                        ? ScatterPrecision::none
                                    : first == Route::int16_sketch ? ScatterPrecision::int16
@@ -76,6 +77,12 @@ void Covariance::make_first_pass(Precision precision, ScatterPrecision products)
 void Covariance::require_matrix() const {
   require_memory(shape_.matrix_bytes(), "decomposing this matrix in full",
                  "ask for fewer components, and leave the solver on auto");
+}
+
+void Covariance::require_basis(Index count) const {
+  const SymmetricOperator op = costs(count).data_operator();
+  require_memory(16 * double(op.size) * double(std::min(op.size, lanczos_basis(count, op.block))),
+                 "the basis for this many components", "ask for fewer");
 }
 
 const StandardisedMatrix& Covariance::standardised(bool transposed) const {

@@ -26,6 +26,7 @@ class Covariance {
   const Promise& promise() const { return request_.promise; }
   Request request(Index count) const { return {count, request_.solver, promise(), request_.seed}; }
   Costs costs(Index count) const { return {shape_, request(count), precision_}; }
+  bool keeps_moments() const { return shape_.keeps_moments(request_.solver); }
   Random& random() { return random_; }
 
   Precision precision() const { return precision_; }
@@ -50,6 +51,9 @@ class Covariance {
   bool has_matrix() const { return matrix_.has_value(); }
   bool has_dense_pairs() const { return dense_pairs_.has_value(); }
   bool has_factor() const { return factor_.has_value(); }
+
+  /// Throws TooLarge unless Lanczos on the data has room for `count` pairs.
+  void require_basis(Index count) const;
 
   /// Adds a solver's name to the history, which is only for Report::solver.
   void log(const std::string& solver);

@@ -14,7 +14,7 @@ namespace {
 
 /// Entries of an axis count as equally large within these, which are above any route's errors.
 constexpr double kFloatTie = 1e-4, kDoubleTie = 1e-7;
-/// A share of the variance that is met to within this is not passed, so that all routes agree.
+/// A share of the variance must be exceeded by this much, so that all routes agree on ties.
 constexpr double kShareRounding = 1e-12;
 
 /// Fits the rows of `data`, which are the caller's or else the root of some moments.
@@ -45,7 +45,7 @@ class PcaFit {
     Array values = Array::Zero(k);
     values.head(std::min(k, all.size())) = all.head(std::min(k, all.size()));
 
-    // The solvers saw the data divided by this, or each column scaled to length 1.
+    // `unit` undoes the scaling that the solvers saw.
     const double degrees = weight_ - unit_weight_;
     const double shrunk = c_->scale().maxCoeff();
     const double unit = options_.scale ? std::sqrt(degrees) : shrunk > 0 ? 1 / shrunk : 1;
@@ -76,8 +76,8 @@ class PcaFit {
   }
 
   std::optional<Moments> moments() {
-    if (!keeps_moments(c_->shape(), options_.solver)) return std::nullopt;
-    return kept_moments(*c_, found_);
+    if (!c_->keeps_moments()) return std::nullopt;
+    return kept_moments(*c_, found_, totals_);
   }
 
  private:
@@ -214,7 +214,7 @@ class PcaFit {
     if (k >= limit_ || !(sum > 0)) return;
     pca.residual_deviation = std::sqrt(sum) * unit;
     pca.noise_variance = sum / double(limit_ - k) * unit * unit;
-    // θ₂ ≤ λₖ·θ₁ bounds an estimate, as does the number of eigenvalues left.
+    // (Σλ)² / Σλ² lies between Σλ / λₖ and the number of eigenvalues left.
     const double most = double(std::max<Index>(c_->max_rank() - k, 1));
     const double least = k > 0 ? std::clamp(sum / all[k - 1], 1.0, most) : 1;
     pca.residual_degrees = squares > 0 ? std::clamp(square(sum) / squares, least, most) : most;

@@ -5,7 +5,8 @@
 
 namespace pcakit {
 
-Moments kept_moments(Covariance& c, const Decomposition& found) {
+Moments kept_moments(Covariance& c, const Decomposition& found, Moments::Totals totals) {
+  const Precision before = c.precision();
   const Eigenpairs& pairs = found.pairs;
   ColMatrix root;
   Array errors;  // of the diagonal of the scatter matrix; empty if the root is as good as the data
@@ -18,9 +19,9 @@ Moments kept_moments(Covariance& c, const Decomposition& found) {
     root = pairs.values.head(pairs.size()).sqrt().matrix().asDiagonal() * pairs.vectors.transpose();
     errors = c.matrix().rounding * c.diagonal() + kEpsilon * pairs.values[0];
   }
+  if (c.precision() != before) totals = totals_of(c.data(), c.first_pass());
 
   // An error of ρ·√(SᵢᵢSⱼⱼ) in each entry moves the eigenvalue of v by about ρ·Σ vⱼ²·Sⱼⱼ.
-  Moments::Totals totals = totals_of(c.data(), c.first_pass());
   const Array units = (c.diagonal() > 0).select(c.scale().inverse(), 0.0);
   if (errors.size() > 0) totals.resolution = (errors / c.promise().eigenvalue).sqrt() * units;
   return {std::move(totals), reordered<Matrix>(root.array().rowwise() * units.transpose())};

@@ -7,7 +7,7 @@
 namespace pcakit {
 
 /// They come from what the fit has formed, with no further pass where that can be avoided.
-Moments kept_moments(Covariance& c, const Decomposition& found);
+Moments kept_moments(Covariance& c, const Decomposition& found, Moments::Totals totals);
 
 /// Throws if moments that another fit handed over do not resolve these axes and eigenvalues.
 void require_resolution(const Covariance& c, const Moments::Totals& totals, const ColMatrix& axes,

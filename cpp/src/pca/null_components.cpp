@@ -10,9 +10,11 @@ namespace {
 
 /// An axis whose spread is over this many times its error is real, whatever the other axes are.
 constexpr double kSurelyReal = 16;
+/// Up to this many rows, a Gram matrix for the rank costs about as much as iterating does.
+constexpr Index kMostRowsForRank = 2048;
 
-/// For each of the first k axes that has any spread: the errors along it, over that spread. It has
-/// no columns if no spread comes near an error. The `exempt` columns of the data count as exact.
+/// Column i is axis i times the columns' errors, over σᵢ. It is empty if every σ is far above
+/// those. The `exempt` columns of the data count as exact.
 ColMatrix relative_errors(const Covariance& c, const Decomposition& found, Index k,
                           const Rounding& rounding, const Eigen::ArrayX<bool>& exempt) {
   const Array& values = found.pairs.values;
@@ -29,7 +31,7 @@ ColMatrix relative_errors(const Covariance& c, const Decomposition& found, Index
 /// The rank rule within the span of some axes. Judging each alone would not do, since a real axis
 /// of short columns leans a little into the rounding of long ones.
 Index count_null(ColMatrix errors, Threads& threads) {
-  constexpr double kLongest = 1e4;  // so that the squares below still resolve 1
+  constexpr double kLongest = 1e4;  // so that eigenvalues near 1 survive the squaring
   errors *= (kLongest / column_lengths(errors)).min(1.0).matrix().asDiagonal();
   return (eigh(inner_product(errors, errors, threads), 0, threads).values >= 1).count();
 }
@@ -49,7 +51,8 @@ std::optional<std::vector<Index>> find_null_components(Covariance& c, Decomposit
 
   // The axes of wide data span too little to settle the rank, even all together.
   const auto rank_for = [&](const Array& e) { return ErrorSpectrum(c.data(), e).rank(); };
-  const bool needs_rank = all_wanted || may_hide || (c.shape().is_wide() && c.has_matrix());
+  const bool needs_rank =
+      all_wanted || may_hide || (c.shape().is_wide() && c.shape().rows <= kMostRowsForRank);
   const Index rank = needs_rank ? rounding.rank(rank_for) + promoted.count() : 0;
   if (may_hide && found.resolved() < std::min(k, rank)) {
     found = jacobi(c);

@@ -26,7 +26,7 @@ bool suits_int16(const Shape& shape, const Request& request) {
   // Past the first quarter of the spectrum, components are likely to be too small for 16 bits.
   return kPairsAreFast && request.solver == Solver::automatic && request.promise.float32 &&
          request.promise.separates_clusters && !shape.sparse && !shape.is_wide() &&
-         !keeps_moments(shape, request.solver) && shape.used_rows >= kRowsForInt16 * shape.side() &&
+         !shape.keeps_moments(request.solver) && shape.used_rows >= kRowsForInt16 * shape.side() &&
          4 * request.count <= shape.side();
 }
 
@@ -44,7 +44,7 @@ Plan make_plan(const Shape& shape, const Request& request) {
   const double by_matrix = costs.forming(int16) + std::min(costs.dense(), costs.on_matrix());
   Plan plan{precision, {}};
   if (solver == Solver::lanczos ||
-      (!keeps_moments(shape, solver) && kLanczosMargin * costs.on_data() <= by_matrix)) {
+      (!shape.keeps_moments(solver) && kLanczosMargin * costs.on_data() <= by_matrix)) {
     plan.routes.push_back(Route::iterate_on_data);
   } else if (int16) {
     plan.routes.push_back(Route::int16_sketch);

@@ -13,6 +13,10 @@ struct Shape {
   bool is_wide() const { return cols > rows; }
   /// The memory for forming the matrix and solving it densely.
   double matrix_bytes() const { return 40 * square(double(side())); }
+  /// Whether a fit keeps the moments, so that more rows can be added to it.
+  bool keeps_moments(Solver solver) const {
+    return !is_wide() && cols <= kWidestKeptScatter && solver != Solver::lanczos;
+  }
 
   Index rows, cols;
   Index used_rows;     ///< Those of weight above 0.
@@ -31,10 +35,5 @@ struct Request {
   Promise promise;
   std::uint64_t seed = 0;
 };
-
-/// Whether a fit keeps the moments, so that more rows can be added to it.
-inline bool keeps_moments(const Shape& shape, Solver solver) {
-  return !shape.is_wide() && shape.side() <= kWidestKeptScatter && solver != Solver::lanczos;
-}
 
 }  // namespace pcakit

@@ -24,8 +24,7 @@ Outcome run(Route route, Covariance& c, Index count) {
 }
 
 bool may_hide_short_columns(const Covariance& c, const Decomposition& found, Index count) {
-  // Columns within the second factor of each other lose nothing, and within the first only
-  // eigenvalues that are set to zero.
+  // Ratios of lengths under kApart hide nothing, and under kFarApart only what is set to zero.
   constexpr double kFarApart = 1e6, kApart = 1e3;
   constexpr double kMostCellsForJacobi = 0x1p26;  // of the dense matrix that it works on
   const Array &values = found.pairs.values, &squares = c.diagonal();

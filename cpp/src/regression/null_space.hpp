@@ -8,7 +8,7 @@
 
 namespace pcakit {
 
-/// How many random combinations stand for a null space. One would almost surely do.
+/// How many random vectors are kept from a null space. Almost surely one would do.
 constexpr Index kNullDirections = 8;
 
 /// X[others] = X[basis]·coefficients, in the data's units.

@@ -6,7 +6,7 @@
 namespace pcakit {
 namespace {
 
-/// Past this variance inflation factor, the factor's 16 digits leave coefficients under 12.
+/// Past this variance inflation factor, unrefined coefficients have under 12 digits.
 constexpr double kLosesDigits = 1e4;
 /// Refinement ends after a step of kSettled of y, unless the inflation is past kOneStepSuffices,
 /// where steps gain few digits, or the step lowered the sum of squares by over kSmallGain of it.

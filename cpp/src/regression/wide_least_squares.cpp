@@ -126,8 +126,8 @@ Design WideDesign::design() const {
   const Array lengths = c.diagonal().sqrt();
   ColMatrix null =
       (lengths > 0).cast<double>().matrix().asDiagonal() * random.matrix(p, kNullDirections);
-  ColMatrix right(a.rows(), 2 * kNullDirections);
-  right << a.times(null), random.matrix(a.rows(), kNullDirections) * lengths.matrix().norm();
+  ColMatrix right = random.matrix(a.rows(), 2 * kNullDirections) * lengths.matrix().norm();
+  right.leftCols(kNullDirections) = a.times(null);
   const ColMatrix solved = inverse_->solve(right);
   null -= solved.leftCols(kNullDirections);
   const double noise = 4 * a.times(null).norm() / lengths.matrix().norm() + Rounding::kResolution;

@@ -216,6 +216,11 @@ void put(Archive& archive, const Pca& model) { pca_fields(Saver(archive, "pca.")
 
 void put(Archive& archive, const LinearModel& model) {
   linear_fields(Saver(archive, "linear."), model);
+  // The root of the inverse gives the scatter, which for wide data gives the rows away.
+  const Index p = model.centre.high.size();
+  if (p > model.count && archive.count("moments.root") + archive.count("pca.components") == 0) {
+    archive["linear.inverse_root"] = Matrix(p, 0);
+  }
 }
 
 void put(Archive& archive, const Moments& moments) {

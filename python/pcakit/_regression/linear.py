@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from .. import _core
 from .._base import CollinearityWarning, Run, flag, warn
 from .._estimator import Incremental
@@ -56,12 +54,6 @@ class LinearRegression(
         )
         _warn_if_dependent(model, columns)
         return model
-
-    def _write_model(self, model: _core.LinearModel, archive: _core.Archive) -> None:
-        archive.put(model)
-        # The root of the inverse gives the scatter, which for wide data gives the rows away.
-        if (p := len(model.centre)) > model.count and "moments.root" not in archive:
-            archive.put_numbers("linear.inverse_root", np.empty((p, 0)))
 
     def _read_model(self, archive: _core.Archive) -> tuple[_core.LinearModel, int, int]:
         model = archive.linear_model()

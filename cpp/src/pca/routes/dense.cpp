@@ -17,7 +17,7 @@ Outcome dense(Covariance& c, Index count) {
   // that are kept would need the matrix in doubles anyway.
   const Index size = pairs.values.size();
   const Index doubtful = size - trusted_count(pairs.values, errors, pairs.values[0], c.promise());
-  const bool form_again = 4 * doubtful > size || keeps_moments(c.shape(), c.request(count).solver);
+  const bool form_again = 4 * doubtful > size || c.keeps_moments();
   return floats && form_again ? Failure::needs_doubles : Failure::gave_way;
 }
 

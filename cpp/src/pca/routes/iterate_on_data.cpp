@@ -2,7 +2,6 @@
 #include "linalg/orthonormal.hpp"
 #include "linalg/power.hpp"
 #include "pca/routes/routes.hpp"
-#include "runtime/platform.hpp"
 
 namespace pcakit {
 namespace {
@@ -36,8 +35,7 @@ Outcome iterate_on_data(Covariance& c, Index count) {
   const StandardisedMatrix& b = c.standardised(transposed);
   SymmetricOperator op = costs.data_operator();
   op.apply = [&](const MatrixRef& v) { return b.gram_times(v, c.precision(), false).image; };
-  require_memory(16 * double(op.size) * double(std::min(op.size, lanczos_basis(count, op.block))),
-                 "the basis for this many components", "ask for fewer");
+  c.require_basis(count);
 
   std::optional<LanczosResult> found;
   if (costs.request.solver == Solver::power) {

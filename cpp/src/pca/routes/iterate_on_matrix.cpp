@@ -9,10 +9,8 @@ Outcome iterate_on_matrix(Covariance& c, Index count) {
   const Costs costs = c.costs(count);
   const Solver solver = costs.request.solver;
   const Scatter& scatter = c.matrix();
-  if (c.has_dense_pairs() ||
-      (solver == Solver::automatic && !costs.lanczos_pays_on(scatter.matrix))) {
-    return Failure::gave_way;
-  }
+  const bool pays = solver != Solver::automatic || costs.lanczos_pays_on(scatter.matrix);
+  if (!pays || c.has_dense_pairs()) return Failure::gave_way;
   const PlainMatrix plain(scatter.matrix, c.threads());
   SymmetricOperator op = costs.matrix_operator();
   op.apply = [&](const MatrixRef& v) { return plain->times(v); };

@@ -21,9 +21,9 @@ Outcome iterate_on_data(Covariance& c, Index count);
 Outcome iterate_on_matrix(Covariance& c, Index count);
 /// The dense eigensolver on the matrix.
 Outcome dense(Covariance& c, Index count);
-/// Recomputes from the data those of dense()'s pairs that squaring spoiled. It never fails.
+/// Recomputes from the data those of dense()'s pairs that squaring spoiled. It never gives way.
 Outcome second_pass(Covariance& c, Index count);
-/// The SVD of the data's triangular factor. It never fails.
+/// The SVD of the data's triangular factor. It never gives way.
 Outcome qr(Covariance& c, Index count);
 
 /// Every eigenpair, however far apart the columns' units are. No plan has it, since only the rank

@@ -8,7 +8,7 @@ Outcome second_pass(Covariance& c, Index count) {
   const bool wide = c.shape().is_wide();
   // Moments that are kept need the triangular factor anyway, and it then stands in for the data.
   std::optional<PlainMatrix> factor;
-  if (keeps_moments(c.shape(), c.request(count).solver)) factor.emplace(c.factor(), c.threads());
+  if (c.keeps_moments()) factor.emplace(c.factor(), c.threads());
   Eigenpairs pairs = c.dense_pairs(c.shape().side());
   const double residual = resolve_small_eigenvalues(
       factor ? **factor : c.standardised(wide), c.matrix(), pairs,
