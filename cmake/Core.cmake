@@ -16,12 +16,8 @@ set_source_files_properties(${PCAKIT_UNFUSED_SOURCES} PROPERTIES
 function(pcakit_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-psabi $<$<BOOL:${PCAKIT_WERROR}>:-Werror>
-    # GCC sees through Eigen's and its own intrinsics' deliberately undefined values.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-  # In Eigen 3.4's code for AVX-512, GCC 12 is even sure of them.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND Eigen3_VERSION VERSION_EQUAL 3.4)
-    target_compile_options(${target} PRIVATE -Wno-uninitialized)
-  endif()
+    # GCC sees through Eigen's and its own intrinsics' deliberately undefined values. Clang checks ours.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   # Hidden symbols keep our copies of Eigen's inline functions apart from anyone else's.
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
