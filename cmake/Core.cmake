@@ -17,7 +17,9 @@ function(pcakit_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-psabi $<$<BOOL:${PCAKIT_WERROR}>:-Werror>
     # GCC sees through Eigen's and its own intrinsics' deliberately undefined values. Clang checks ours.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>
+    # GCC 12 loses track of where an inlined vector starts. The address sanitizer checks this.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object>)
   # Hidden symbols keep our copies of Eigen's inline functions apart from anyone else's.
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
