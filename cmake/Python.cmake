@@ -53,11 +53,6 @@ foreach(variant IN LISTS variants)
   install(TARGETS ${module} DESTINATION pcakit)
 endforeach()
 
-# Beside this CPU's own build, the baseline is only a fallback, so it is compiled the quicker way.
-if(PCAKIT_VARIANTS STREQUAL native AND NOT variants STREQUAL baseline)
-  target_compile_options(core_baseline PRIVATE -O2)
-endif()
-
 if(SKBUILD)
   install(FILES "${EIGEN3_INCLUDE_DIR}/COPYING.MPL2" "${EIGEN3_INCLUDE_DIR}/COPYING.README"
                 "${EIGEN3_INCLUDE_DIR}/COPYING.BSD" "${EIGEN3_INCLUDE_DIR}/COPYING.APACHE"
