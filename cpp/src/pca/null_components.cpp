@@ -10,7 +10,7 @@ namespace {
 
 /// An axis whose spread is over this many times its error is real, whatever the other axes are.
 constexpr double kSurelyReal = 16;
-/// Up to this many rows, a Gram matrix for the rank costs about as much as iterating does.
+/// Past this many rows the rank would take a large Gram matrix, so the axes alone decide.
 constexpr Index kMostRowsForRank = 2048;
 
 /// Column i is axis i times the columns' errors, over σᵢ. It is empty if every σ is far above
