@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -285,6 +286,33 @@ def test_folds_count_the_rows_that_are_left_out(cv, p, by_weight):
     assert_allclose(model.rmsep_, expected.rmsep_)
     assert_allclose(model.summary().to_frame(), expected.summary().to_frame(), rtol=1e-6)
     assert "over 5 folds" in str(model.summary())
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        2,
+        model_selection.KFold(2, shuffle=True, random_state=0),
+        model_selection.ShuffleSplit(2, test_size=0.4, random_state=0),
+        model_selection.TimeSeriesSplit(2),
+    ],
+)
+@pytest.mark.parametrize("shape", [(30_000, 160), (8000, 600)])
+def test_dropping_rows_copies_no_more_than_a_part_of_x(cv, shape):
+    X, y = regression(*shape)
+    X[::37, 3] = np.nan
+    tracemalloc.start()
+    try:
+        model = PCRCV(2, cv=cv, missing="drop").fit(X, y)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.nbytes / 4
+    errors = []
+    for split in model_selection.check_cv(cv).split(X):
+        train, test = (rows[rows % 37 > 0] for rows in split)
+        errors.extend(y[test] - PCR(2).fit(X[train], y[train]).predict(X[test]))
+    assert_allclose(model.rmsep_[2], np.sqrt(np.mean(np.square(errors))))
 
 
 def test_a_split_with_nothing_left_to_train_on_is_passed_over():

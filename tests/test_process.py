@@ -20,6 +20,7 @@ from reference import factors, signs
 
 import pcakit
 from pcakit import PCA, PCR, PCRCV, LinearRegression, _core
+from pcakit._base import Run
 
 
 def run(script, **environment):
@@ -67,6 +68,13 @@ def test_ctrl_c_stops_a_call_and_leaves_the_model(make, method, interrupt_soon):
     with pytest.raises(Interrupted):
         getattr(model, method)(endless(), endless(1)[:, 0])
     assert model._to_archive().encode() == before
+
+
+def test_ctrl_c_stops_leaving_out_rows(interrupt_soon):
+    scores = np.random.default_rng(0).random((2000, 1000)) * np.linspace(2, 1, 1000)
+    interrupt_soon()
+    with pytest.raises(Interrupted):
+        _core.leave_one_out(scores, scores[:, :1], np.ones(2000), 1000, False, Run(threads=1))
 
 
 def test_fit_fork_fit():

@@ -233,6 +233,16 @@ void bind_least_squares(py::module_& module) {
   });
 }
 
+py::tuple leave_one_out_of(const Doubles& scores, const Doubles& targets, const Doubles& weights,
+                           Index components, bool with_slopes, py::handle run) {
+  LeaveOneOut folds = without_gil([&, t = matrix_of(scores), y = matrix_of(targets),
+                                   w = vector_of(weights), options = options_of(run)] {
+    return leave_one_out(t, y, w, components, with_slopes, options);
+  });
+  return py::make_tuple(adopt(std::move(folds.residuals)), adopt(std::move(folds.slopes)),
+                        folds.doubtful);
+}
+
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -248,6 +258,7 @@ void bind_models(py::module_& module) {
   bind_moments(module);
   bind_pca(module);
   bind_least_squares(module);
+  module.def("leave_one_out", &leave_one_out_of);
 }
 
 }  // namespace pcakit::python

@@ -4,5 +4,6 @@
 #include "pcakit/archive.hpp"
 #include "pcakit/errors.hpp"
 #include "pcakit/least_squares.hpp"
+#include "pcakit/leave_one_out.hpp"
 #include "pcakit/moments.hpp"
 #include "pcakit/pca.hpp"

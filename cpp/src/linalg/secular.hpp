@@ -5,6 +5,15 @@
 
 namespace pcakit {
 
+/// An eigenvalue, measured from its nearest dⱼ so that dⱼ − λ keeps every digit.
+struct SecularRoot {
+  double pole, offset;
+};
+
+/// Eigenvalue i of a RankOneUpdate alone, in O(n), where `weights` are the squares of z. The last
+/// one is sought no higher than `ceiling`, which must be above every d.
+SecularRoot secular_root(const Array& d, const Array& weights, Index i, double ceiling = kInfinity);
+
 /// D + z·zᵀ, where d ascends strictly and no z is zero. Eigenvalue i lies between dᵢ and dᵢ₊₁, at
 /// a root of the secular function f(λ) = 1 + Σ zⱼ² / (dⱼ − λ).
 class RankOneUpdate {
@@ -15,10 +24,8 @@ class RankOneUpdate {
   Array eigenvector(Index i) const;
 
  private:
-  void find_root(Index i, const Array& weights);
-
   Array d_;
-  Array pole_, offset_;  // each root from its nearest dⱼ, so that dⱼ − λ keeps every digit
+  Array pole_, offset_;  // of each SecularRoot
   Array z_;
 };
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Jackknife(NamedTuple):
 
     @classmethod
     def of(
-        cls, estimates: Array, scales: Array | None, splits: list[Split], used: Array
+        cls, estimates: Array, scales: Array | None, splits: Sequence[Split], used: Array
     ) -> Jackknife:
         """`estimates` is (splits, targets, 1 + p), and `scales` is relative to that of all rows.
 
@@ -79,7 +80,7 @@ class Jackknife(NamedTuple):
         return cls(errors, int(folds), root, standardised)
 
 
-def _overlap_factor(splits: list[Split], used: Array) -> float:
+def _overlap_factor(splits: Sequence[Split], used: Array) -> float:
     """What turns a sum of squared deviations into a variance, for any training sets.
 
     It is exact for a mean of independent rows, and is (g − 1) / g for g equal folds.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,18 @@ from .._base import Array, Data, NonFiniteError, Run, Self, choice, flag, is_int
 from .._estimator import FitState
 from .._input import Batch, InMemory, source_of, warn_if_mostly_dropped
 from .._pca import PcaOptions
-from .folds import fit_folds, fold_estimates, in_row_space, pooled_errors
+from .folds import validate_by_refitting
 from .jackknife import Jackknife
+from .leave_one_out import validate_by_downdating
 from .pcr import ComponentRegressor
 from .pcr_model import PcrModel, fit_pcr
 from .splits import (
+    EachRow,
     Split,
+    fewest_training_rows,
     fill_unused_groups,
     make_splits,
     read_grouped,
-    training_count,
     usable_splits,
 )
 
@@ -97,7 +100,7 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         self._fit = FitState(batch.schema, None, model)
         return self
 
-    def _select(self, whole: Batch, splits: list[Split], one_sigma: bool, run: Run) -> PcrModel:
+    def _select(self, whole: Batch, splits: Sequence[Split], one_sigma: bool, run: Run) -> PcrModel:
         used = np.ones(whole.x.rows, dtype=bool) if whole.weights is None else whole.weights != 0
         if len(used) and not used.any():
             raise ValueError("every weight is zero")
@@ -106,19 +109,21 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
             batch = whole.reweighted(used)
         splits = usable_splits(splits, used)
         largest, scale = self._largest_size(batch, splits, used), flag("scale", self.scale)
-        batch, space = (batch, None) if scale else in_row_space(batch, used, run)
         options = PcaOptions(largest, scale, ignore_rounding=True)
-        folds = fit_folds(batch, splits, options, run)
+        found = None
+        if isinstance(splits, EachRow) and not scale:
+            found = validate_by_downdating(batch, splits.rows, options, run)
+        found = found or validate_by_refitting(batch, splits, used, options, run)
 
-        by_target, rmsep, error = pooled_errors(folds)
+        by_target, rmsep, error, estimates, scales = found
         size = int(np.argmax(rmsep - (error if one_sigma else 0) <= rmsep.min() * (1 + _TIE)))
         model, _ = fit_pcr(whole, options._replace(components=size), run)
-        scales = np.array([fold.scale for fold in folds]) / model.pca.scale if scale else None
-        jackknife = Jackknife.of(fold_estimates(folds, size, space), scales, splits, used)
+        scales = None if scales is None else scales / model.pca.scale
+        jackknife = Jackknife.of(estimates(size), scales, splits, used)
         return model._replace(rmsep=rmsep, target_rmsep=by_target[size], jackknife=jackknife)
 
-    def _largest_size(self, batch: Batch, splits: list[Split], used: Array) -> int:
-        fewest = min(training_count(split, used) for split in splits)
+    def _largest_size(self, batch: Batch, splits: Sequence[Split], used: Array) -> int:
+        fewest = fewest_training_rows(splits, used)
         limit = min(batch.x.columns.width, fewest - 1)
         if self.max_components is None:
             return limit

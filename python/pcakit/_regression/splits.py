@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +26,21 @@ class Split(NamedTuple):
     train: slice | Array | None = None  # None means all rows that are not tested
 
 
-def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> list[Split]:
+class EachRow(Sequence[Split]):
+    """Splits that test one of `rows` each, and train on all others. They are made on demand."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Split:  # type: ignore[override]
+        row = int(self.rows[index])
+        return Split(slice(row, row + 1))
+
+
+def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> Sequence[Split]:
     """The splits that `cv` describes. They count every row of X, even those to be dropped."""
     n = batch.x.rows
     if is_integer(cv) or (isinstance(cv, str) and cv == "loo"):
@@ -35,6 +49,8 @@ def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> list[S
             raise ValueError(f"cv={cv!r} must be between 2 and the number of rows, n_samples={n}")
         if groups is not None:
             raise ValueError("groups needs a splitter that uses them, such as GroupKFold")
+        if folds == n:
+            return EachRow(np.arange(n))
         edges = [i * (n // folds) + min(i, n % folds) for i in range(folds + 1)]
         return [Split(slice(a, b)) for a, b in itertools.pairwise(edges)]
     if hasattr(cv, "split") and not isinstance(cv, str):
@@ -91,27 +107,35 @@ def _positions(part: Any, rows: Array, x: Table) -> Array:
     return rows[chosen.astype(np.intp, copy=False)]
 
 
-def usable_splits(splits: list[Split], used: Array) -> list[Split]:
+def usable_splits(splits: Sequence[Split], used: Array) -> Sequence[Split]:
     """The splits that have at least 1 `used` row to test, and 2 to train on.
 
-    If their test rows are one partition, every `train` is None. Otherwise none is.
+    If their test rows are one partition, every `train` is None. Otherwise none is. A partition
+    into single rows is an `EachRow`.
     """
+    count = np.count_nonzero(used)
+    if isinstance(splits, EachRow) and count > 2:
+        return EachRow(np.flatnonzero(used))
     splits = [s for s in splits if used[s.test].any() and training_count(s, used) >= 2]
     if not splits:
         raise ValueError(
             "no split has 2 rows to train on and 1 to test that are complete and have a weight "
-            f"above zero (n_samples={np.count_nonzero(used)})"
+            f"above zero (n_samples={count})"
         )
     if partition_length(splits, used) == len(splits):
+        if len(splits) == count:
+            return EachRow(np.flatnonzero(used))
         return [Split(split.test) for split in splits]
     return [split._replace(train=training_rows(split, len(used))) for split in splits]
 
 
-def partition_length(splits: list[Split], used: Array) -> int:
+def partition_length(splits: Sequence[Split], used: Array) -> int:
     """How many of the first splits make up a partition, or 0 if they make up none.
 
     In a partition each used row is tested once, and trained on in every other split.
     """
+    if isinstance(splits, EachRow):
+        return len(splits)
     untested, left = used.copy(), np.count_nonzero(used)
     for count, split in enumerate(splits, 1):
         if split.train is not None:
@@ -136,6 +160,12 @@ def training_count(split: Split, used: Array) -> int:
     if split.train is None:
         return int(np.count_nonzero(used) - np.count_nonzero(used[split.test]))
     return int(np.count_nonzero(times_chosen(split.train, len(used))[used]))
+
+
+def fewest_training_rows(splits: Sequence[Split], used: Array) -> int:
+    if isinstance(splits, EachRow):
+        return len(splits) - 1
+    return min(training_count(split, used) for split in splits)
 
 
 def _as_slice(rows: Array) -> slice | Array:
