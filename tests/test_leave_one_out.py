@@ -10,7 +10,7 @@ from sklearn import model_selection
 
 from pcakit import PCRCV, _core
 from pcakit._base import Run
-from pcakit._regression import folds, leave_one_out
+from pcakit._regression import folds, leave_one_out, pcr_cv
 
 
 def refit(X, Y, w, k, scale):
@@ -25,7 +25,8 @@ def refit(X, Y, w, k, scale):
     return mean, level, steps.cumsum(axis=0)
 
 
-def assert_equals_refitting(model, X, y, w=None):
+def refit_each(model, X, y, w=None):
+    """The RMSEP of each size, and the jackknife's errors at the model's size."""
     n, k = len(X), len(model.rmsep_) - 1
     Y, w = np.reshape(y, (n, -1)), np.ones(n) if w is None else w
     errors, estimates = [], []
@@ -35,8 +36,12 @@ def assert_equals_refitting(model, X, y, w=None):
         slopes = path[model.n_components_]
         estimates.append(np.vstack([level - mean @ slopes, slopes]))
     rmsep = np.sqrt(np.average(np.square(errors), 0, w).mean(axis=1))
+    return rmsep, np.sqrt((n - 1) * np.var(estimates, axis=0)).T
+
+
+def assert_equals_refitting(model, X, y, w=None):
+    rmsep, expected = refit_each(model, X, y, w)
     assert_allclose(model.rmsep_, rmsep, rtol=1e-9)
-    expected = np.sqrt((n - 1) * np.var(estimates, axis=0)).T
     found = model._model.jackknife.errors
     assert_allclose(found[:, 0], expected[:, 0], rtol=1e-8)
     assert_allclose(found[:, 1:], expected[:, 1:], rtol=1e-8, atol=1e-12 * expected[:, 1:].max())
@@ -86,7 +91,7 @@ def test_weights_targets_and_gaps(shape, unit, refitted):
 def test_the_summary_is_that_of_the_plain_route(shape, rule, monkeypatch):
     X, y = regression(*shape)
     ours = PCRCV(cv="loo", rule=rule).fit(X, y)
-    monkeypatch.setattr(leave_one_out, "_MOST_REFITTED", -1)
+    monkeypatch.setattr(pcr_cv, "validate_by_downdating", lambda *_: None)
     plain = PCRCV(cv="loo", rule=rule).fit(X, y)
     assert ours.n_components_ == plain.n_components_
     assert_allclose(ours.summary().to_frame(), plain.summary().to_frame(), rtol=1e-7)
@@ -138,11 +143,7 @@ def test_a_fold_with_a_tie_of_its_own(nudge):
     X = np.vstack([3 * axes[0] + nudge * axes[1], rest])
     y = X.sum(axis=1) + np.random.default_rng(1).standard_normal(31) / 10
     model = PCRCV(cv="loo").fit(X, y)
-    errors = []
-    for i in range(31):
-        mean, level, path = refit(np.delete(X, i, 0), np.delete(y, i)[:, None], np.ones(30), 3, 0)
-        errors.append(y[i] - level - (X[i] - mean) @ path)
-    assert_allclose(model.rmsep_[2:], np.sqrt(np.square(errors).mean(axis=0))[2:, 0], rtol=1e-9)
+    assert_allclose(model.rmsep_[2:], refit_each(model, X, y)[0][2:], rtol=1e-9)
 
 
 @pytest.mark.parametrize("shape", [(40, 9), (20, 60), (20, 600)])
@@ -184,6 +185,14 @@ def test_a_distant_row(shape, factor, refitted):
     X[4] *= factor
     assert_equals_refitting(PCRCV(4, cv="loo").fit(X, y), X, y)
     assert refitted == [4] or (factor == 30 and refitted == [])
+
+
+def test_heavy_tails_make_most_rows_distant(refitted):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_cauchy((22, 520)) ** 3, rng.standard_normal(22)
+    model = PCRCV(cv="loo").fit(X, y)
+    assert_allclose(model.rmsep_, refit_each(model, X, y)[0], rtol=1e-9)
+    assert len(refitted) > 11
 
 
 @pytest.mark.parametrize("heavy", [[1e3], [1e9], [1e6, 1e6]])

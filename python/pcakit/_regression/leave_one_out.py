@@ -13,10 +13,8 @@ from .least_squares import centred_targets
 from .pcr_model import COEFFICIENT_TOLERANCE
 from .splits import EachRow
 
-#: If over this share of the rows must be refitted, the plain route does that with less work.
-_MOST_REFITTED = 0.5
 #: Scores that correlate less than this are taken to be uncorrelated.
-_UNCORRELATED = 1e-11
+_UNCORRELATED = 1e-13
 #: Up to this angle, the terms that a rotation's series leaves out are negligible.
 _SMALL_ANGLE = 1e-4
 
@@ -26,7 +24,8 @@ def validate_by_downdating(
 ) -> Validation | None:
     """Unscaled PCR without each of `rows`, which are all that have a weight.
 
-    Returns None if the data does not suit a downdate.
+    Returns None if the only trouble is that most folds lose the last component, as when wide data
+    repeats a row. The plain route refits those sooner, but its rotation is unsafe for distant rows.
     """
     assert batch.y is not None
     assert isinstance(options.components, int)
@@ -37,14 +36,14 @@ def validate_by_downdating(
     )
     pca, _ = _core.fit_pca(batch.x.data, batch.weights, *whole, run)
     used = np.flatnonzero(pca.score_deviation)
-    axes = pca.components[used]
+    # A null component counts towards a size, but adds nothing.
+    real = np.searchsorted(used, np.arange(largest + 1))
+    axes, deviations = pca.components[used], pca.score_deviation[used]
     scores = batch.x.centred_product((pca.mean, pca.mean_low), axes, run, batch.weights)[rows]
-    if (turn := _decorrelation(scores, weights, pca.score_deviation[used], run)) is not None:
+    if (turn := _decorrelation(scores, weights, deviations, real[-1], run)) is not None:
         scores, axes = scores @ turn, turn.T @ axes
     y = _core.Moments(batch.y.data, batch.weights, run)
     targets = centred_targets(batch, (y.mean, y.mean_low), run)[rows]
-    # A null component counts towards a size, but adds nothing.
-    real = np.searchsorted(used, np.arange(largest + 1))
 
     def downdate(size: int, with_slopes: bool) -> tuple[Array, Array, list[int]]:
         errors, slopes, doubtful = _core.leave_one_out(
@@ -53,8 +52,10 @@ def validate_by_downdating(
         return errors.reshape(n, -1, y.cols), slopes, doubtful
 
     residuals, _, doubtful = downdate(largest, False)
-    if len(doubtful) > _MOST_REFITTED * n:
-        return None
+    if 2 * len(doubtful) > n and real[-1] == len(used) > 0:
+        _, _, doubtful_before_last = downdate(int(used[-1]), False)
+        if not doubtful_before_last:
+            return None
     residuals = residuals[:, real]
     refits = fit_folds(batch, EachRow(rows[doubtful]), options, run) if doubtful else []
     for row, fold in zip(doubtful, refits, strict=True):
@@ -72,17 +73,20 @@ def validate_by_downdating(
     return Validation(*pooled_errors(residuals, weights, [], n), estimates)
 
 
-def _decorrelation(scores: Array, weights: Array, deviations: Array, run: Run) -> Array | None:
-    """The small rotation that leaves the scores uncorrelated, or None if they are already.
+def _decorrelation(
+    scores: Array, weights: Array, deviations: Array, k: int, run: Run
+) -> Array | None:
+    """The small rotation that leaves the scores uncorrelated, or None if k components need none.
 
     A downdate takes their scatter S to be diagonal, but PCA may leave correlations of 1e-8 among
     its smallest components. To first order, axis l must turn by Sⱼₗ / (Sₗₗ − Sⱼⱼ) towards axis j.
     """
-    if len(deviations) < 2:
+    if len(deviations) < 2 or k == 0:
         return None
     identity = np.eye(len(deviations))
     excess = _core.dispersion(scores, weights, True, run) - identity
-    if np.abs(excess).max() < _UNCORRELATED:
+    reach = np.minimum(deviations / deviations[k - 1], 1)  # far smaller ones hardly move the kth
+    if np.abs(excess * reach * reach[:, None]).max() < _UNCORRELATED:
         return None
     ratios = deviations / deviations[:, None]
     gaps = ratios - ratios.T
