@@ -1,10 +1,49 @@
 #include "runtime/threads.hpp"
 
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
 namespace pcakit {
+namespace {
+
+Index threads_repaid_by(const Chunks& chunks) {
+  return std::min(chunks.count(), Index(chunks.work / kWorthAThread) + 1);
+}
+
+/// The file that PCAKIT_TRACE names, if any, from which benchmarks/many_cores.py predicts speed.
+/// Each line holds a chunk's number, its nanoseconds, the threads that its job would start, and
+/// those that its job has memory for. The number -1 ends a call.
+std::FILE* trace_file() {
+  static const char* const path = std::getenv("PCAKIT_TRACE");
+  static std::FILE* const file = path ? std::fopen(path, "a") : nullptr;
+  return file;
+}
+
+/// A job that starts inside a chunk is a part of that chunk, and gets no lines of its own.
+thread_local bool in_traced_chunk = false;
+
+bool tracing() { return trace_file() && !in_traced_chunk; }
+
+std::function<void(Index, int)> with_trace(const Chunks& chunks,
+                                           const std::function<void(Index, int)>& task) {
+  return [&](Index chunk, int worker) {
+    struct Inside {
+      Inside() { in_traced_chunk = true; }
+      ~Inside() { in_traced_chunk = false; }
+    } const inside;
+    const auto start = std::chrono::steady_clock::now();
+    task(chunk, worker);
+    const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
+    std::fprintf(trace_file(), "%ld %ld %ld %ld\n", long(chunk), long(time.count()),
+                 long(threads_repaid_by(chunks)),
+                 long(std::max(kMemoryForStates / (chunks.state_bytes + 1), 2.0)));
+  };
+}
+
+}  // namespace
 
 Chunks::Chunks(Index items, double cost, Index step) : total(items), work(double(items) * cost) {
   const double chunk_work = std::clamp(work / kChunksWanted, kSmallestChunk, kLargestChunk);
@@ -12,6 +51,7 @@ Chunks::Chunks(Index items, double cost, Index step) : total(items), work(double
 }
 
 Threads::~Threads() {
+  if (tracing()) std::fputs("-1 0 0 0\n", trace_file());
   if (helpers_.empty()) return;
   {
     std::lock_guard lock(mutex_);
@@ -30,7 +70,7 @@ Report report_of(const Threads& threads) {
 }
 
 int Threads::workers_for(const Chunks& chunks) {
-  const Index worthwhile = std::min(chunks.count(), Index(chunks.work / kWorthAThread) + 1);
+  const Index worthwhile = threads_repaid_by(chunks);
   if (worthwhile > 1 && !limit_) {
     limit_ = monitor.options().threads > 0 ? monitor.options().threads : default_threads();
     if (monitor.options().threads <= 0 && monitor.options().thread_limit) {
@@ -48,9 +88,10 @@ int Threads::workers_for(const Chunks& chunks) {
 }
 
 void Threads::run(const Chunks& chunks, int workers, const Task& task) {
+  const Task traced = tracing() ? with_trace(chunks, task) : Task();
   {
     std::lock_guard lock(mutex_);
-    task_ = &task;
+    task_ = traced ? &traced : &task;
     chunk_count_ = chunks.count();
     workers_ = workers;
     next_chunk_ = 0;
