@@ -1,15 +1,16 @@
-"""Each job: pcakit's call, the peers' calls, and the right answer to hold them all to."""
+"""Each job: pcakit's call, the peers' calls, and the check on all their answers."""
 
 import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+import checks
 import numpy as np
 import peers
 import statsmodels.api as sm
-from peers import Contenders
+from checks import Check, against, centred, doubles, is_single
+from peers import Contenders, Eigenpairs
 from scipy import linalg, sparse
-from scipy.sparse.linalg import aslinearoperator, eigsh
 from sklearn import decomposition, linear_model, model_selection
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -22,48 +23,18 @@ import pcakit
 class Job:
     ours: Callable[[], Any]
     peers: Contenders
-    right: np.ndarray
+    error: Check
     tolerance: float
-    #: Errors are relative to each right value, plus this share of the largest.
-    floor: float = 1.0
-    #: The float64 multiply-adds, and the bytes that must be read or written.
-    work: tuple[float, float] = (0, 0)
+    #: Gives the float64 multiply-adds, and the bytes that must be read or written.
+    work: Callable[[], tuple[float, float]] = lambda: (0, 0)
 
-    def error(self, answer: Any) -> float:
-        size = np.abs(self.right)
-        gaps = np.abs(np.asarray(answer) - self.right) / (size + self.floor * size.max())
-        return float(np.nan_to_num(gaps.max(), nan=np.inf))
+    @property
+    def contenders(self) -> Contenders:
+        return {"pcakit": self.ours, **self.peers}
 
-
-def doubles(X: Any) -> np.ndarray:
-    return np.array(X.toarray() if sparse.issparse(X) else X, dtype=float)
-
-
-def is_single(X: Any) -> bool:
-    return bool((X.dtype if sparse.issparse(X) else np.asarray(X[:1]).dtype) == np.float32)
-
-
-def centred(X: Any, scale: bool = False) -> np.ndarray:
-    A = doubles(X)
-    for _ in range(2):
-        A -= A.mean(axis=0)
-    if scale:
-        spread = np.sqrt(np.einsum("ij,ij->j", A, A) / (len(A) - 1))
-        A /= np.where(spread > 0, spread, 1)
-    return A
-
-
-def true_variances(X: Any, k: int, scale: bool) -> np.ndarray:
-    n, p = X.shape
-    if min(n, p) > 2500 and 10 * k < min(n, p):
-        if sparse.issparse(X):
-            X, ones = X.astype(float), aslinearoperator(np.ones((n, 1)))
-            A = aslinearoperator(X) - ones @ aslinearoperator(X.mean(axis=0).reshape(1, p))
-        else:
-            A = aslinearoperator(centred(X, scale))
-        return eigsh(A.T @ A, k, tol=1e-12, return_eigenvectors=False)[::-1] / (n - 1)
-    A = centred(X, scale)
-    return np.linalg.eigvalsh(A.T @ A if n >= p else A @ A.T)[: -k - 1 : -1] / (n - 1)
+    def beside(self, peer: str) -> "Job":
+        """The same job with this peer alone."""
+        return dataclasses.replace(self, peers={peer: self.peers[peer]})
 
 
 def scatter_work(X: Any) -> tuple[float, float]:
@@ -87,18 +58,38 @@ def pca_work(X: Any, k: int, scale: bool) -> tuple[float, float]:
     return products, report.passes * size
 
 
-def pca(X: Any, k: int, scale: bool = False) -> Job:
-    contenders = peers.pca_peers(X, k, scale)
-    if scale:
-        pipeline, n = make_pipeline(StandardScaler(), decomposition.PCA(k)), X.shape[0]
-        contenders["scikit-learn"] = lambda: pipeline.fit(X)[-1].explained_variance_ * (n - 1) / n
+def pca(X: Any, k: int, scale: bool = False, batch: int | None = None) -> Job:
+    """With `batch`, pcakit gets a stream of so many rows at a time, and the peers all of X."""
+
+    def fit() -> pcakit.PCA:
+        rows = (X[top : top + batch] for top in range(0, X.shape[0], batch)) if batch else X
+        return pcakit.PCA(k, scale=scale).fit(rows)
+
     return Job(
-        lambda: pcakit.PCA(k, scale=scale).fit(X).explained_variance_,
-        contenders,
-        true_variances(X, k, scale),
-        *((1e-4, 1e-6) if is_single(X) else (1e-8, 1e-6)),
-        pca_work(X, k, scale),
+        lambda: fit().explained_variance_,
+        peers.pca_peers(X, k, scale),
+        checks.variances(X, k, scale),
+        1e-4 if is_single(X) else 1e-8,
+        lambda: pca_work(X, k, scale),
     )
+
+
+def large_sparse_pca(X: Any, k: int, scale: bool = False) -> Job:
+    """The answers are checked by their residuals, as a second solver would take too long."""
+
+    def ours() -> Eigenpairs:
+        model = pcakit.PCA(k, scale=scale).fit(X)
+        return Eigenpairs(model.explained_variance_, model.components_)
+
+    contenders = {"scikit-learn": lambda: peers.sklearn_pca(X, k, scale)}
+    return dataclasses.replace(
+        pca(X, k, scale), ours=ours, peers=contenders, error=checks.residuals(X, scale)
+    )
+
+
+def text_pca(X: Any, k: int) -> Job:
+    contenders = {"TruncatedSVD": lambda: peers.truncated_svd(X, k)}
+    return dataclasses.replace(large_sparse_pca(X, k), peers=contenders)
 
 
 def streamed_pca(X: np.ndarray, k: int, batches: int) -> Job:
@@ -138,9 +129,9 @@ def transform(X: Any, k: int, rows: Any = None) -> Job:
     return Job(
         lambda: ours.transform(rows),
         {"NumPy": by_hand, "scikit-learn": lambda: theirs.transform(rows)},
-        (doubles(rows) - ours._model.mean) @ ours._model.components.T,
+        against(lambda: (doubles(rows) - ours._model.mean) @ ours._model.components.T),
         1e-5 if is_single(X) else 1e-9,
-        work=(n * p * k * size / 8, n * (p + k) * size),
+        lambda: (n * p * k * size / 8, n * (p + k) * size),
     )
 
 
@@ -158,13 +149,13 @@ def least_squares(X: Any, y: np.ndarray, slow_peers: bool = True) -> Job:
         contenders["NumPy lstsq"] = lambda: np.linalg.lstsq(with_ones(), y, rcond=None)[0][1:]
         contenders["statsmodels"] = lambda: sm.OLS(y, with_ones()).fit().params[1:]
 
-    right = np.linalg.lstsq(centred(X), y - y.mean(), rcond=1e-6 if is_single(X) else 1e-9)[0]
+    rcond = 1e-6 if is_single(X) else 1e-9
     return Job(
         lambda: pcakit.LinearRegression().fit(X, y).coef_,
         contenders,
-        right,
+        against(lambda: np.linalg.lstsq(centred(X), y - y.mean(axis=0), rcond=rcond)[0].T),
         1e-5 if is_single(X) else 1e-10,
-        work=scatter_work(X),
+        lambda: scatter_work(X),
     )
 
 
@@ -176,7 +167,9 @@ def vif(X: Any, slow_peers: bool = True) -> Job:
         contenders["statsmodels"] = lambda: [variance_inflation_factor(design, j) for j in columns]
     inverse = np.linalg.inv(np.linalg.qr(centred(X, True), mode="r"))
     right = np.square(inverse).sum(axis=1) * (len(X) - 1)
-    return Job(lambda: pcakit.vif(X), contenders, right, 1e-10, 0, scatter_work(X))
+    return Job(
+        lambda: pcakit.vif(X), contenders, against(lambda: right, 0), 1e-10, lambda: scatter_work(X)
+    )
 
 
 def pcr_cv(X: Any, y: np.ndarray, sizes: int, folds: int) -> Job:
@@ -190,21 +183,19 @@ def pcr_cv(X: Any, y: np.ndarray, sizes: int, folds: int) -> Job:
         )
         return np.sqrt(-search.fit(X, y).cv_results_["mean_test_score"])
 
-    squares, rows = np.zeros(sizes), doubles(X)
-    for train, test in model_selection.KFold(folds).split(rows):
-        scaler = StandardScaler().fit(rows[train])
-        A = scaler.transform(rows[train])
-        values, axes = (part[..., : -sizes - 1 : -1] for part in np.linalg.eigh(A.T @ A))
-        steps = (
-            scaler.transform(rows[test]) @ axes * ((y[train] - y[train].mean()) @ A @ axes / values)
-        )
-        squares += np.square((y[test] - y[train].mean())[:, None] - steps.cumsum(axis=1)).sum(
-            axis=0
-        )
     return Job(
         lambda: pcakit.PCRCV(sizes, scale=True, cv=folds).fit(X, y).rmsep_[1:],
         {"GridSearchCV": searched},
-        np.sqrt(squares / len(y)),
+        against(lambda: checks.true_rmsep(X, y, sizes, folds, scale=True)),
         1e-5 if is_single(X) else 1e-9,
-        work=scatter_work(X),
+        lambda: scatter_work(X),
+    )
+
+
+def pcr_leave_one_out(X: np.ndarray, y: np.ndarray, sizes: int) -> Job:
+    return Job(
+        lambda: pcakit.PCRCV(sizes, cv="loo").fit(X, y).rmsep_[1:],
+        {"NumPy": lambda: peers.gram_leave_one_out(X, y, sizes)},
+        against(lambda: checks.true_rmsep(X, y, sizes, len(X), scale=False)),
+        1e-9,
     )

@@ -17,15 +17,24 @@ from pcakit import _core
 PAUSE = 0.2
 
 
-def best_time(call: Callable[[], Any], budget: float = 0.3) -> float:
+def best_time(call: Callable[[], Any], budget: float = 0.3, pause: float = PAUSE) -> float:
     """The best of as many calls as fit in `budget` seconds, after a pause."""
-    time.sleep(PAUSE)
+    time.sleep(pause)
     best, deadline = np.inf, time.perf_counter() + budget
     while best == np.inf or time.perf_counter() < deadline:
         start = time.perf_counter()
         call()
         best = min(best, time.perf_counter() - start)
     return best
+
+
+def answer_and_time(call: Callable[[], Any], budget: float = 0) -> tuple[Any, float]:
+    """As `best_time`, with the first call's answer. A call that outlasts `budget` is made once."""
+    time.sleep(PAUSE)
+    start = time.perf_counter()
+    answer = call()
+    seconds = time.perf_counter() - start
+    return answer, min(seconds, best_time(call, budget, 0)) if seconds < budget else seconds
 
 
 def resident(field: str) -> int:
@@ -59,7 +68,8 @@ def describe_machine() -> str:
         for pool in threadpoolctl.threadpool_info()
         if pool["internal_api"] == "openblas" and "numpy" in pool["filepath"]
     }
+    threads = _core.default_threads()
     return (
-        f"{''.join(model[:1])}, {_core.default_threads()} threads; pcakit's "
+        f"{''.join(model[:1])}, {threads} thread{'s' * (threads > 1)}; pcakit's "
         f"{_core.instruction_set()} build; NumPy {np.__version__} on {', '.join(kernels)}"
     )

@@ -1,10 +1,13 @@
-"""The table and the chart."""
+"""Each job's results, the tables and the chart."""
 
 import dataclasses
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import geometric_mean
 
-from measure import best_time
+from jobs import Job
+from measure import answer_and_time, best_time
 from peers import Contenders
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
@@ -27,6 +30,11 @@ class Row:
     def ratio(self) -> float:
         return self.seconds[self.fastest_peer] / self.seconds["pcakit"]
 
+    def first_turn(self, who: str, job: Job, budget: float = 0) -> None:
+        """Time one contender and check its answer. An answer that is a function is called later."""
+        answer, self.seconds[who] = answer_and_time(job.contenders[who], budget)
+        self.errors[who] = job.error(answer() if callable(answer) else answer)
+
     def time_again(self, contenders: Contenders, budget: float = 0.3) -> None:
         """Keep each one's best time. A slow peer far behind the fastest is timed only once."""
         for who, call in contenders.items():
@@ -38,29 +46,52 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+COLUMNS = "| Job | pcakit, ms | Fastest peer, ms | Ratio | Target | Error: pcakit / peer |"
+ALIGNMENT = "|---|--:|---|--:|--:|---|"
+
+
+def cells_of(row: Row) -> list[str]:
+    """What goes under `COLUMNS`."""
+    peer = row.fastest_peer
+    return [
+        row.name,
+        figure(1e3 * row.seconds["pcakit"]),
+        f"{peer} {figure(1e3 * row.seconds[peer])}",
+        f"**{figure(row.ratio)}×**",
+        f"{row.target:,g}×{'' if row.ratio >= row.target else ' (missed)'}",
+        f"{row.errors['pcakit']:.0e} / {row.errors[peer]:.0e}",
+    ]
+
+
 def table(rows: list[Row], limits: tuple[float, float]) -> str:
     lines = [
-        "| Job | pcakit, ms | Fastest peer, ms | Ratio | Target | Error: pcakit / peer "
-        "| Extra MB: pcakit / peer | Share of limit | Other peers, ms |",
-        "|---|--:|---|--:|--:|---|---|--:|---|",
+        f"{COLUMNS} Extra MB: pcakit / peer | Share of limit | Other peers, ms |",
+        f"{ALIGNMENT}---|--:|---|",
     ]
     for row in rows:
         both = "pcakit", row.fastest_peer
-        times = {who: figure(1e3 * seconds) for who, seconds in row.seconds.items()}
         least = max(amount / limit for amount, limit in zip(row.work, limits, strict=True))
+        others = {who: seconds for who, seconds in row.seconds.items() if who not in both}
         cells = [
-            row.name,
-            times["pcakit"],
-            f"{both[1]} {times[both[1]]}",
-            f"**{figure(row.ratio)}×**",
-            f"{row.target:,g}×{'' if row.ratio >= row.target else ' (missed)'}",
-            " / ".join(f"{row.errors[who]:.0e}" for who in both),
+            *cells_of(row),
             " / ".join(f"{max(row.memory[who], 0) / 1e6:,.0f}" for who in both),
             f"{least / row.seconds['pcakit']:.0%}",
-            ", ".join(f"{who} {time}" for who, time in times.items() if who not in both),
+            ", ".join(f"{who} {figure(1e3 * seconds)}" for who, seconds in others.items()),
         ]
-        lines.append(f"| {' | '.join(cells)} |")
+        lines.append(line(cells))
     return "\n".join(lines)
+
+
+def long_table(rows: list[Row]) -> str:
+    means = (
+        f"The geometric mean of the ratios is {geometric_mean(row.ratio for row in rows):.2f}×, "
+        f"and that of the targets {geometric_mean(row.target for row in rows):.2f}×."
+    )
+    return "\n".join([COLUMNS, ALIGNMENT, *(line(cells_of(row)) for row in rows), "", means])
 
 
 def publish(section: str, text: str, page: Path = PAGE) -> None:

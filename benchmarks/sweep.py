@@ -1,272 +1,189 @@
-"""Random cases that nothing was tuned to, sorted by their ratio to the fastest peer."""
+"""Random cases that nothing was tuned to, beside their peers, and the cliffs among them."""
 
 import argparse
 import contextlib
 import dataclasses
+import itertools
 import os
-import pickle
-import subprocess
+import signal
 import sys
-import tempfile
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from statistics import geometric_mean
 
-import inputs
-import jobs
+import calls
 import numpy as np
-import pandas as pd
-import peers
 import report
-import statsmodels.api as sm
 import threadpoolctl
+from calls import CALLS
 from jobs import Job
 from measure import best_time, describe_machine
-from scipy import sparse
-from sklearn import decomposition, linear_model
 
 import pcakit
 
-MOST_CELLS = 4e7
+#: A cliff takes pcakit over LONG seconds, and over CLIFF times as long as an accurate peer.
+LONG, CLIFF = 0.05, 1.25
 
 
 @dataclasses.dataclass
-class Case:
-    X: Any
-    y: np.ndarray
-    k: int
-    description: str
+class Result:
+    call: str
+    row: report.Row
+    tolerance: float
+
+    @property
+    def accurate_peer(self) -> str | None:
+        """The fastest peer that is as accurate as pcakit promises to be."""
+        errors = self.row.errors
+        right = [who for who in errors if who != "pcakit" and errors[who] <= self.tolerance]
+        return min(right, key=self.row.seconds.__getitem__, default=None)
+
+    @property
+    def fair_ratio(self) -> float:
+        return self.row.seconds.get(self.accurate_peer, np.inf) / self.row.seconds["pcakit"]
+
+    @property
+    def is_long(self) -> bool:
+        return self.row.seconds["pcakit"] > LONG
+
+    @property
+    def is_cliff(self) -> bool:
+        return self.is_long and self.fair_ratio < 1 / CLIFF
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.row.errors["pcakit"] > self.tolerance
+
+    def __str__(self) -> str:
+        row, peer, accurate = self.row, self.row.fastest_peer, self.accurate_peer
+        text = (
+            f"{row.ratio:7.2f}× {1e3 * row.seconds['pcakit']:9.3f} ms  {row.name}; {peer}; "
+            f"errors {row.errors['pcakit']:.0e} / {row.errors[peer]:.0e}"
+        )
+        if accurate is None:
+            text += " (no peer is accurate)"
+        elif accurate != peer:
+            text += f" ({self.fair_ratio:.2f}× {accurate}, which is accurate)"
+        return text + "  CLIFF" * self.is_cliff + "  WRONG" * self.is_wrong
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> int:
-    return round(float(np.exp(rng.uniform(np.log(low), np.log(high)))))
+def race(call: str, name: str, job: Job) -> Result:
+    row = report.Row(name)
+    row.first_turn("pcakit", job, 0.1)
+    for who in job.peers:
+        with contextlib.suppress(np.linalg.LinAlgError, RuntimeError):
+            row.first_turn(who, job, 0.1)
+    result = Result(call, row, job.tolerance)
+    # A busy moment could decide a close race or fake a cliff. So both sides take more turns.
+    for limit in (5, 1.5):
+        rivals = [row.fastest_peer] if 1 / 1.5 < row.ratio < 1.5 else []
+        rivals += [result.accurate_peer] if result.is_cliff else []
+        if rivals and row.seconds["pcakit"] < limit:
+            for who in dict.fromkeys(["pcakit", *rivals]):
+                row.seconds[who] = min(row.seconds[who], best_time(job.contenders[who], 0.1))
+    return result
 
 
-def draw_case(rng: np.random.Generator, tall: bool, ordinary: bool) -> Case:
-    """`tall` has at least ten rows for each column; `ordinary` is dense and of full rank."""
-    while True:
-        n, p = log_uniform(rng, 10, 1e7), log_uniform(rng, 2, 1e5)
-        if n * p <= MOST_CELLS and n * p * min(n, p) < 4e10 and (n >= 10 * p or not tall):
-            break
-    seed, k = int(rng.integers(1 << 30)), log_uniform(rng, 1, min(n, p))
-    dtype = rng.choice(["float64", "float32", "uint8"], p=[0.5, 0.35, 0.15])
-    form = rng.choice(
-        ["C", "F", "strided", "frame", "CSR", "CSC"], p=[0.35, 0.2, 0.1, 0.2, 0.1, 0.05]
+def schedule(seed: int, rounds: int | None) -> Iterator[tuple[int, str]]:
+    """Numbered calls. Each round is shuffled, so a sweep that stops early is a fair sample."""
+    rng = np.random.default_rng(seed)
+    names = [name for name, call in CALLS.items() for _ in range(call.per_round)]
+    shuffled = (
+        rng.permutation(names).tolist() for _ in itertools.islice(itertools.count(), rounds)
     )
-    twist = rng.choice(
-        ["", "flat", "large mean", "constant", "dependent"], p=[0.4, 0.2, 0.14, 0.13, 0.13]
-    )
-    if form in ("CSR", "CSC") and not ordinary and min(n, p) >= 50:
-        X = inputs.counts(n, p, 0.05, "float32" if dtype == "float32" else "float64", seed)
-        X, k = sparse.csc_array(X) if form == "CSC" else X, min(k, min(n, p) // 4)
-        return Case(X, inputs.target(X), k, f"{n:,} × {p:,} {X.dtype} {form}")
-
-    X = inputs.dense(n, p, dtype, seed, flat=twist == "flat")
-    if twist == "large mean" and dtype != "uint8":
-        X += 1000
-    elif twist == "constant" and not ordinary:
-        X[:, ::5] = 1
-    elif twist == "dependent" and not ordinary:
-        X[:, -1] = X[:, 0]
-    elif twist != "flat":
-        twist = ""
-    y = inputs.target(X - X[0].astype(float))
-    converters = {
-        "F": np.asfortranarray,
-        "frame": pd.DataFrame,
-        "strided": lambda X: np.repeat(X, 2, 0)[::2],
-    }
-    form = form if form in converters else "C"
-    X = converters.get(form, np.asarray)(X)
-    return Case(X, y, k, f"{n:,} × {p:,} {dtype} {form} {twist}".strip())
+    return enumerate(itertools.chain.from_iterable(shuffled))
 
 
-def fit_transform(c: Case) -> Job:
-    def variances(scores: np.ndarray) -> Callable[[], np.ndarray]:
-        return lambda: scores.var(axis=0, ddof=1, dtype=float)  # after the clock has stopped
-
-    def by_hand() -> np.ndarray:
-        _, axes, mean = peers.numpy_pca(np.asarray(c.X), c.k)
-        return np.asarray(c.X) @ axes.T - mean @ axes.T
-
-    job = jobs.pca(c.X, c.k)
-    contenders = {"scikit-learn": lambda: variances(decomposition.PCA(c.k).fit_transform(c.X))}
-    if "NumPy" in job.peers:
-        contenders["NumPy"] = lambda: variances(by_hand())
-    return dataclasses.replace(
-        job, ours=lambda: variances(pcakit.PCA(c.k).fit_transform(c.X)), peers=contenders
-    )
+def run_case(call: str, seed: int, number: int, cells: float, all_threads: int) -> Result:
+    rng = np.random.default_rng([seed, number])
+    case, threads = CALLS[call].draw(rng, cells), 1 if rng.random() < 0.25 else None
+    name = f"#{number} {call}, k={case.k}, {case.description}{', 1 thread' if threads else ''}"
+    os.environ["OMP_NUM_THREADS"] = str(threads or all_threads)
+    try:
+        with threadpoolctl.threadpool_limits(threads):
+            return race(call, name, CALLS[call].make_job(case))
+    except BaseException:
+        print(f"Unfinished: {name}", flush=True)
+        raise
+    finally:
+        os.environ["OMP_NUM_THREADS"] = str(all_threads)
 
 
-def inverse_transform(c: Case) -> Job:
-    ours, theirs = jobs.fitted_pair(c.X, c.k)
-    scores = ours.transform(c.X)
-
-    def by_hand() -> np.ndarray:
-        rows = scores @ theirs.components_
-        rows += theirs.mean_
-        return rows
-
-    right = scores.astype(float) @ ours._model.components + ours._model.mean
-    contenders = {"NumPy": by_hand, "scikit-learn": lambda: theirs.inverse_transform(scores)}
-    return Job(
-        lambda: ours.inverse_transform(scores),
-        contenders,
-        right,
-        1e-5 if jobs.is_single(c.X) else 1e-9,
-    )
+def run(options: argparse.Namespace) -> Iterator[Result]:
+    wanted = options.only or (calls.REALISTIC if options.realistic else CALLS)
+    rounds = options.rounds or (None if options.minutes or options.case is not None else 4)
+    all_threads = pcakit._core.default_threads()
+    if wanted is CALLS and options.case is None:
+        yield race("import", "import", calls.importing())
+    for number, call in schedule(options.seed, rounds):
+        if number == options.case or (options.case is None and call in wanted):
+            yield run_case(call, options.seed, number, options.cells, all_threads)
+        if number == options.case:
+            return
 
 
-def predict(c: Case) -> Job:
-    ours, theirs = pcakit.LinearRegression().fit(c.X, c.y), linear_model.LinearRegression()
-    theirs.coef_, theirs.intercept_ = ours.coef_.copy(), ours.intercept_
-    contenders = {
-        "NumPy": lambda: np.asarray(c.X) @ theirs.coef_ + theirs.intercept_,
-        "scikit-learn": lambda: theirs.predict(c.X),
-    }
-    right = jobs.centred(c.X) @ ours._model.coefficients[0] + c.y.mean()
-    return Job(lambda: ours.predict(c.X), contenders, right, 1e-5 if jobs.is_single(c.X) else 1e-9)
+def table(results: list[Result]) -> str:
+    lines = [
+        "| Call | Cases | Geometric mean | Worst | Slower than an accurate peer | By over 10% "
+        "| Cliffs |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
+    for call in ["import", *CALLS, "all"]:
+        if some := [result for result in results if call in (result.call, "all")]:
+            ratios = [result.row.ratio for result in some]
+            cells = [call, str(len(some)), f"{geometric_mean(ratios):.2f}×", f"{min(ratios):.2f}×"]
+            cells += [str(sum(result.fair_ratio < bar for result in some)) for bar in (1, 0.9)]
+            lines.append(report.line([*cells, str(sum(result.is_cliff for result in some))]))
+    return "\n".join(lines)
 
 
-def summary(c: Case) -> Job:
-    def theirs() -> np.ndarray:
-        fit = sm.OLS(c.y, sm.add_constant(jobs.doubles(c.X))).fit()
-        return np.column_stack([fit.bse, fit.pvalues])[1:, 0]
-
-    def ours() -> np.ndarray:
-        fit = pcakit.LinearRegression().fit(c.X, c.y).summary()
-        return np.column_stack([fit.bse, fit.pvalues])[1:, 0]
-
-    right = sm.OLS(c.y, sm.add_constant(jobs.centred(c.X))).fit().bse[1:]
-    return Job(ours, {"statsmodels": theirs}, right, 1e-9)
-
-
-def outliers(c: Case) -> Job:
-    ours, theirs = jobs.fitted_pair(c.X, c.k)
-
-    def by_hand(X: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
-        rest = X - mean
-        scores = rest @ axes.T
-        rest -= scores @ axes
-        t2 = np.einsum("ij,ij,j->i", scores, scores, 1 / theirs.explained_variance_)
-        return pd.DataFrame({"t2": t2, "q": np.einsum("ij,ij->i", rest, rest)})["t2"]
-
-    right = np.asarray(by_hand(jobs.doubles(c.X), ours._model.mean, ours._model.components))
-    contenders = {"NumPy": lambda: by_hand(np.asarray(c.X), theirs.mean_, theirs.components_)}
-    return Job(lambda: ours.outliers(c.X)["t2"], contenders, right, 1e-5)
-
-
-def save_and_load(c: Case) -> Job:
-    ours, theirs = jobs.fitted_pair(c.X, c.k)
-    path = os.path.join(tempfile.gettempdir(), f"pcakit-sweep-{os.getpid()}")
-
-    def pickled() -> np.ndarray:
-        with open(path + ".draft", "wb") as file:  # as durable and atomic as save()
-            pickle.dump(theirs, file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(path + ".draft", path)
-        with open(path, "rb") as file:
-            return pickle.load(file).components_
-
-    return Job(
-        lambda: ours.save(path) or pcakit.load(path).components_,
-        {"pickle": pickled},
-        ours.components_,
-        0,
-    )
-
-
-def importing() -> Job:
-    def exit_code(module: str) -> Callable[[], int]:
-        return lambda: 1 + subprocess.run([sys.executable, "-c", f"import {module}"]).returncode
-
-    return Job(
-        exit_code("pcakit"), {"scikit-learn": exit_code("sklearn.decomposition")}, np.ones(1), 0
-    )
-
-
-# Each call: how often it is drawn, whether its data must be tall and ordinary, and its job.
-CALLS: dict[str, tuple[int, bool, bool, Callable[[Case], Job]]] = {
-    "fit": (10, False, False, lambda c: jobs.pca(c.X, c.k)),
-    "partial_fit": (1, True, True, lambda c: jobs.streamed_pca(np.asarray(c.X), c.k, 5)),
-    "fit_transform": (3, False, False, fit_transform),
-    "transform": (3, False, False, lambda c: jobs.transform(c.X, c.k)),
-    "inverse_transform": (2, False, True, inverse_transform),
-    "least squares": (3, True, False, lambda c: jobs.least_squares(c.X, c.y, False)),
-    "predict": (1, True, True, predict),
-    "summary": (1, True, True, summary),
-    "outliers": (1, True, True, outliers),
-    "vif": (2, True, True, lambda c: jobs.vif(c.X, False)),
-    "PCRCV": (1, True, True, lambda c: jobs.pcr_cv(c.X[:20_000], c.y[:20_000], min(c.k, 5), 5)),
-    "save and load": (1, False, True, save_and_load),
-}
-
-
-def race(name: str, job: Job) -> tuple[report.Row, float]:
-    """The times, and the ratio to the fastest peer that is as accurate as pcakit promises to be."""
-    row, calls = report.Row(name), {"pcakit": job.ours, **job.peers}
-    for who, call in calls.items():
-        with contextlib.suppress(
-            *([] if who == "pcakit" else [np.linalg.LinAlgError, RuntimeError])
-        ):
-            answer = call()
-            row.errors[who] = job.error(answer() if callable(answer) else answer)
-            row.seconds[who] = best_time(call, 0.1)
-    # A busy moment could decide a close race, either way. So both sides take more turns.
-    for _ in range(2):
-        for who in ("pcakit", row.fastest_peer) if 1 / 1.5 < row.ratio < 1.5 else ():
-            row.seconds[who] = min(row.seconds[who], best_time(calls[who], 0.1))
-    if row.errors["pcakit"] > job.tolerance:
-        raise AssertionError(f"{name}: the answer is off by {row.errors['pcakit']:.1e}")
-    right = [row.seconds[who] for who in job.peers if row.errors.get(who, 1) <= job.tolerance]
-    return row, min(right, default=np.inf) / row.seconds["pcakit"]
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    size = sum(call.per_round for call in CALLS.values())
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", type=int, help=f"of {size} cases each; 4 without --minutes")
+    parser.add_argument("--minutes", type=float, default=0, help="stop and report after this long")
+    parser.add_argument("--cells", type=float, default=1e9, help="the most cells in an input")
+    parser.add_argument("--realistic", action="store_true", help=", ".join(calls.REALISTIC))
+    parser.add_argument("--only", nargs="+", choices=CALLS, metavar="CALL", help="these calls")
+    parser.add_argument("--case", type=int, help="repeat this case of the same seed and cells")
+    parser.add_argument("--publish", action="store_true", help="rewrite the sweep's table in docs/")
+    options = parser.parse_args()
+    if not 1e5 <= options.cells <= 1e9:
+        parser.error("--cells must be from 1e5 to 1e9")
+    if options.case is not None and options.case < 0:
+        parser.error("--case must not be negative")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=4, help="of 29 cases each")
-    parser.add_argument("--only", help="one call")
-    parser.add_argument("--publish", action="store_true", help="rewrite the sweep's table in docs/")
-    options = parser.parse_args()
+    options, results = parse_options(), []
     warnings.simplefilter("ignore")
-    all_threads = pcakit._core.default_threads()
+    # Running out of time acts like Ctrl-C: the current case is dropped, and the rest reported.
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 60 * options.minutes)
+    with contextlib.suppress(KeyboardInterrupt):
+        for result in run(options):
+            results.append(result)
+            print(result, flush=True)
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
-    calls = [call for call, (times, *_) in CALLS.items() for _ in range(times)] * options.rounds
-    results = [] if options.only else [("import", *race("import", importing()))]
-    for number, call in enumerate(calls):
-        if options.only not in (None, call):
-            continue
-        rng = np.random.default_rng([options.seed, number])
-        _, tall, ordinary, make_job = CALLS[call]
-        case, threads = draw_case(rng, tall, ordinary), 1 if rng.random() < 0.25 else None
-        os.environ["OMP_NUM_THREADS"] = str(threads or all_threads)
-        name = f"{call}, k={case.k}, {case.description}{', 1 thread' if threads else ''}"
-        print(f"{number + 1}/{len(calls)}: {name}", file=sys.stderr)
-        with threadpoolctl.threadpool_limits(threads):
-            results.append((call, *race(name, make_job(case))))
-    os.environ["OMP_NUM_THREADS"] = str(all_threads)
-
-    for _, row, fair in sorted(results, key=lambda result: -result[1].ratio):
-        wrong = f" (wrong; {fair:.2f}× a right one)" if fair != row.ratio else ""
-        print(
-            f"{row.ratio:7.2f}× {1e3 * row.seconds['pcakit']:9.3f} ms  {row.name}; "
-            f"{row.fastest_peer}{wrong}"
-        )
-    lines = [
-        "| Call | Cases | Geometric mean | Worst | Slower than an accurate peer | By over 10% |",
-        "|---|--:|--:|--:|--:|--:|",
-    ]
-    for call in [*dict.fromkeys(result[0] for result in results), "all"]:
-        ratios, fair = np.array([(r.ratio, f) for c, r, f in results if call in (c, "all")]).T
-        mean = np.exp(np.log(ratios).mean())
-        lines.append(
-            f"| {call} | {len(ratios)} | {mean:.2f}× | {ratios.min():.2f}× | {(fair < 1).sum()} "
-            f"| {(fair < 0.9).sum()} |"
-        )
-    text = f"Seed {options.seed}.\n\n" + "\n".join(lines)
-    print(f"\n{describe_machine()}. {text}")
+    results.sort(key=lambda result: -result.row.ratio)
+    groups = {
+        f"Jobs that take pcakit over {1e3 * LONG:.0f} ms": [r for r in results if r.is_long],
+        "Shorter jobs": [r for r in results if not r.is_long],
+    }
+    faults = {
+        "Cliffs": [result for result in results if result.is_cliff],
+        "Wrong answers": [result for result in results if result.is_wrong],
+    }
+    for title, some in (groups | faults).items():
+        print(f"\n{title}: {len(some)}", *some, sep="\n")
+    tables = [f"{title}:\n\n{table(some)}" for title, some in groups.items() if some]
+    text = "\n\n".join([f"Seed {options.seed}, up to {options.cells:,.0f} cells.", *tables])
+    print(f"\n{describe_machine()}. {text}", flush=True)
+    if faults["Wrong answers"]:
+        sys.exit("pcakit broke its accuracy promise.")
     if options.publish:
         report.publish("sweep", text)
 

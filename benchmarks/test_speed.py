@@ -1,6 +1,5 @@
 """The headline jobs beside their peers. Answers are asserted; times are only reported."""
 
-import dataclasses
 import functools
 import time
 
@@ -33,10 +32,6 @@ def regression(job, *shape):
     return lambda: job(dense(*shape), inputs.target(dense(*shape)))
 
 
-def against_usual_tool(job):
-    return dataclasses.replace(job, peers={"scikit-learn": job.peers["scikit-learn"]})
-
-
 # Each job's target, as a multiple of the fastest peer's speed, and how to set it up.
 JOBS = {
     "PCA all, 303 × 7": (1.5, pca(7, 303, 7)),
@@ -45,7 +40,7 @@ JOBS = {
     **forms("PCA 10, 1,000,000 × 100", 4, lambda X: jobs.pca(X, 10), 1_000_000, 100),
     "PCA 10, 1,000,000 × 100, scaled DataFrame": (
         10,
-        lambda: against_usual_tool(jobs.pca(pd.DataFrame(dense(1_000_000, 100)), 10, True)),
+        lambda: jobs.pca(pd.DataFrame(dense(1_000_000, 100)), 10, True).beside("scikit-learn"),
     ),
     "PCA 10, 1,000,000 × 100, 50 batches": (
         30,
@@ -78,13 +73,18 @@ JOBS = {
 }
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _free_the_input():
+    yield
+    dense.cache_clear()
+
+
 @pytest.mark.parametrize("name", JOBS)
 def test_job(name, benchmark, rows):
     target, set_up = JOBS[name]
     job = set_up()
-    contenders = {"pcakit": job.ours, **job.peers}
-    row = Row(name, target, job.work)
-    for who, call in contenders.items():
+    row = Row(name, target, job.work())
+    for who, call in job.contenders.items():
         time.sleep(PAUSE)
         answer, row.seconds[who], row.memory[who] = with_peak_memory(call)
         row.errors[who] = job.error(answer)
