@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 _Doubles: TypeAlias = NDArray[np.float64]
 _View: TypeAlias = NDArray[Any] | Data
-#: The fields of `_base.options.Run`: threads, drop and progress.
-_Run: TypeAlias = tuple[int, bool, Callable[[int, float], None] | None]
+#: The fields of `_base.options.Run`: threads, drop, progress and float32_moments.
+_Run: TypeAlias = tuple[int, bool, Callable[[int, float], None] | None, bool]
 
 WIDEST_MOMENTS: int
 compiler: str
@@ -62,6 +62,7 @@ class Moments:
     mean_low: _Doubles
     root: _Doubles
     root_rows: int
+    in_floats: bool
 
 class Rule:
     all: ClassVar[Rule]

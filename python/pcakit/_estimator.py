@@ -111,10 +111,14 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _run(self) -> Run:
         return run_for(self.n_jobs, self.missing)
 
+    def _fit_run(self) -> Run:
+        """As `_run`, for a call that fits."""
+        return self._run()
+
     def _running(self, work: Callable[..., Result], *data: Data) -> Result:
         if not self.verbose:
-            return work(*data, self._run())
-        with showing_progress(self._run()) as reporting:
+            return work(*data, self._fit_run())
+        with showing_progress(self._fit_run()) as reporting:
             return work(*data, reporting)
 
     def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> FitState[Model]:
@@ -149,7 +153,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             assert fit.rows is not None
             solver = type(self)(**fit.params)
             try:
-                fit.model = solver._fit_moments(fit.rows, run_for(solver.n_jobs))
+                fit.model = solver._fit_moments(fit.rows, solver._fit_run()._replace(drop=False))
             except ValueError as error:
                 reword(error)
                 raise

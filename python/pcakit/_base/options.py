@@ -22,6 +22,7 @@ class Run(NamedTuple):
     threads: int = 0  # 0 lets the core choose
     drop: bool = False  # leave out rows with a missing value, rather than raise
     progress: Callable[[int, float], None] | None = None
+    float32_moments: bool = False  # moments of float32 rows need keep only the float32 promise
 
     @property
     def quiet(self) -> "Run":

@@ -10,14 +10,18 @@ import dask
 import numpy as np
 
 from .._base import Array, Data, Run
+from .blocks import block_rows, summarise_batches
 from .kinds import is_dask
 from .labels import column_keys
 from .moments import LabelledMoments
 from .partitions import is_dask_array, partitions_of, whole_rows
-from .source import Source, summarise_part
+from .source import Source
 
 #: How many partitions' moments one task merges.
 _FAN_IN = 8
+#: Short partitions share a task, but leave at least this many tasks for the workers.
+_FEWEST_TASKS = 8
+_OWNER = "this collection"
 
 
 class DaskCollection(Source):
@@ -30,11 +34,12 @@ class DaskCollection(Source):
         xs, ys, ws = (parts.get(i, [member] * len(parts[0])) for i, member in enumerate(members))
         if len(ys) != len(xs) or len(ws) != len(xs):
             raise _not_beside("y" if len(ys) != len(xs) else "sample_weight")
-        run = Run(run.threads or 1, run.drop)  # Dask already runs a task on each core
-        summarise = dask.delayed(functools.partial(summarise_part, supervised, run))
+        run = run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
+        summarise = dask.delayed(functools.partial(summarise_batches, supervised, _OWNER, run))
         merge = dask.delayed(functools.partial(_merge, run))
-        batches = enumerate(zip(xs, ys, ws, strict=True))
-        level = [summarise(f"in partition {i}", *batch) for i, batch in batches]
+        places = (f"in partition {i}" for i in range(len(xs)))
+        batches, step = list(zip(places, xs, ys, ws, strict=True)), _partitions_per_task(X)
+        level = [summarise(batches[i : i + step]) for i in range(0, len(batches), step)]
         while len(level) > 1:
             level = [merge(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
         total: LabelledMoments = level[0].compute()
@@ -48,6 +53,15 @@ class DaskCollection(Source):
         dropped = [1] if meta.ndim == 1 else []
         chunks = (X.chunks[0], *((size,) for size in meta.shape[1:]))
         return X.map_blocks(on_block, chunks=chunks, drop_axis=dropped, meta=meta, dtype=meta.dtype)
+
+
+def _partitions_per_task(X: Any) -> int:
+    """As many as make a block, where their sizes are known."""
+    if not is_dask_array(X) or X.ndim != 2 or np.isnan(X.shape).any():
+        return 1
+    rows, width = X.chunks[0], X.shape[1]
+    fitting = block_rows(width, width * X.dtype.itemsize) // max(*rows, 1)
+    return max(min(int(fitting), -(-len(rows) // _FEWEST_TASKS)), 1)
 
 
 def _array_of(function: Callable[[Any], Any], block: Any) -> Array:
@@ -80,4 +94,4 @@ def _not_beside(name: str) -> ValueError:
 
 
 def _merge(run: Run, *parts: LabelledMoments) -> LabelledMoments:
-    return functools.reduce(lambda a, b: a.plus(b, "this collection", run), parts)
+    return functools.reduce(lambda a, b: a.plus(b, _OWNER, run), parts)

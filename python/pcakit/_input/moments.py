@@ -11,7 +11,8 @@ from .diagnosis import warn_if_mostly_dropped
 from .labels import column_keys
 from .schema import Schema
 
-#: Merging copies the root, so small batches wait until they are as large as it, or this many.
+#: Merging copies the root, so small batches wait until they are as large as it can be. When this
+#: many wait, those of like size are merged, so that no row is copied more than log n times.
 _MOST_WAITING = 32
 
 
@@ -31,11 +32,16 @@ class LabelledMoments:
 
     def plus(self, other: LabelledMoments, owner: str, run: Run) -> LabelledMoments:
         schema = self.schema.joined(other.schema, owner)
-        total = LabelledMoments(schema, *self._parts, *other._parts)
-        first, *waiting = total._parts
-        if len(waiting) >= _MOST_WAITING or sum(part.root_rows for part in waiting) >= first.cols:
-            total.moments(run)
-        return total
+        parts = (*self._parts, *other._parts)
+        rows = [part.root_rows for part in parts]
+        if sum(rows[1:]) >= parts[0].cols:
+            parts = (_core.Moments.merged(parts, run),)
+        elif len(parts) > _MOST_WAITING:
+            first = next(
+                (i for i in range(len(parts) - 1) if rows[i] <= sum(rows[i + 1 :])), len(parts) - 2
+            )
+            parts = (*parts[:first], _core.Moments.merged(parts[first:], run))
+        return LabelledMoments(schema, *parts)
 
     def after(self, earlier: LabelledMoments | None, owner: str, run: Run) -> LabelledMoments:
         """These rows added to any earlier ones. Warns when the dropped rows become the majority."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .._base import Data, NonFiniteError, Run
+from .._base import Data, Run
 from .batch import Batch, read_batch
 from .moments import LabelledMoments
 
@@ -47,13 +47,3 @@ class Summarised(Source):
             raise ValueError("Moments cannot be weighted afterwards; give the weights to update()")
         moments: LabelledMoments = self.X._require_rows()
         return moments.with_targets(y) if supervised else moments
-
-
-def summarise_part(supervised: bool, run: Run, place: str, *members: Data) -> LabelledMoments:
-    """The moments of one (X, y, weights) of a lazy source. An error names its `place`."""
-    X, y, weights = members
-    try:
-        batch = read_batch(X, y, weights, supervised, alone=False)
-        return LabelledMoments(batch.schema, batch.moments(run))
-    except NonFiniteError as error:
-        raise NonFiniteError(error.row, error.column, error.is_nan, f"{place}: {error}") from None

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from .._base import Data, Run, import_extra
+from .blocks import summarise_batches
 from .kinds import dimensions_of, is_arrow_stream
 from .labels import column_keys
 from .moments import LabelledMoments
-from .source import Source, summarise_part
+from .source import Source
 
 #: Arrays with over this many rows for each column are taken for batches, and not for images.
 _TALL = 4
@@ -42,22 +43,25 @@ class Stream(Source):
             batches = import_extra("tqdm.auto", "progress").tqdm(
                 batches, "pcakit", unit=" batches", delay=0.2
             )
-        total, run = None, run.quiet
-        for number, batch in enumerate(batches):
-            members = batch if isinstance(batch, tuple) else (batch,)
-            if not 1 <= len(members) <= 3:
-                raise ValueError("a batch must be X, (X, y) or (X, y, sample_weight)")
-            if any(isinstance(member, numbers.Number) for member in members[1:]):
-                raise ValueError(
-                    f"batch {number} holds a bare number where y or sample_weight goes. Yield X "
-                    "alone, and pass any column labels as y= and sample_weight="
-                )
-            members = (*members, *shared[len(members) - 1 :])
-            part = summarise_part(supervised, run, f"in batch {number}", *members)
-            total = part if total is None else total.plus(part, "this stream", run)
+        placed = (_placed(number, batch, shared) for number, batch in enumerate(batches))
+        total = summarise_batches(supervised, "this stream", run.quiet, placed)
         if total is None:
             raise ValueError("the stream has no batches; if it was read before, make a new one")
         return total
+
+
+def _placed(number: int, batch: Any, shared: tuple[Data, Data]) -> tuple[str, Data, Data, Data]:
+    """Where a batch is, and its X, y and weights. Those that it lacks are the `shared` labels."""
+    members = batch if isinstance(batch, tuple) else (batch,)
+    if not 1 <= len(members) <= 3:
+        raise ValueError("a batch must be X, (X, y) or (X, y, sample_weight)")
+    if any(isinstance(member, numbers.Number) for member in members[1:]):
+        raise ValueError(
+            f"batch {number} holds a bare number where y or sample_weight goes. Yield X "
+            "alone, and pass any column labels as y= and sample_weight="
+        )
+    X, y, weights = (*members, *shared[len(members) - 1 :])
+    return f"in batch {number}", X, y, weights
 
 
 def _arrow_batches(stream: Any) -> Iterator[Any]:

@@ -32,7 +32,7 @@ class Table:
         self.parts, self.columns, self.index = parts, columns, index
         self.data: Array | _core.Data
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
-            self.data, self.float32 = parts[0], parts[0].dtype.char == "f"
+            self.data, self.float32 = parts[0], parts[0].dtype.char in "ef"
         else:
             parts = parts or [np.empty((rows, 0))]
             self.data = _sparse_data(parts[0]) if self.sparse else _core.Data(parts)

@@ -25,6 +25,8 @@ _SOLVERS = {
     "arpack": _core.Solver.lanczos,
     "randomized": _core.Solver.lanczos,
 }
+#: A smaller `tol` asks for the accuracy of float64.
+_FLOAT32_RESIDUAL = 2e-5
 
 
 class PcaOptions(NamedTuple):
@@ -62,6 +64,12 @@ def options_of(pca: Any) -> PcaOptions:
         float(pca.tol),
         0 if pca.random_state is None else _seed(pca.random_state),
     )
+
+
+def takes_float32_promise(pca: Any) -> bool:
+    """Whether the parameters let float32 rows be multiplied in float32."""
+    tight = isinstance(pca.tol, (float, numbers.Real)) and 0 < float(pca.tol) < _FLOAT32_RESIDUAL
+    return not tight and str(pca.svd_solver) not in ("full", "power")
 
 
 def _seed(random_state: Any) -> int:

@@ -26,7 +26,7 @@ from .._input import Batch, Columns, LabelledMoments, Schema, as_table, source_o
 from .control_limits import ControlLimits
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
-from .options import options_of
+from .options import options_of, takes_float32_promise
 from .scores import (
     Components,
     component_labels,
@@ -116,6 +116,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def _check_params(self) -> object:
         return options_of(self)
+
+    def _fit_run(self) -> Run:
+        return self._run()._replace(float32_moments=takes_float32_promise(self))
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.Pca, _core.Moments | None]:
         return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run)
