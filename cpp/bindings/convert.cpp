@@ -154,7 +154,9 @@ Weights weights_of(py::handle weights) {
 
 void set_options(Options& options, py::handle run) {
   using Clock = std::chrono::steady_clock;
-  const auto [threads, drop, report] = run.cast<std::tuple<int, bool, py::object>>();
+  const auto [threads, drop, report, float32_moments] =
+      run.cast<std::tuple<int, bool, py::object, bool>>();
+  options.float32_moments = float32_moments;
   options.threads = threads;
   options.missing = drop ? Missing::drop : Missing::raise;
   if (thread_limit) options.thread_limit = ask_thread_limit;

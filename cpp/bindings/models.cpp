@@ -59,6 +59,7 @@ void bind_moments(py::module_& module) {
       .def_property_readonly("mean", [=](const Moments& m) { return copy(m.mean()); })
       .def_property_readonly("mean_low",
                              [=](const Moments& m) { return copy(m.totals().mean.low); })
+      .def_property_readonly("in_floats", [](const Moments& m) { return m.report().in_floats; })
       .def_property_readonly("root_rows", [](const Moments& m) { return m.root().rows(); })
       .def_property_readonly("root", [](const Moments& m) { return copy_of(m.root()); });
 

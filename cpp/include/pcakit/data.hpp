@@ -104,7 +104,7 @@ class PCAKIT_API DataView {
   const std::optional<SparseBlock>& sparse() const { return sparse_; }
   const std::vector<Strip>& strips() const { return strips_; }
 
-  /// Whether every column is float32, so that float32 accuracy is all that is promised.
+  /// Whether every column is float32 or float16, so that float32 accuracy is all that is promised.
   bool is_float32() const;
   /// Whether, for most of the dense columns, a row lies together in memory.
   bool is_row_major() const;

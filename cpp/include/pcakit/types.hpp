@@ -47,6 +47,9 @@ struct Options {
   std::function<Lapack()> lapack;
   /// If `threads` is 0, asked for a further limit when a call is about to start threads.
   std::function<int()> thread_limit;
+  /// Whether Moments of float32 data, and a PCA of them, need keep only PCA's promise for float32.
+  /// That takes half the time, but leaves too few digits for least squares.
+  bool float32_moments = false;
 };
 
 /// How a fit was computed.
@@ -57,7 +60,8 @@ struct Report {
   std::string instruction_set;  ///< Of the build that computed the fit.
   Index rows_dropped = 0;       ///< Under Missing::drop.
   double residual = 0;          ///< PCA: the estimate of max ‖Cv − λv‖ / λ₁ that was checked.
-  double condition = 0;  ///< Least squares: Frobenius condition number of the scaled columns.
+  double condition = 0;    ///< Least squares: Frobenius condition number of the scaled columns.
+  bool in_floats = false;  ///< Moments: whether Options::float32_moments took effect.
 };
 
 /// The CPUs that this process may use, within its affinity, cgroup quota and OMP_NUM_THREADS.

@@ -45,7 +45,7 @@ Array along_mean_term(const Scatter& scatter, const Eigenpairs& pairs) {
 Array rounding_errors(const Scatter& scatter, const Eigenpairs& pairs) {
   // Independent errors of ε·√(SᵢᵢSⱼⱼ) in the entries give ‖E·v‖² = ε²·trace(S)·Σ vⱼ²·Sⱼⱼ.
   // An error of ε·m·mᵀ gives ε·‖m‖·|m·v|.
-  const Array diagonal = scatter.matrix.diagonal();
+  const Array diagonal = scatter.summed_squares();
   const Array independent = diagonal.sum() * weighted_by(diagonal, pairs);
   const Array alike = scatter.mean_term.square().sum() * along_mean_term(scatter, pairs).square();
   return scatter.rounding * (independent + alike).sqrt() + 8 * kEpsilon * pairs.values[0];
@@ -65,7 +65,7 @@ bool keeps_promise(const Scatter& scatter, const Eigenpairs& pairs, const Array&
   if (trusted_count(values, errors, values[0], promise) >= count) return true;
   if (!in_floats || count > pairs.size()) return false;
   const Array variances =
-      (scatter.rounding * weighted_by(scatter.matrix.diagonal(), pairs)).square();
+      (scatter.rounding * weighted_by(scatter.summed_squares(), pairs)).square();
   const Array alike = scatter.rounding * along_mean_term(scatter, pairs).square();
   for (Index i = 0; i < count; ++i) {
     const double shift = shift_within_cluster(values, variances, i, scatter.matrix.cols()) +
@@ -81,7 +81,8 @@ bool keeps_promise(const Scatter& scatter, const Eigenpairs& pairs, const Array&
 Index count_with_tail(const Scatter& scatter, const Eigenpairs& pairs, Index count,
                       Index max_rank) {
   count = std::min(count, pairs.size());
-  const bool known = tail_is_known(pairs.values.sum(), pairs.values.head(count), scatter.rounding);
+  const bool known =
+      tail_is_known(pairs.values.sum(), pairs.values.head(count), scatter.trace_rounding());
   return known ? count : std::min(max_rank, pairs.values.size());
 }
 

@@ -28,7 +28,8 @@ class SparseReader {
       if (j < x_.cols) shifted_.push_back(j);
       implicit[j] = 0;
     }
-    rows_are_plain_ = shifted_.empty() && data.cols() == x_.cols && (s.scale == s.scale[0]).all();
+    has_one_scale_ = (s.scale == s.scale[0]).all();
+    rows_are_plain_ = shifted_.empty() && data.cols() == x_.cols && has_one_scale_;
     outer = std::move(by_rows ? roots : implicit);
     inner = std::move(by_rows ? implicit : roots);
   }
@@ -40,7 +41,7 @@ class SparseReader {
     return (double(x_.stored) + double(whole) * double(data_.rows())) / double(lines() + 1);
   }
 
-  /// Indices come out in ascending order.
+  /// Each index comes out once, but not always in order.
   PCAKIT_INLINE void read(Index number, SparseLine<T>& line) const {
     read(number, {0, width()}, line);
   }
@@ -103,35 +104,52 @@ class SparseReader {
   void read_standardising(Index number, Range part, Range entries, SparseLine<T>& line) const {
     std::uint32_t* __restrict index = line.index_buffer.data();
     T* __restrict value = line.value_buffer.data();
-    Index size = 0;
+    Index size = x_.by_rows && outer[number] > 0 ? read_row(number, entries, index, value) : 0;
     const auto emit = [&](Index i, double x) {
       index[size] = std::uint32_t(i - part.begin), value[size++] = T(x);
     };
-    x_.by_rows ? read_row(number, emit) : read_column(number, part, entries, emit);
+    if (!x_.by_rows) {
+      read_column(number, part, entries, emit);
+    } else if (outer[number] > 0 && data_.cols() > x_.cols) {
+      data_.for_each_dense(number, {x_.cols, data_.cols()},
+                           [&](Index j, auto x) { emit(j, s_(j, x) * outer[number]); });
+    }
     line.index = line.index_buffer.data(), line.value = line.value_buffer.data(), line.size = size;
   }
 
-  template <class Emit>
-  void read_row(Index row, const Emit& emit) const {
-    const double root = outer[row];
-    if (root == 0) return;
-    const double* scale = s_.scale.data();
-    auto next = shifted_.begin();
-    Index next_shifted = next == shifted_.end() ? x_.cols : *next;
-    const auto emit_shifted = [&](auto x) {
-      emit(next_shifted, s_(next_shifted, x) * root);
-      next_shifted = ++next == shifted_.end() ? x_.cols : *next;
-    };
-    for_each_entry(x_, row, [&](Index j, auto x) {
-      if (j >= next_shifted) {
-        while (j > next_shifted) emit_shifted(0.0);
-        if (j == next_shifted) return emit_shifted(x);
+  /// Scales the whole row in vectors, and then mends the few entries of the shifted columns. Those
+  /// that were not stored come last. Returns the number of entries.
+  Index read_row(Index row, Range entries, std::uint32_t* index, T* __restrict value) const {
+    const double root = outer[row], *scale = s_.scale.data();
+    const Index stored = entries.size();
+    Index size = stored;
+    copy_indices(entries, 0, index);
+    visit_dtype(x_.dtype, [&](auto number) {
+      using S = decltype(number);
+      const char* from = static_cast<const char*>(x_.values) + entries.begin * sizeof(S);
+      const auto at = [=](Index e) { return load<S>(from + e * sizeof(S)); };
+      if (has_one_scale_) {
+        copy_values(entries, scale[0] * root, value);
+      } else {
+        for (Index e = 0; e < stored; ++e) value[e] = T(double(at(e)) * scale[index[e]] * root);
       }
-      emit(j, double(x) * scale[j] * root);
+      for (const Index j : shifted_) {
+        const Index e = last_up_to(index, stored, j);
+        if (e < stored && index[e] == j) {
+          value[e] = T(s_(j, at(e)) * root);
+        } else {
+          index[size] = std::uint32_t(j), value[size++] = T(s_(j, 0.0) * root);
+        }
+      }
     });
-    while (next_shifted < x_.cols) emit_shifted(0.0);
-    data_.for_each_dense(row, {x_.cols, data_.cols()},
-                         [&](Index j, auto x) { emit(j, s_(j, x) * root); });
+    return size;
+  }
+
+  /// A binary search with no branch to mispredict, so that several of them overlap.
+  static PCAKIT_INLINE Index last_up_to(const std::uint32_t* ascending, Index size, Index j) {
+    Index first = 0;
+    for (; size > 1; size -= size / 2) first += ascending[first + size / 2] <= j ? size / 2 : 0;
+    return first;
   }
 
   template <class Emit>
@@ -157,7 +175,7 @@ class SparseReader {
   const SparseBlock& x_;
   const Standardisation& s_;
   std::vector<Index> shifted_;
-  bool rows_are_plain_;
+  bool has_one_scale_, rows_are_plain_;
   // The stored arrays, if they have the kernels' types.
   const std::uint32_t* stored_indices_ =
       aligned<std::uint32_t>(x_.indices, x_.index_dtype == DType::i32);

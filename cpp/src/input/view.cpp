@@ -53,12 +53,13 @@ bool DataView::is_row_major() const {
 }
 
 bool DataView::is_float32() const {
+  const auto is_narrow = [](DType type) { return type == DType::f32 || type == DType::f16; };
   for (const Strip& strip : strips_) {
     for (const DenseBlock& block : strip.blocks) {
-      if (block.dtype != DType::f32) return false;
+      if (!is_narrow(block.dtype)) return false;
     }
   }
-  return !sparse_ || sparse_->dtype == DType::f32;
+  return !sparse_ || is_narrow(sparse_->dtype);
 }
 
 }  // namespace pcakit

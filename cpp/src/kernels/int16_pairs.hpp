@@ -1,4 +1,5 @@
-// Products of 16-bit integers, which x86 forms twice as fast as those of floats.
+// Products of 16-bit integers, which x86 forms twice as fast as those of floats, and of small
+// bytes.
 #pragma once
 
 #ifdef __SSE2__
@@ -29,6 +30,24 @@ PCAKIT_INLINE Vec<Int16Pair> dot_pairs(Vec<Int16Pair> a, Vec<Int16Pair> b) {
 #else
   const auto low = [](Vec<Int16Pair> x) { return ((x & 0xffff) ^ 0x8000) - 0x8000; };
   return low(a) * low(b) + (a >> 16) * (b >> 16);
+#endif
+}
+
+/// Four bytes of at most kLargestInQuad: one column of four rows.
+using ByteQuad = std::uint32_t;
+/// The sums of 128 quads of such numbers stay within 16 bits.
+constexpr int kLargestInQuad = 15;
+
+/// Lane by lane, the products of the two low bytes in the low half, and the others' in the high.
+PCAKIT_INLINE Vec<ByteQuad> dot_quads(Vec<ByteQuad> a, Vec<ByteQuad> b) {
+#if defined(__AVX512BW__)
+  return Vec<ByteQuad>(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__) && !defined(PCAKIT_WIDE_TILES)
+  return Vec<ByteQuad>(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
+#else
+  using Halves = Vec<std::uint16_t>;
+  return Vec<ByteQuad>((Halves(a) & 0xff) * (Halves(b) & 0xff) +
+                       (Halves(a) >> 8) * (Halves(b) >> 8));
 #endif
 }
 

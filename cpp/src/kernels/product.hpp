@@ -42,6 +42,8 @@ void register_tile(const Panels<T>& a, const Panels<T>& b, Range depth, Index ro
       for (int v = 0; v < Vectors; ++v) {
         if constexpr (std::is_same_v<T, Int16Pair>) {
           add_dot_pairs<Fused>(chains[chain][i][v], x + Vec<T>{}, y[v]);
+        } else if constexpr (std::is_same_v<T, ByteQuad>) {
+          chains[chain][i][v] += dot_quads(x + Vec<T>{}, y[v]);
         } else {
           chains[chain][i][v] += x * y[v];
         }

@@ -29,7 +29,7 @@ ColMatrix solve_in_chunks(const Triangle& triangle, ColMatrix b, Threads& thread
 
 }  // namespace
 
-PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& threads) {
+PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& threads, Index most) {
   constexpr Index kBlock = 48, kProbes = 6;
   const Index n = s.cols(), height = n + kProbes;
   // Random rows g below S are eliminated along with it, and turn into g·[−w; 1]. Their mean square
@@ -42,7 +42,7 @@ PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& thre
   std::iota(order.begin(), order.end(), 0);
 
   Index j = 0;
-  for (Index left = 0; j < n; ++j) {
+  for (Index left = 0; j < std::min(n, most); ++j) {
     if (j == left + kBlock) {  // apply the finished block to the rest
       const auto done = a.middleCols(left, kBlock);
       threads.for_each(

@@ -16,8 +16,10 @@ struct PartialCholesky {
 /// Takes the largest pivot each time, for as long as it stands clear of the rounding in S.
 ///
 /// A pivot is what is left of a column after regressing it, with coefficients w, on those before.
-/// Errors in S reach it multiplied by 1 + ‖w‖², so it must exceed `floor` times that.
-PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& threads);
+/// Errors in S reach it multiplied by 1 + ‖w‖², so it must exceed `floor` times that. It takes
+/// `most` pivots at the most.
+PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& threads,
+                                 Index most = Eigen::NumTraits<Index>::highest());
 
 /// R⁻¹, for upper triangular R with RᵀR = S. Throws NotConverged unless S is positive definite.
 ColMatrix inverse_cholesky(const ColMatrix& s, Threads& threads);

@@ -13,8 +13,9 @@ constexpr int kMostPasses = 64;
 /// The factor of the columns scaled to length 1, as it grows. Columns are in pivot order.
 class GrowingFactor {
  public:
-  /// Leaves in `scatter` the correlations of the columns that are not zero.
-  explicit GrowingFactor(ColMatrix& scatter) : norms_(scatter.diagonal().array().sqrt()) {
+  /// Leaves in `scatter` the columns that are not zero, each divided by the root of its `squares`.
+  GrowingFactor(ColMatrix& scatter, const Array& squares)
+      : norms_((scatter.diagonal().array() > 0).select(squares.sqrt(), 0.0)) {
     for (Index j = 0; j < norms_.size(); ++j) {
       if (norms_[j] > 0) order_.push_back(j);
     }
@@ -66,6 +67,23 @@ class GrowingFactor {
     return true;
   }
 
+  /// Each pass covers up to 4 more orders of magnitude of the 32 that a square can span.
+  ColMatrix completed(const StandardisedMatrix& b) {
+    for (int pass = 0; pending() > 0 && measure_residuals(b); ++pass) {
+      if (pass == kMostPasses) throw NotConverged("the triangular factor did not converge");
+    }
+    return result();
+  }
+
+  /// mᵀS⁻¹m over the settled columns: the most that adding m·mᵀ adds to any variance, relatively.
+  double leverage_of(const Array& m, Threads& threads) const {
+    if (m.size() == 0) return 0;
+    const Array scaled = m(order_) / norms_(order_);
+    return solve_upper_transposed(r_.topLeftCorner(settled_, settled_), scaled.head(settled_),
+                                  threads)
+        .squaredNorm();
+  }
+
   ColMatrix result() const {
     auto factor = zeros<ColMatrix>(settled_, norms_.size());
     for (Index j = 0; j < size(); ++j) {
@@ -87,18 +105,29 @@ class GrowingFactor {
 }  // namespace
 
 ColMatrix triangular_factor(const StandardisedMatrix& b, ColMatrix scatter) {
-  GrowingFactor factor(scatter);
+  GrowingFactor factor(scatter, scatter.diagonal());
   factor.extend(scatter, kSmallestPivot, b.threads());
-  // Each pass covers up to 4 more orders of magnitude of the 32 that a square can span.
-  for (int pass = 0; factor.pending() > 0 && factor.measure_residuals(b); ++pass) {
-    if (pass == kMostPasses) throw NotConverged("the triangular factor did not converge");
-  }
-  return factor.result();
+  return factor.completed(b);
+}
+
+std::optional<ColMatrix> triangular_factor_from_floats(const StandardisedMatrix& b,
+                                                       Scatter scatter) {
+  // An eigenvalue may move by half of the promise. In a cluster it moves by up to 12 roundings.
+  constexpr double kAllowed = 5e-5, kRoundingsInPivot = 12 / kAllowed;
+  GrowingFactor factor(scatter.matrix, scatter.summed_squares());
+  factor.extend(scatter.matrix, std::max(kSmallestPivot, kRoundingsInPivot * scatter.rounding),
+                b.threads());
+  // A pass along d pending columns costs as much as 4d columns of the matrix.
+  if (4 * factor.pending() > b.cols()) return std::nullopt;
+  // Equal products round alike, at worst by half of the rounding of the mean term in every entry.
+  if (scatter.rounding / 2 * factor.leverage_of(scatter.mean_term, b.threads()) > kAllowed)
+    return std::nullopt;
+  return factor.completed(b);
 }
 
 ColMatrix scatter_root(const Scatter& scatter, Threads& threads) {
   ColMatrix correlations = scatter.matrix;
-  GrowingFactor factor(correlations);
+  GrowingFactor factor(correlations, scatter.summed_squares());
   factor.extend(correlations, scatter.rounding / 8, threads);
   return factor.result();
 }

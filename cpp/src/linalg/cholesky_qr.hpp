@@ -12,6 +12,11 @@ namespace pcakit {
 /// The others are regressed on those, and their residuals are measured in a further pass.
 ColMatrix triangular_factor(const StandardisedMatrix& b, ColMatrix scatter);
 
+/// The same from a scatter matrix of floats, with singular values good to five digits. Nothing if
+/// so many columns are in doubt that it would be quicker to start again in doubles.
+std::optional<ColMatrix> triangular_factor_from_floats(const StandardisedMatrix& b,
+                                                       Scatter scatter);
+
 /// A triangular factor from `scatter` alone, which is only as accurate as that matrix.
 ColMatrix scatter_root(const Scatter& scatter, Threads& threads);
 

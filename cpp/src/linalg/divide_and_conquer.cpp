@@ -37,7 +37,7 @@ class Merge {
     deflate();
   }
 
-  Eigenpairs solve(Index count, Threads& threads) const {
+  Eigenpairs solve(Index count, bool float_vectors, Threads& threads) const {
     const RankOneUpdate update(d_(coupled_), z_(coupled_), threads);
     Array values = d_;
     values(coupled_) = update.eigenvalues();
@@ -54,22 +54,9 @@ class Merge {
         roots.push_back(root_of[order[slot]]), slots.push_back(slot);
       }
     }
-
-    // Most columns of Q are zero in one half, so each half of the rows is multiplied on its own.
-    const Half halves[] = {half(kUpper, 0, split_), half(kLower, split_, n_ - split_)};
-    threads.for_each(
-        Chunks(Index(roots.size()), double(n_ * (n_ / 2 + 24)), 48), [&](Index begin, Index end) {
-          ColMatrix u(Index(coupled_.size()), end - begin);
-          for (Index c = begin; c < end; ++c) u.col(c - begin) = update.eigenvector(roots[c]);
-          for (const Half& h : halves) {
-            ColMatrix used(Index(h.members.size()), u.cols());
-            for (Index c = 0; c < u.cols(); ++c) used.col(c) = u.col(c)(h.members);
-            const ColMatrix rows = h.columns * used;
-            for (Index c = begin; c < end; ++c) {
-              result.vectors.col(slots[c]).segment(h.top, rows.rows()) = rows.col(c - begin);
-            }
-          }
-        });
+    float_vectors&& suit_floats(result.values, count)
+        ? multiply<float>(update, roots, slots, result.vectors, threads)
+        : multiply<double>(update, roots, slots, result.vectors, threads);
     return result;
   }
 
@@ -77,20 +64,46 @@ class Merge {
   static constexpr char kUpper = 1, kLower = 2;
 
   /// The coupled columns of Q that reach into one half of the rows.
+  template <class T>
   struct Half {
     Index top;
     std::vector<Index> members;  // positions in coupled_
-    ColMatrix columns;
+    Eigen::MatrixX<T> columns;
   };
 
-  Half half(char which, Index top, Index rows) const {
-    Half h{top, {}, {}};
+  /// Fills these `slots` of `vectors` with Q times the eigenvectors of those `roots`.
+  template <class T>
+  void multiply(const RankOneUpdate& update, const std::vector<Index>& roots,
+                const std::vector<Index>& slots, ColMatrix& vectors, Threads& threads) const {
+    // Most columns of Q are zero in one half, so each half of the rows is multiplied on its own.
+    const Half<T> halves[] = {half<T>(kUpper, 0, split_), half<T>(kLower, split_, n_ - split_)};
+    threads.for_each(Chunks(Index(roots.size()), double(n_ * (n_ / 2 + 24)), n_ > 1024 ? 128 : 48),
+                     [&](Index begin, Index end) {
+                       ColMatrix u(Index(coupled_.size()), end - begin);
+                       for (Index c = begin; c < end; ++c)
+                         u.col(c - begin) = update.eigenvector(roots[c]);
+                       for (const Half<T>& h : halves) {
+                         Eigen::MatrixX<T> used(Index(h.members.size()), u.cols());
+                         for (Index c = 0; c < u.cols(); ++c)
+                           used.col(c) = u.col(c)(h.members).template cast<T>();
+                         const Eigen::MatrixX<T> rows = h.columns * used;
+                         for (Index c = begin; c < end; ++c) {
+                           vectors.col(slots[c]).segment(h.top, rows.rows()) =
+                               rows.col(c - begin).template cast<double>();
+                         }
+                       }
+                     });
+  }
+
+  template <class T>
+  Half<T> half(char which, Index top, Index rows) const {
+    Half<T> h{top, {}, {}};
     for (std::size_t i = 0; i < coupled_.size(); ++i) {
       if (halves_[coupled_[i]] & which) h.members.push_back(Index(i));
     }
-    h.columns = unwritten<ColMatrix>(rows, Index(h.members.size()));
+    h.columns = unwritten<Eigen::MatrixX<T>>(rows, Index(h.members.size()));
     for (Index c = 0; c < h.columns.cols(); ++c) {
-      h.columns.col(c) = q_.col(coupled_[h.members[c]]).segment(top, rows);
+      h.columns.col(c) = q_.col(coupled_[h.members[c]]).segment(top, rows).template cast<T>();
     }
     return h;
   }
@@ -128,13 +141,15 @@ class Merge {
 
 /// Halves `range` until it is no larger than `leaf`, and merges what solve_leaf(range) returns.
 template <class SolveLeaf>
-Eigenpairs conquer(const Array& links, Range range, Index count, Index leaf, Threads& threads,
-                   const SolveLeaf& solve_leaf) {
+Eigenpairs conquer(const Array& links, Range range, Index count, bool float_vectors, Index leaf,
+                   Threads& threads, const SolveLeaf& solve_leaf) {
   if (range.size() <= leaf) return solve_leaf(range, count);
   const Index middle = range.begin + range.size() / 2;
-  const auto part = [&](Range r) { return conquer(links, r, r.size(), leaf, threads, solve_leaf); };
+  const auto part = [&](Range r) {
+    return conquer(links, r, r.size(), false, leaf, threads, solve_leaf);
+  };
   return Merge(part({range.begin, middle}), part({middle, range.end}), links[middle - 1])
-      .solve(count, threads);
+      .solve(count, float_vectors, threads);
 }
 
 void list_leaves(Range range, Index leaf, std::vector<Range>& leaves) {
@@ -146,7 +161,7 @@ void list_leaves(Range range, Index leaf, std::vector<Range>& leaves) {
 }  // namespace
 
 Eigenpairs tridiagonal_eigenpairs(Array diagonal, const Array& links, Index count,
-                                  Threads& threads) {
+                                  bool float_vectors, Threads& threads) {
   constexpr Index kLeaf = 16, kOneThreadsShare = 256;
   const Index n = diagonal.size();
   // Cutting link e leaves two blocks, less |e| at the cut, plus a matrix of rank one.
@@ -173,9 +188,9 @@ Eigenpairs tridiagonal_eigenpairs(Array diagonal, const Array& links, Index coun
         Threads serial(alone);
         const Range r = blocks[b];
         solved[r.begin] =
-            conquer(links, r, r.size() == n ? count : r.size(), kLeaf, serial, solve_by_qr);
+            conquer(links, r, r.size() == n ? count : r.size(), false, kLeaf, serial, solve_by_qr);
       });
-  return conquer(links, {0, n}, count, share, threads,
+  return conquer(links, {0, n}, count, float_vectors, share, threads,
                  [&](Range r, Index) { return std::move(solved[r.begin]); });
 }
 

@@ -6,8 +6,9 @@
 
 namespace pcakit {
 
-/// Every eigenvalue, and the vectors of the `count` largest.
+/// Every eigenvalue, and the vectors of the `count` largest. With `float_vectors`, those
+/// that suit_floats() have only the digits of floats.
 Eigenpairs tridiagonal_eigenpairs(Array diagonal, const Array& subdiagonal, Index count,
-                                  Threads& threads);
+                                  bool float_vectors, Threads& threads);
 
 }  // namespace pcakit

@@ -35,6 +35,17 @@ constexpr double kIterationRounding = 1e-14;
 /// An eigenvalue below this share of λ₁ cannot be told from 0 by an SVD of the data.
 constexpr double kZeroEigenvalue = 1e-28;
 
+/// Whether the first `count` vectors of a large dense problem may be multiplied out in floats,
+/// which saves a fifth of a whole spectrum. That costs no eigenvalue a digit, and leaves each
+/// vector an error of about kFloatVectorRounding. So none may be small enough to need a second
+/// pass.
+inline bool suit_floats(const Array& values, Index count) {
+  constexpr double kLeastShare = 1e-6;  // of λ₁
+  constexpr Index kLargeProblem = 512;
+  return values.size() > kLargeProblem && count > 0 && values[count - 1] > kLeastShare * values[0];
+}
+constexpr double kFloatVectorRounding = 2e-7;
+
 /// How accurate eigenpairs have to be.
 struct Tolerance {
   /// The error that both the eigenvalue λ and its residual may have, with a factor of two to spare.

@@ -45,12 +45,14 @@ Eigenproblem::Eigenproblem(const ColMatrix& matrix, Threads& threads)
   reduced_.emplace(matrix, scale_, threads);
 }
 
-Eigenpairs Eigenproblem::solve(Index count) const {
+Eigenpairs Eigenproblem::solve(Index count, bool float_vectors) const {
   if (lapack_.dsyevd) return lapack_eigh(matrix_, count, lapack_);
   if (!reduced_) return {};
   const Tridiagonal& t = *reduced_;
-  Eigenpairs pairs = tridiagonal_eigenpairs(t.diagonal, t.subdiagonal, count, threads_);
-  t.back_transform(pairs.vectors);
+  Eigenpairs pairs =
+      tridiagonal_eigenpairs(t.diagonal, t.subdiagonal, count, float_vectors, threads_);
+  float_vectors&& suit_floats(pairs.values, count) ? t.back_transform<float>(pairs.vectors)
+                                                   : t.back_transform<double>(pairs.vectors);
   pairs.values /= scale_;
   return pairs;
 }
@@ -64,8 +66,8 @@ NonzeroEigenproblem::NonzeroEigenproblem(const ColMatrix& matrix, Threads& threa
   problem_.emplace(is_whole() ? matrix : compact_, threads);
 }
 
-Eigenpairs NonzeroEigenproblem::solve(Index count) const {
-  Eigenpairs pairs = problem_->solve(std::min(count, Index(active_.size())));
+Eigenpairs NonzeroEigenproblem::solve(Index count, bool float_vectors) const {
+  Eigenpairs pairs = problem_->solve(std::min(count, Index(active_.size())), float_vectors);
   if (is_whole()) return pairs;
   ColMatrix vectors = ColMatrix::Zero(size_, pairs.size());
   for (Index j = 0; j < pairs.size(); ++j) vectors.col(j)(active_) = pairs.vectors.col(j);

@@ -11,8 +11,9 @@ class Eigenproblem {
  public:
   Eigenproblem(const ColMatrix& matrix, Threads& threads);
 
-  /// All of the values, and the vectors of the `count` largest.
-  Eigenpairs solve(Index count) const;
+  /// All of the values, and the vectors of the `count` largest. With `float_vectors`, those
+  /// that suit_floats() have only the digits of floats.
+  Eigenpairs solve(Index count, bool float_vectors = false) const;
 
  private:
   const ColMatrix& matrix_;
@@ -32,7 +33,7 @@ class NonzeroEigenproblem {
   NonzeroEigenproblem(const ColMatrix& matrix, Threads& threads);
   NonzeroEigenproblem(const NonzeroEigenproblem&) = delete;
 
-  Eigenpairs solve(Index count) const;
+  Eigenpairs solve(Index count, bool float_vectors = false) const;
 
  private:
   bool is_whole() const { return Index(active_.size()) == size_; }

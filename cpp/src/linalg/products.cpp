@@ -1,10 +1,23 @@
 #include "linalg/products.hpp"
 
+#include "matrix/standardised_matrix.hpp"
 #include "runtime/matrices.hpp"
 
 namespace pcakit {
 
+namespace {
+
+/// Whether Eigen would spend most of its time packing A. Reading it where it lies instead halves
+/// the time that Lanczos takes to orthogonalise a long basis.
+bool is_thin(const MatrixRef& a, const MatrixRef& b) {
+  return b.cols() <= 2 * kWideBlock && b.size() > 0 &&
+         a.size() >= 8 * kL2Bytes / Index(sizeof(double));
+}
+
+}  // namespace
+
 ColMatrix product(const MatrixRef& a, const MatrixRef& b, Threads& threads) {
+  if (is_thin(a, b)) return PlainMatrix(a, threads)->times(b);
   auto result = unwritten<ColMatrix>(a.rows(), b.cols());
   threads.for_each(Chunks(a.rows(), double(b.size()), 96), [&](Index begin, Index end) {
     result.middleRows(begin, end - begin).noalias() = a.middleRows(begin, end - begin) * b;
@@ -13,6 +26,7 @@ ColMatrix product(const MatrixRef& a, const MatrixRef& b, Threads& threads) {
 }
 
 ColMatrix inner_product(const MatrixRef& a, const MatrixRef& b, Threads& threads) {
+  if (is_thin(a, b)) return PlainMatrix(a.transpose(), threads)->times(b);
   ColMatrix result(a.cols(), b.cols());
   threads.for_each(Chunks(a.cols(), double(b.size()), 24), [&](Index begin, Index end) {
     result.middleRows(begin, end - begin).noalias() =

@@ -81,7 +81,9 @@ Tridiagonal::Tridiagonal(const ColMatrix& matrix, double scale, Threads& threads
     old_v[k] = old_w[k] = 0;  // so that the finished columns in the first block stay as they are
 
     const Step step{old_v.data(), old_w.data(), v.data()};
-    const auto sweep = [&](Index share, Index) {
+    const auto sweep = [&](Index turn, Index) {
+      // Each step starts with the shares that the last one ended with, which are still in cache.
+      const Index share = k % 2 ? shares - 1 - turn : turn;
       y.col(share).segment(first, height - first).setZero();
       // Blocks of columns are dealt out in turn, so that each stays in one core's cache.
       for (Index col = first; col < n; col += W) {
@@ -104,7 +106,9 @@ Tridiagonal::Tridiagonal(const ColMatrix& matrix, double scale, Threads& threads
   }
 }
 
+template <class T>
 void Tridiagonal::back_transform(ColMatrix& z) const {
+  using Numbers = Eigen::MatrixX<T>;
   // A longer run multiplies faster, but takes more setting up.
   const Index n = z.rows(), run = z.cols() < 600 ? 32 : 64, blocks = ceil_div(n - 1, run);
   if (z.cols() == 0) return;
@@ -113,25 +117,38 @@ void Tridiagonal::back_transform(ColMatrix& z) const {
     return reflectors_.block(first + 1, first, n - first - 1, std::min(run, n - 1 - first));
   };
   // A run of reflectors is I − V·S·Vᵀ, where S⁻¹ is the upper triangle of VᵀV with a unit diagonal.
-  std::vector<ColMatrix> mixers(blocks);
+  // Each thread takes some columns of z through all runs.
+  std::vector<Numbers> runs(blocks), mixers(blocks);
   threads_.for_each(Chunks(blocks, double(n * run * run)), [&](Index begin, Index end) {
     for (Index b = begin; b < end; ++b) {
       ColMatrix gram = block_of(b).transpose() * block_of(b);
       gram.diagonal().setOnes();
-      mixers[b] =
-          gram.triangularView<Eigen::Upper>().solve(ColMatrix::Identity(gram.rows(), gram.cols()));
+      const auto identity = ColMatrix::Identity(gram.rows(), gram.cols());
+      mixers[b] = gram.triangularView<Eigen::Upper>().solve(identity).template cast<T>();
+      if (!std::is_same_v<T, double>) runs[b] = block_of(b).template cast<T>();
     }
   });
   Chunks columns(z.cols(), double(n * n));
   columns.size = round_up(ceil_div(z.cols(), 2 * ceil_div(z.cols(), 256)), 4);
   threads_.for_each(columns, [&](Index begin, Index end) {
-    for (Index b = blocks; b-- > 0;) {
-      const auto v = block_of(b);
-      auto part = z.block(n - v.rows(), begin, v.rows(), end - begin);
-      const ColMatrix mixed = mixers[b] * ColMatrix(v.transpose() * part);
+    Numbers own = z.middleCols(begin, end - begin).template cast<T>();
+    const auto reflect = [&](const auto& v, const Numbers& mixer) {
+      auto part = own.bottomRows(v.rows());
+      const Numbers mixed = mixer * Numbers(v.transpose() * part);
       part.noalias() -= v * mixed;
+    };
+    for (Index b = blocks; b-- > 0;) {
+      if constexpr (std::is_same_v<T, double>) {
+        reflect(block_of(b), mixers[b]);
+      } else {
+        reflect(runs[b], mixers[b]);
+      }
     }
+    z.middleCols(begin, end - begin) = own.template cast<double>();
   });
 }
+
+template void Tridiagonal::back_transform<float>(ColMatrix&) const;
+template void Tridiagonal::back_transform<double>(ColMatrix&) const;
 
 }  // namespace pcakit

@@ -10,7 +10,8 @@ class Tridiagonal {
  public:
   Tridiagonal(const ColMatrix& matrix, double scale, Threads& threads);
 
-  /// z ← Q·z, which turns eigenvectors of T into those of scale·matrix.
+  /// z ← Q·z, which turns eigenvectors of T into those of scale·matrix. Products are in T.
+  template <class T>
   void back_transform(ColMatrix& z) const;
 
   Array diagonal, subdiagonal;

@@ -27,10 +27,8 @@ class DenseMatrix final : public StandardisedMatrix {
     ColumnSums sums(wanted || precision == Precision::single ? cols() : 0);
     Scatter result = sum_up(precision, products, sums);
     if (precision == Precision::single && result.noise.size() == 0) {
-      // The diagonal has the largest partial sums, and so the most rounding. The column sums give
-      // it again from shorter runs, and the difference measures that rounding.
       const Array error = result.matrix.diagonal().array() - sums.squares();
-      result.rounding += 2 * (error.abs() * reciprocal(sums.squares())).maxCoeff();
+      result.rounding += measured_rounding(error, sums.squares());
     }
     if (wanted) *wanted = std::move(sums);
     return result;

@@ -91,6 +91,16 @@ bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
   return true;
 }
 
+/// Lets the offset stand for the whole mean of each sparse column where that is within 3 standard
+/// deviations of 0. Rows with fewer shifts save a sixth of Lanczos on single cells.
+void drop_needless_shifts(const WeightedData& data, const Array& norms, Standardisation& s) {
+  for (Index j = 0; j < data.view().sparse()->cols; ++j) {
+    const double mean = s.shift[j] + s.offset[j];
+    if (std::abs(mean) * std::sqrt(data.weight()) < 3 * norms[j])
+      s.shift[j] = 0, s.offset[j] = mean;
+  }
+}
+
 }  // namespace
 
 FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecision products)
@@ -129,6 +139,7 @@ FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecisio
                                                       : Array(sums.squares());
   if (centre) move_to_mean(sums.sum(), data.weight());
   norms = squares.sqrt() / centred.scale;
+  if (centre && data.view().sparse() && !with_scatter) drop_needless_shifts(data, norms, centred);
 }
 
 void FirstPass::move_to_mean(const Eigen::Ref<const Array>& sums, double weight) {
@@ -138,9 +149,12 @@ void FirstPass::move_to_mean(const Eigen::Ref<const Array>& sums, double weight)
   squares -= mean_term.square();
   for (Index j = 0; j < scatter.matrix.cols(); ++j)
     scatter.matrix.col(j).array() -= mean_term * mean_term[j];
-  if (scatter.matrix.size() > 0 && precision == Precision::single) scatter.mean_term = mean_term;
-  if (scatter.matrix.size() > 0)
+  if (scatter.matrix.size() == 0) return;
+  if (precision == Precision::single) {
+    scatter.mean_term = mean_term;
+  } else {  // doubles can afford the worst column's loss in all
     scatter.rounding *= 1 + (mean_term.square() * reciprocal(squares)).maxCoeff();
+  }
 }
 
 Precision exact_precision(const WeightedData& data) {

@@ -2,9 +2,14 @@
 #include "matrix/long_sums.hpp"
 #include "matrix/sparse_multiply.hpp"
 #include "matrix/standardised_matrix.hpp"
+#include "matrix/strip_scatter.hpp"
+#include "runtime/matrices.hpp"
 
 namespace pcakit {
 namespace {
+
+/// Scatter::rounding in doubles. Entries that are not centred add up to more than dense ones do.
+constexpr double kSparseRounding = 32 * kEpsilon;
 
 /// Works on B = M − a·bᵀ a line of M at a time, and adds the rank-one term's share afterwards.
 class SparseMatrix final : public StandardisedMatrix {
@@ -50,47 +55,26 @@ class SparseMatrix final : public StandardisedMatrix {
     return sums;
   }
 
-  // BᵀB = MᵀM − g·bᵀ − b·gᵀ, with g = Mᵀa − (aᵀa / 2)·b
-  Scatter scatter(Precision precision, ColumnSums* sums, ScatterPrecision) const override {
-    struct Part {
-      SparseLine<double> line;
-      ColMatrix products;  // the upper triangle of MᵀM, then Mᵀa
-      FinishedRuns<double> finished{};
-    };
-    if (sums) *sums = column_sums(precision);
-    const auto reader = start_reading<double>();
-    const Index p = cols();
-    LongSums products(p * (p + 1));
-    threads().reduce(
-        short_sums(reader, kEntryCost * square(reader.mean_size() + 1) / 2, p * p),
-        [&] { return Part{SparseLine<double>(p), ColMatrix::Zero(p, p + 1)}; },
-        [&](Part& part, Index begin, Index end) {
-          for (Index i = begin; i < end; ++i) {
-            reader.read(i, part.line);
-            const std::uint32_t* index = part.line.index;
-            const double* value = part.line.value;
-            for (Index e = 0; e < part.line.size; ++e) {
-              double* column = &part.products(0, index[e]);
-              const double x = value[e];
-              for (Index f = 0; f <= e; ++f) column[index[f]] += x * value[f];
-              part.products(index[e], p) += x * reader.outer[i];
-            }
-            for (Index e = 0, size = ends_runs(i) ? part.line.size : 0; e < size; ++e) {
-              for (Index f = 0; f <= e; ++f)
-                part.finished.take(part.products.data(), index[e] * p + index[f]);
-              part.finished.take(part.products.data(), p * p + index[e]);
-            }
-          }
-        },
-        [&](Part& part) { products.absorb(part.products.data(), part.finished); });
-
-    const Eigen::Map<const ColMatrix> total = products.finish(p);
-    const Array& b = reader.inner;
-    const double weight = transposed_ ? reader.outer.square().sum() : data_.weight();
-    const Array g = total.col(p).array() - weight / 2 * b;
-    Scatter result{total.leftCols(p).transpose(), 32 * kEpsilon};
-    for (Index j = 0; j < p; ++j) result.matrix.col(j).array() -= g * b[j] + b * g[j];
-    mirror_lower_triangle(result.matrix);
+  Scatter scatter(Precision precision, ColumnSums* wanted, ScatterPrecision) const override {
+    const SparseReader<double> reader(data_, standardisation_, !transposed_);
+    const double side = double(cols()), size = reader.mean_size();
+    const bool floats = precision == Precision::single;
+    if (rows() == 0 || cost_by_pairs(side, size) <= cost_by_strips(side, size, floats)) {
+      if (wanted) *wanted = column_sums(precision);
+      return scatter_by_pairs(reader);
+    }
+    ColumnSums sums(cols());
+    Scatter result{visit_precision(precision,
+                                   [&](auto t) {
+                                     return scatter_by_strips(start_reading<decltype(t)>(), sums,
+                                                              threads());
+                                   }),
+                   kSparseRounding};
+    const Array error = result.matrix.diagonal().array() - sums.squares();
+    subtract_rank_one_term(reader, sums.sum(), result.matrix);
+    if (floats) result.rounding += measured_rounding(error, result.matrix.diagonal());
+    // The error of an infinite sum is NaN.
+    if (wanted) wanted->table = Eigen::ArrayX3d(sums.table.isNaN().select(kInfinity, sums.table));
     return result;
   }
 
@@ -162,6 +146,58 @@ class SparseMatrix final : public StandardisedMatrix {
                            Index(kMergeCost * double(numbers) / (line_cost + kEntryCost)) + 1);
     chunks.state_bytes = 8 * double(numbers);
     return chunks;
+  }
+
+  /// Multiplies each entry by the others of its line, which suits lines that are nearly empty.
+  Scatter scatter_by_pairs(const SparseReader<double>& reader) const {
+    struct Part {
+      SparseLine<double> line;
+      ColMatrix products;  // each product of MᵀM in one triangle or the other, then Mᵀa
+      FinishedRuns<double> finished{};
+    };
+    begin_pass();
+    const Index p = cols();
+    LongSums products(p * (p + 1));
+    threads().reduce(
+        short_sums(reader, kEntryCost * square(reader.mean_size() + 1) / 2, p * p),
+        [&] { return Part{SparseLine<double>(p), ColMatrix::Zero(p, p + 1)}; },
+        [&](Part& part, Index begin, Index end) {
+          for (Index i = begin; i < end; ++i) {
+            reader.read(i, part.line);
+            const std::uint32_t* index = part.line.index;
+            const double* value = part.line.value;
+            for (Index e = 0; e < part.line.size; ++e) {
+              double* column = &part.products(0, index[e]);
+              const double x = value[e];
+              for (Index f = 0; f <= e; ++f) column[index[f]] += x * value[f];
+              part.products(index[e], p) += x * reader.outer[i];
+            }
+            for (Index e = 0, size = ends_runs(i) ? part.line.size : 0; e < size; ++e) {
+              for (Index f = 0; f <= e; ++f)
+                part.finished.take(part.products.data(), index[e] * p + index[f]);
+              part.finished.take(part.products.data(), p * p + index[e]);
+            }
+          }
+        },
+        [&](Part& part) { products.absorb(part.products.data(), part.finished); });
+
+    const Eigen::Map<const ColMatrix> total = products.finish(p);
+    Scatter result{reordered<ColMatrix>(total.leftCols(p).transpose()), kSparseRounding};
+    result.matrix += total.leftCols(p);
+    result.matrix.diagonal() /= 2;
+    subtract_rank_one_term(reader, total.col(p), result.matrix);
+    return result;
+  }
+
+  /// Turns MᵀM into BᵀB = MᵀM − g·bᵀ − b·gᵀ, with g = Mᵀa − (aᵀa / 2)·b. `sums` is Mᵀa.
+  void subtract_rank_one_term(const SparseReader<double>& reader, const Array& sums,
+                              ColMatrix& matrix) const {
+    const Array& b = reader.inner;
+    if (b.isZero(0)) return;
+    const double weight = transposed_ ? reader.outer.square().sum() : data_.weight();
+    const Array g = sums - weight / 2 * b;
+    for (Index j = 0; j < cols(); ++j) matrix.col(j).array() -= g * b[j] + b * g[j];
+    mirror_lower_triangle(matrix);
   }
 
   // BᵀT = MᵀT − b·(aᵀT)

@@ -13,6 +13,10 @@ namespace pcakit {
 /// The type that products are formed in. Long sums are always in double.
 enum class Precision { single, full };
 
+/// Single precision needs a larger mean weight, so that the weights' roots lie well within its
+/// range.
+constexpr double kLeastWeightForFloats = 1e-20;
+
 /// How a pass in single precision forms the scatter matrix. In full precision it is always plain.
 enum class ScatterPrecision {
   none,
@@ -31,8 +35,18 @@ struct ColumnSums {
 };
 
 struct Scatter {
+  /// The columns' sums of squares as they were multiplied, before any mean term was subtracted.
+  Array summed_squares() const {
+    return mean_term.size() > 0 ? Array(matrix.diagonal().array() + mean_term.square())
+                                : Array(matrix.diagonal());
+  }
+  /// The error of the trace, relative to it.
+  double trace_rounding() const {
+    return rounding * (1 + mean_term.square().sum() / matrix.trace());
+  }
+
   ColMatrix matrix;
-  /// The error of entry (i, j), relative to the lengths of columns i and j.
+  /// The error of entry (i, j), relative to the roots of summed_squares() i and j.
   double rounding = 8 * kEpsilon;
   /// Empty, unless this is the scatter of B plus independent noise. Then its variance in each
   /// column is at most this.
@@ -41,6 +55,12 @@ struct Scatter {
   /// for data of few distinct values its share of the error does not average out.
   Array mean_term{};
 };
+
+/// Scatter::rounding of products in floats. The diagonal has the largest partial sums, and so the
+/// most rounding. Its `error` is how far it is from the same `squares` summed with more care.
+inline double measured_rounding(const Array& error, const Array& squares) {
+  return 2 * (error.abs() * reciprocal(squares)).maxCoeff();
+}
 
 /// Bᵀ·T and, if asked for, Tᵀ·T, where T = B·V.
 struct GramProduct {

@@ -8,6 +8,10 @@
 namespace pcakit {
 namespace {
 
+Matrix in_data_units(const ColMatrix& root, const FirstPass& first_pass) {
+  return reordered<Matrix>(root.array().rowwise() / first_pass.centred.scale.transpose());
+}
+
 /// The root of the data's scatter, in the data's units.
 Matrix root_of(const WeightedData& data, FirstPass& first_pass) {
   const auto standardised = standardise(data, first_pass.centred);
@@ -15,8 +19,23 @@ Matrix root_of(const WeightedData& data, FirstPass& first_pass) {
       first_pass.scatter.matrix.size() > 0
           ? triangular_factor(*standardised, std::move(first_pass.scatter.matrix))
           : standardised->to_dense();
-  const Array& scale = first_pass.centred.scale;
-  return reordered<Matrix>(root.array().rowwise() / scale.transpose());
+  return in_data_units(root, first_pass);
+}
+
+/// The moments from products in floats, if those are worth having and resolve most of the columns.
+std::optional<Moments> summarise_in_floats(const WeightedData& data) {
+  const double rows = double(data.count()), cols = double(data.cols());
+  if (!data.view().is_float32() || rows <= 2 * cols || rows * cols * cols < kWorthFloatMoments ||
+      !(data.weight() > kLeastWeightForFloats * rows)) {
+    return std::nullopt;
+  }
+  FirstPass first_pass(data, Precision::single, ScatterPrecision::plain);
+  const auto root = triangular_factor_from_floats(*standardise(data, first_pass.centred),
+                                                  std::move(first_pass.scatter));
+  if (!root) return std::nullopt;
+  Report report = report_of(data.threads());
+  report.in_floats = true;
+  return Moments(totals_of(data, first_pass), in_data_units(*root, first_pass), report);
 }
 
 /// The rows rotated onto their principal axes, which depend on the scatter alone. Those are found
@@ -91,7 +110,9 @@ InvalidInput beyond_resolution() {
 
 Moments::Moments(const DataView& x, const Options& options, Weights weights) {
   Threads threads(options);
-  *this = summarise(WeightedData(x, weights, threads));
+  const WeightedData data(x, weights, threads);
+  std::optional<Moments> quick = options.float32_moments ? summarise_in_floats(data) : std::nullopt;
+  *this = quick ? std::move(*quick) : summarise(data);
 }
 
 Moments::Moments(Totals totals, const Matrix& root, Report report)

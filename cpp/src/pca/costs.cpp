@@ -8,14 +8,15 @@ namespace pcakit {
 
 double Costs::forming(bool as_int16) const {
   const double n = double(shape.side()), lines = double(std::max(shape.rows, shape.cols));
-  const bool bytes = shape.bytes && !shape.is_wide();
-  const double share = as_int16 || (bytes && kPairsAreFast)      ? kInt16Share
-                       : bytes || precision == Precision::single ? kFloatShare
-                                                                 : 1;
-  const double per_entry = shape.sparse
-                               ? sparse_pair_cost(n) * shape.entries / lines / 2 + kSparseStepCost
-                               : (n / 2 + kPackCost) * share;
-  return shape.entries * per_entry + kMatrixEntryCost * n * n;
+  const bool floats = precision == Precision::single;
+  const double share = as_int16 || (shape.bytes && kPairsAreFast) ? kInt16Share
+                       : shape.bytes || floats                    ? kFloatShare
+                                                                  : 1;
+  const double size = shape.entries / lines;
+  const double line = shape.sparse
+                          ? std::min(cost_by_pairs(n, size), cost_by_strips(n, size, floats))
+                          : size * (n / 2 + kPackCost) * share;
+  return lines * line + kMatrixEntryCost * n * n;
 }
 
 double Costs::dense() const { return eigh_cost(shape.side(), request.count); }
@@ -64,7 +65,9 @@ SymmetricOperator Costs::data_operator() const {
   const bool single = precision == Precision::single, transposed = iterates_transposed();
   const bool in_place = single ? shape.floats_in_place : shape.doubles_in_place;
   Index block = in_place ? kNarrowBlock : kWideBlock;
-  const double reading = in_place && shape.by_rows != transposed ? kStreamCost : kPackCost;
+  const bool turned = shape.by_rows == transposed;
+  const double reading =
+      in_place ? (turned ? kPackCost : kStreamCost) : (turned ? kTurningCost : kPackCost);
   double cost = shape.entries * (2 * double(block) + reading) * (single ? kFloatShare : 1);
   if (shape.sparse) {
     // Each entry fetches a row of the block, which is best a whole cache line.

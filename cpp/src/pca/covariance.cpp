@@ -1,26 +1,48 @@
 #include "pca/covariance.hpp"
 
 #include "input/contiguous_view.hpp"
+#include "kernels/int16_pairs.hpp"
 #include "linalg/cholesky_qr.hpp"
+#include "pca/preview.hpp"
 #include "runtime/platform.hpp"
 
 namespace pcakit {
 namespace {
 
-Shape shape_of(const WeightedData& data) {
+Shape shape_of(const WeightedData& data, const Scaling& scaling) {
   const DataView& x = data.view();
   const bool sparse = x.sparse().has_value(), plain = !sparse && !data.weights();
   Shape shape{};
   shape.rows = x.rows(), shape.cols = x.cols(), shape.used_rows = data.count();
   shape.entries = sparse ? double(x.sparse()->stored) : double(x.rows()) * double(x.cols());
   shape.mean_weight = data.weight() / double(std::max<Index>(data.count(), 1));
-  shape.sparse = sparse;
+  shape.sparse = sparse, shape.is_root = !data.is_data();
   shape.by_rows = sparse ? data.sparse_by_rows() : x.is_row_major();
-  shape.bytes = exact_precision(data) == Precision::single;
+  // The scatter matrix can be scaled afterwards, but the Gram matrix cannot.
+  const bool scaled = scaling.to_length_one || scaling.factors.size() > 0;
+  shape.bytes = exact_precision(data) == Precision::single && !(shape.is_wide() && scaled);
   shape.floats_in_place = plain && ContiguousView<float>::of(x);
   shape.doubles_in_place = plain && ContiguousView<double>::of(x);
   shape.matrix_fits = fits_in_memory(shape.matrix_bytes());
   return shape;
+}
+
+/// The Gram matrix of bytes, times unit². They multiply exactly less any whole number near their
+/// means. Small counts are left as they are, since those multiply fastest.
+Scatter gram_of_bytes(const WeightedData& data, const Standardisation& centred, double unit) {
+  Standardisation whole = Standardisation::identity(data.cols());
+  const Array nearest = (centred.shift + centred.offset).round();
+  whole.shift = (nearest >= 0 && nearest <= kLargestInQuad).select(0.0, nearest);
+  Scatter gram = standardise(data, std::move(whole), true)
+                     ->scatter(Precision::single, nullptr, ScatterPrecision::bytes);
+  // Centring the data's columns centres both the rows and the columns of its Gram matrix.
+  ColMatrix& g = gram.matrix;
+  const Array means = g.colwise().mean(), halves = means - means.mean() / 2;
+  const double before = g.trace() * square(unit);
+  for (Index j = 0; j < g.cols(); ++j)
+    g.col(j) = (g.col(j).array() - (halves + halves[j])) * square(unit);
+  if (g.trace() > 0) gram.rounding = std::max(gram.rounding, 2 * kEpsilon * before / g.trace());
+  return gram;
 }
 
 }  // namespace
@@ -28,11 +50,15 @@ Shape shape_of(const WeightedData& data) {
 Covariance::Covariance(const WeightedData& data, Scaling scaling, const Request& request,
                        std::optional<Plan> plan)
     : data_(data),
-      shape_(shape_of(data)),
+      shape_(shape_of(data, scaling)),
       scaling_(std::move(scaling)),
       request_(request),
       random_(request.seed) {
-  if (!plan) plan = make_plan(shape_, request);
+  if (!plan) {
+    plan = make_plan(shape_, request);
+    if (suits_preview(shape_, request.count))
+      drop_doomed_shortcuts(data, scaling_.to_length_one, request, *plan);
+  }
   const Route first = plan->routes.front();
   precision_ = plan->precision;
   first == Route::iterate_on_data ? require_basis(request.count) : require_matrix();
@@ -52,7 +78,7 @@ void Covariance::use_doubles() {
 
 void Covariance::make_first_pass(Precision precision, ScatterPrecision products) {
   FirstPass& pass =
-      first_pass_.emplace(data_, shape_.bytes ? Precision::single : precision, products);
+      first_pass_.emplace(data_, std::min(precision, exact_precision(data_)), products);
   precision_ = pass.precision == Precision::single ? precision : Precision::full;
 
   if (!all_finite(pass.norms))
@@ -95,13 +121,17 @@ const Scatter& Covariance::matrix() {
   if (matrix_) return *matrix_;
   sketch_.reset();
   require_matrix();
+  if (shape_.bytes && shape_.is_wide())
+    return matrix_.emplace(gram_of_bytes(data_, first_pass_->centred, scale_[0]));
   return matrix_.emplace(standardised(shape_.is_wide()).scatter(precision_));
 }
 
-const Eigenpairs& Covariance::dense_pairs(Index count) {
+const Eigenpairs& Covariance::dense_pairs(Index count, bool float_vectors) {
   if (!eigenproblem_) eigenproblem_.emplace(matrix().matrix, threads());
-  if (!dense_pairs_ || dense_pairs_->size() < std::min(count, dense_pairs_->values.size())) {
-    dense_pairs_ = eigenproblem_->solve(count);
+  if (!dense_pairs_ || dense_pairs_->size() < std::min(count, dense_pairs_->values.size()) ||
+      (has_float_vectors_ && !float_vectors)) {
+    dense_pairs_ = eigenproblem_->solve(count, float_vectors);
+    has_float_vectors_ = float_vectors && suit_floats(dense_pairs_->values, dense_pairs_->size());
   }
   return *dense_pairs_;
 }

@@ -44,8 +44,9 @@ class Covariance {
   const std::optional<Scatter>& sketch() const { return sketch_; }
   /// The smaller of AᵀA and A·Aᵀ.
   const Scatter& matrix();
-  /// All of that matrix's eigenvalues, and at least `count` of its vectors.
-  const Eigenpairs& dense_pairs(Index count);
+  /// All of that matrix's eigenvalues, and at least `count` of its vectors. Those may have only the
+  /// digits of floats if `float_vectors` allows it.
+  const Eigenpairs& dense_pairs(Index count, bool float_vectors = false);
   /// The R of A = Q·R, for tall data. It switches to doubles.
   const ColMatrix& factor();
   bool has_matrix() const { return matrix_.has_value(); }
@@ -79,6 +80,7 @@ class Covariance {
   std::optional<Scatter> sketch_, matrix_;
   std::optional<NonzeroEigenproblem> eigenproblem_;
   std::optional<Eigenpairs> dense_pairs_;
+  bool has_float_vectors_ = false;
   std::optional<ColMatrix> factor_;
 };
 

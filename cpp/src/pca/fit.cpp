@@ -30,7 +30,8 @@ class PcaFit {
         unit_weight_(totals ? totals->unit_weight : data.unit_weight()),
         rows_(effective_rows(weight_, unit_weight_)),
         limit_(check(totals ? totals->count : data.count())),
-        float32_(data.view().is_float32()) {
+        float32_(totals ? options.float32_moments && totals->epsilon.minCoeff() > kEpsilon
+                        : data.view().is_float32()) {
     start({});
     if (!options.ignore_rounding) return;
     const Array& spreads = c_->first_pass().norms;

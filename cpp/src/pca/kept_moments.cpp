@@ -14,10 +14,10 @@ Moments kept_moments(Covariance& c, const Decomposition& found, Moments::Totals 
     root = c.factor();
   } else if (pairs.size() < c.max_rank() || c.max_rank() == 0) {
     root = scatter_root(c.matrix(), c.threads());
-    errors = c.matrix().rounding * c.diagonal();
+    errors = c.matrix().rounding * c.matrix().summed_squares();
   } else {
     root = pairs.values.head(pairs.size()).sqrt().matrix().asDiagonal() * pairs.vectors.transpose();
-    errors = c.matrix().rounding * c.diagonal() + kEpsilon * pairs.values[0];
+    errors = c.matrix().rounding * c.matrix().summed_squares() + kEpsilon * pairs.values[0];
   }
   if (c.precision() != before) totals = totals_of(c.data(), c.first_pass());
 

@@ -23,7 +23,8 @@ struct Shape {
   double entries;      ///< Those that are stored.
   double mean_weight;  ///< Of the used rows.
   bool sparse, by_rows;
-  bool bytes;                              ///< Whether floats multiply the entries exactly.
+  bool is_root;  ///< Whether the rows are the few that stand in for the data in its moments.
+  bool bytes;    ///< Whether the matrix is a product of bytes.
   bool floats_in_place, doubles_in_place;  ///< Whether passes can read it without a cast.
   bool matrix_fits;                        ///< In memory.
 };

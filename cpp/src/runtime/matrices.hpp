@@ -10,7 +10,7 @@ namespace pcakit {
 template <class AnyMatrix>
 AnyMatrix unwritten(Index rows, Index cols) {
   AnyMatrix matrix(rows, cols);
-  advise_large_pages(matrix.data(), matrix.size() * Index(sizeof(double)));
+  advise_large_pages(matrix.data(), matrix.size() * Index(sizeof(typename AnyMatrix::Scalar)));
   return matrix;
 }
 

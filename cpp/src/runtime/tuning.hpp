@@ -82,15 +82,27 @@ inline Index most_root_rows(Index p) { return std::max(4 * p, 32768 / std::max<I
 constexpr double kReductionCost = 1.6, kVectorCost = 2.2, kTridiagonalCost = 700;
 /// From this size on, a LAPACK that the caller supplies takes over.
 constexpr Index kSmallestForLapack = 3000;
-/// Packing one entry for a product, and reading it from memory where it lies.
-constexpr double kPackCost = 12, kStreamCost = 6;
+/// Packing one entry for a product, transposing it as well, and reading it where it lies.
+constexpr double kPackCost = 12, kTurningCost = 40, kStreamCost = 6;
 /// Allocating, mirroring and scaling one entry of the scatter matrix.
 constexpr double kMatrixEntryCost = 300;
 /// A product of floats, and one of 16-bit integers, beside one of doubles.
 constexpr double kFloatShare = 0.5, kInt16Share = 0.3;
-/// A pair of sparse entries lands anywhere in a matrix of this side, and so may miss the caches.
-inline double sparse_pair_cost(double side) { return std::clamp(side / 12, 16.0, 100.0); }
-/// One sparse entry in a step of Lanczos or in reading it for the scatter matrix, and one line.
+/// The scatter of a sparse line of `size` entries, pair by pair. Each lands anywhere in a matrix of
+/// this side, and so may miss the caches.
+inline double cost_by_pairs(double side, double size) {
+  return size * (std::clamp(side / 12, 16.0, 100.0) * size / 2 + 64);
+}
+/// The lines that are multiplied by strips together, the bytes of entries that are sorted in one
+/// round, and the cost of sorting one.
+constexpr Index kStripRows = 1024;
+constexpr double kSortedEntryBytes = 16e6, kSortCost = 150;
+/// The same line by strips: its entries, and its share of adding a block's sums to the matrix.
+inline double cost_by_strips(double side, double size, bool floats) {
+  const double products = 0.8 * size * side + 16 * side * std::min(side / kStripRows, size);
+  return products * (floats ? kFloatShare : 1) + kSortCost * size;
+}
+/// One sparse entry in a step of Lanczos, and one line.
 constexpr double kSparseStepCost = 64, kSparseLineCost = 400;
 /// Up to this many pairs, sparse floats take a block of half a cache line, at this cost an entry.
 constexpr Index kMostForHalfLine = 32;
@@ -99,10 +111,13 @@ constexpr double kHalfLineStepCost = 48;
 constexpr Index kSquarish = 3;
 /// The components to find first, when a share of the variance is asked for.
 constexpr Index kFirstGuess = 16;
-/// Under this cost, floats gain less than they lose whenever the guard objects to them.
-constexpr double kWorthFloats = 1e6;
-/// Past this side, the guard nearly always objects to floats for the last quarter of the spectrum.
+/// Under these costs, floats gain less than they lose whenever the guard objects to them.
+constexpr double kWorthFloats = 1e6, kWorthFloatMoments = 1e8;
+/// Past this side, the guard often objects to floats for the last quarter of the spectrum.
 constexpr Index kWidestWhollyInFloats = 200;
+/// Above this cost of forming the matrix, a sample of the rows chooses its precision, if the sample
+/// is no more than this share of them.
+constexpr double kWorthAPreview = 1e9, kPreviewShare = 1.0 / 16;
 /// With this many rows for each column, the noise of 16 bits averages out even in a flat spectrum.
 constexpr Index kRowsForInt16 = 40;
 
@@ -122,6 +137,8 @@ inline Index lanczos_basis(Index count, Index block) {
 /// Lanczos must be forecast to win by this factor, since a flat spectrum slows it down. Where the
 /// matrix shows that over kFlatShare of its eigenvalues matter, it must win by the second.
 constexpr double kLanczosMargin = 1.3, kFlatMargin = 4, kFlatShare = 0.25;
+/// Sparse data has the noise of its counts, which flattens the spectrum, so there it needs more.
+constexpr double kSparseMargin = 3;
 /// Lanczos may take this many times its forecast if it was asked for, or if nothing else fits.
 constexpr double kPatienceOnRequest = 20, kPatienceAsLastResort = 1000;
 

@@ -19,7 +19,7 @@ Eigenpairs leading_pairs(Covariance& c, const ColMatrix& matrix, Index count) {
     auto found = lanczos(op, count, tolerance, costs.matrix_budget(), c.random(), c.threads());
     if (found && found->pairs.size() == count) return std::move(found->pairs);
   }
-  return eigh(matrix, count, c.threads());
+  return Eigenproblem(matrix, c.threads()).solve(count, true);
 }
 
 }  // namespace
@@ -27,14 +27,15 @@ Eigenpairs leading_pairs(Covariance& c, const ColMatrix& matrix, Index count) {
 Outcome int16_sketch(Covariance& c, Index count) {
   if (!c.sketch()) return Failure::gave_way;
   c.log("int16_sketch");
-  if (count + kSpareVectors >= c.max_rank()) return Failure::gave_way;
   const Scatter& sketch = *c.sketch();
-  Eigenpairs pairs = leading_pairs(c, sketch.matrix, count + kSpareVectors);
+  Eigenpairs pairs = leading_pairs(c, sketch.matrix, std::min(count + kSpareVectors, c.max_rank()));
   const std::optional<double> residual = residual_despite_noise(sketch, pairs, count, c.promise());
   pairs = {pairs.values.head(count), pairs.vectors.leftCols(count)};
   // The noise adds to the eigenvalues left out.
   const double trace = sketch.matrix.trace(), added = double(c.shape().rows) * sketch.noise.sum();
-  if (!residual || !tail_is_known(trace, pairs.values, added / trace)) return Failure::gave_way;
+  if (!residual) return Failure::gave_way;
+  if (count == c.max_rank()) return Decomposition{std::move(pairs), false, {}, *residual};
+  if (!tail_is_known(trace, pairs.values, added / trace)) return Failure::gave_way;
   return Decomposition::of(std::move(pairs), sketch.matrix, false, *residual);
 }
 

@@ -32,7 +32,7 @@ Outcome iterate_on_matrix(Covariance& c, Index count) {
   const bool whole = count == c.max_rank(), wide = c.shape().is_wide();
   const bool tall_floats = c.precision() == Precision::single && !wide;
   if (!keeps_promise(scatter, *pairs, errors, count, c.promise(), tall_floats) ||
-      !(whole || tail_is_known(scatter.matrix.trace(), pairs->values, scatter.rounding))) {
+      !(whole || tail_is_known(scatter.matrix.trace(), pairs->values, scatter.trace_rounding()))) {
     return c.precision() == Precision::single ? Failure::needs_doubles : Failure::gave_way;
   }
   auto result = Decomposition::of(std::move(*pairs), scatter.matrix, wide,
