@@ -37,11 +37,13 @@ void bind_moments(py::module_& module) {
   const auto copy = [](const Vector& v) { return py::array_t<double>(v.size(), v.data()); };
   // Python never sees a Moments change, so threads can share one while the GIL is released.
   py::class_<Moments>(module, "Moments")
-      .def(py::init([](py::handle data, py::handle weights, py::handle run) {
-        return without_gil([x = view_of(data), options = options_of(run), w = weights_of(weights)] {
-          return Moments(x, options, w);
-        });
-      }))
+      .def(py::init([](py::handle data, py::handle weights, py::handle run, Index targets) {
+             return without_gil(
+                 [targets, x = view_of(data), options = options_of(run), w = weights_of(weights)] {
+                   return Moments(x, options, w, targets);
+                 });
+           }),
+           py::arg("x"), py::arg("weights"), py::arg("run"), py::arg("targets") = 0)
       .def_static("merged",
                   [](const std::vector<const Moments*>& parts, py::handle run) {
                     return without_gil([&parts, options = options_of(run)] {
@@ -54,6 +56,7 @@ void bind_moments(py::module_& module) {
       .def_property_readonly("cols", &Moments::cols)
       .def_property_readonly("count", &Moments::count)
       .def_property_readonly("dropped", total(&Moments::Totals::dropped))
+      .def_property_readonly("targets", total(&Moments::Totals::targets))
       .def_property_readonly("weight", total(&Moments::Totals::weight))
       .def_property_readonly("log_weight", total(&Moments::Totals::log_weight))
       .def_property_readonly("mean", [=](const Moments& m) { return copy(m.mean()); })

@@ -274,7 +274,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         self._fit = self._read_fit(archive, header)
 
     def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[Model]:
-        moments = archive.moments() if "moments.root" in archive else None
+        moments = archive.moments() if "moments.count" in archive else None
         model: Model | None = None
         if header.get("solved", True):
             model, width, targets = self._read_model(archive)

@@ -62,7 +62,8 @@ struct PCAKIT_API LinearModel {
 /// Minimises Σ w·(y − x·β − intercept)² for each column of y, which must be dense.
 ///
 /// If `moments` is given, it receives the moments of [x | y], to be continued with more rows,
-/// unless x has over 512 columns and no more rows than columns.
+/// unless x has over 512 columns and no more rows than columns. With many targets they serve only
+/// for regression: see Moments::Totals::targets.
 PCAKIT_API LinearModel fit_least_squares(const DataView& x, const DataView& y,
                                          const LeastSquaresOptions& options = {},
                                          Weights weights = {},

@@ -31,10 +31,16 @@ class PCAKIT_API Moments {
     /// request. Then a direction v is accurate only if the rows' length along it is at least that
     /// of v times these p numbers, and a fit that needs any other direction throws InvalidInput.
     Vector resolution{};
+    /// So many of the last columns can only be the targets of a regression: KᵀK is wrong for the
+    /// product of two of them. A call that needs such a product throws InvalidInput.
+    Index targets = 0;
   };
 
   Moments() = default;
-  explicit Moments(const DataView& x, const Options& options = {}, Weights weights = {});
+  /// If the last `targets` columns, which must be dense, are only to be regressed on the others,
+  /// time and memory are linear in their number. Totals::targets is then set if they are many.
+  explicit Moments(const DataView& x, const Options& options = {}, Weights weights = {},
+                   Index targets = 0);
   /// From any matrix with rootᵀ·root = scatter.
   Moments(Totals totals, const Matrix& root, Report report = {});
 

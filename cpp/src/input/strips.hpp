@@ -25,4 +25,20 @@ class StripsOver {
   std::vector<DataView::Strip>::const_iterator begin_, end_;
 };
 
+/// A view of some of the columns, which must hold all of a sparse block or none of it.
+inline DataView columns_of(const DataView& view, Range cols) {
+  DataView part = view.sparse() && cols.begin == 0 ? DataView(*view.sparse()) : DataView();
+  for (const DataView::Strip& strip : StripsOver(view, cols)) {
+    const Index left = std::max<Index>(cols.begin - strip.first_col, 0);
+    std::vector<DenseBlock> blocks = strip.blocks;
+    for (DenseBlock& block : blocks) {
+      if (block.rows > 0)
+        block.data = static_cast<const char*>(block.data) + left * block.col_stride;
+      block.cols = std::min(strip.cols, cols.end - strip.first_col) - left;
+    }
+    part.append(DataView(std::move(blocks)));
+  }
+  return part;
+}
+
 }  // namespace pcakit

@@ -6,8 +6,6 @@
 namespace pcakit {
 namespace {
 
-/// A pivot this far below the sums it comes from still has 10 digits.
-constexpr double kSmallestPivot = 2e-5;
 constexpr int kMostPasses = 64;
 
 /// The factor of the columns scaled to length 1, as it grows. Columns are in pivot order.
@@ -57,7 +55,7 @@ class GrowingFactor {
     coupling() += overlap;
     ColMatrix residual_scatter = pass.gram - inner_product(overlap, overlap, b.threads());
 
-    const Array noise = square(4 * kEpsilon) * (1 + w.colwise().squaredNorm().array());
+    const Array noise = square(kResidualNoise) * (1 + w.colwise().squaredNorm().array());
     const Array real = (residual_scatter.diagonal().array() > noise).cast<double>();
     if (real.sum() == 0) return false;
     scale_both_sides(residual_scatter, real);

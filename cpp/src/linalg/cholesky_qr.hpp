@@ -5,6 +5,11 @@
 
 namespace pcakit {
 
+/// A pivot this far below the sums it comes from still has 10 digits.
+constexpr double kSmallestPivot = 2e-5;
+/// A measured residual of under this share of the terms that made it is only their rounding.
+constexpr double kResidualNoise = 4 * kEpsilon;
+
 /// F with FᵀF = BᵀB, one row for each independent column, and upper triangular but for the order of
 /// its columns. Every singular value is good to 10 digits, or to a few ε of the columns' lengths.
 ///

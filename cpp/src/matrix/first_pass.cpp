@@ -93,7 +93,8 @@ bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
 
 }  // namespace
 
-FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecision products)
+FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecision products,
+                     const std::function<ColumnSums(const Standardisation&)>& measure)
     : centred(Standardisation::identity(data.cols())), precision(wanted) {
   const bool with_scatter = products != ScatterPrecision::none;
   if (with_scatter && exact_precision(data) == Precision::single)
@@ -114,7 +115,7 @@ FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecisio
     if (with_scatter) {
       scatter = standardised->scatter(precision, &sums, products);
     } else {
-      sums = standardised->column_sums(precision);
+      sums = measure ? measure(centred) : standardised->column_sums(precision);
     }
     if (attempt == 0 && !all_finite(sums.absolute())) reject_non_finite(data);
     const bool adjusted = adjust_units(sums, precision, centred.scale) ||

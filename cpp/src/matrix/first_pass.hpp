@@ -9,7 +9,10 @@ namespace pcakit {
 /// a power of two that keeps its squares within range.
 struct FirstPass {
   /// Throws NonFinite. Falls back from single to full precision if the range of the data needs it.
-  FirstPass(const WeightedData& data, Precision precision, ScatterPrecision products);
+  /// A caller that has more to do in the same pass gives `measure`, which returns the column sums
+  /// of the data so standardised. It is called again whenever the units or the centres change.
+  FirstPass(const WeightedData& data, Precision precision, ScatterPrecision products,
+            const std::function<ColumnSums(const Standardisation&)>& measure = {});
 
   /// The centred data with column j multiplied by scale[j].
   Standardisation scaled_by(Array scale) const {

@@ -2,6 +2,7 @@
 #include "linalg/eigh.hpp"
 #include "matrix/first_pass.hpp"
 #include "moments/summarise.hpp"
+#include "moments/targets.hpp"
 #include "runtime/double_double.hpp"
 #include "runtime/platform.hpp"
 
@@ -55,6 +56,7 @@ Matrix dispersion(const DataView& x, const Options& options, Weights weights, bo
 }
 
 Matrix dispersion(const Moments& moments, const Options& options, bool correlation) {
+  require_products(moments);
   Threads threads(options);
   const WeightedData root = WeightedData::derived(moments.root(), threads);
   const Moments::Totals& totals = moments.totals();
@@ -89,9 +91,9 @@ InvalidInput beyond_resolution() {
       "not measure them. Fit all of the rows again, or gather them as Moments from the start");
 }
 
-Moments::Moments(const DataView& x, const Options& options, Weights weights) {
+Moments::Moments(const DataView& x, const Options& options, Weights weights, Index targets) {
   Threads threads(options);
-  *this = summarise(WeightedData(x, weights, threads));
+  *this = summarise_with_targets(WeightedData(x, weights, threads), targets);
 }
 
 Moments::Moments(Totals totals, const Matrix& root, Report report)
@@ -99,13 +101,15 @@ Moments::Moments(Totals totals, const Matrix& root, Report report)
       root_(root.data(), root.data() + root.size()),
       report_(std::move(report)) {
   if (root.cols() != cols() || mean().size() != cols() || totals_.mean.low.size() != cols() ||
-      (totals_.resolution.size() != 0 && totals_.resolution.size() != cols())) {
+      (totals_.resolution.size() != 0 && totals_.resolution.size() != cols()) ||
+      totals_.targets < 0 || totals_.targets > cols()) {
     throw InvalidInput("the parts of these moments have sizes that disagree");
   }
 }
 
 void Moments::update(const DataView& batch, const Options& options, Weights weights) {
-  merge(Moments(batch, options, weights), options);
+  // A batch of the wrong width is left for merge() to refuse.
+  merge(Moments(batch, options, weights, batch.cols() == cols() ? totals_.targets : 0), options);
 }
 
 void Moments::merge(const Moments& other, const Options& options) {
@@ -134,6 +138,7 @@ void Moments::merge(const Moments& other, const Options& options) {
   sum.unit_weight = a.unit_weight == b.unit_weight ? a.unit_weight
                                                    : a.weight / sum.weight * a.unit_weight +
                                                          b.weight / sum.weight * b.unit_weight;
+  sum.targets = std::max(a.targets, b.targets);
   sum.resolution = a.resolution.size() > 0 ? a.resolution : b.resolution;
   for (Index j = 0; j < std::min(a.resolution.size(), b.resolution.size()); ++j) {
     sum.resolution[j] = std::hypot(a.resolution[j], b.resolution[j]);
@@ -151,7 +156,7 @@ void Moments::merge(const Moments& other, const Options& options) {
   }
   const Vector between = std::sqrt(a.weight / sum.weight * b.weight) * delta;
 
-  if (root().rows() > most_root_rows(cols())) compress(options);
+  if (root().rows() > most_root_rows(cols() - totals_.targets)) compress(options);
   const std::size_t needed = root_.size() + other.root_.size() + cols();
   if (needed > root_.capacity()) {
     require_memory(20 * double(needed), "the moments of these rows", "use fewer columns");
@@ -166,8 +171,13 @@ void Moments::merge(const Moments& other, const Options& options) {
 }
 
 void Moments::compress(const Options& options) {
-  if (root().rows() <= cols() && is_triangular(root())) return;
+  const Index targets = totals_.targets, height = targets > 0 ? cols() - targets + 1 : cols();
+  if (root().rows() <= height && is_triangular(root())) return;
   Threads threads(options);
+  if (targets > 0 && root().rows() > height) {
+    const Matrix factor = factor_with_targets(root(), targets, threads);
+    return root_.assign(factor.data(), factor.data() + factor.size());
+  }
   const WeightedData stacked = WeightedData::derived(root(), threads);
   const bool tall = root().rows() > cols();
   FirstPass first_pass(stacked, Precision::full,
@@ -185,6 +195,12 @@ Moments Moments::select(const std::vector<Index>& columns) const {
     kept.col(i) = root().col(columns[i]);
   }
   Totals totals = totals_;
+  // One target alone has all of its products. More must still be the last columns.
+  const auto is_target = [&](Index j) { return j >= cols() - totals_.targets; };
+  const Index targets = std::count_if(columns.begin(), columns.end(), is_target);
+  totals.targets = targets > 1 ? targets : 0;
+  if (!std::all_of(columns.end() - totals.targets, columns.end(), is_target))
+    require_products(*this);
   totals.mean = {totals_.mean.high(columns), totals_.mean.low(columns)};
   totals.epsilon = totals_.epsilon(columns);
   if (totals_.resolution.size() > 0) totals.resolution = totals_.resolution(columns);

@@ -3,6 +3,7 @@
 #include "accuracy/rounding.hpp"
 #include "linalg/orthonormal.hpp"
 #include "moments/summarise.hpp"
+#include "moments/targets.hpp"
 #include "pca/kept_moments.hpp"
 #include "pca/null_components.hpp"
 #include "pca/selection.hpp"
@@ -247,6 +248,7 @@ Pca fit_pca(const DataView& x, const PcaOptions& options, Weights weights,
 }
 
 Pca fit_pca(const Moments& moments, const PcaOptions& options) {
+  require_products(moments);
   Threads threads(options);
   const WeightedData root = WeightedData::derived(moments.root(), threads);
   Pca pca = PcaFit(root, &moments.totals(), options).model();

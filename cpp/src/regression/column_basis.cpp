@@ -3,10 +3,12 @@
 #include <numeric>
 
 #include "accuracy/rounding.hpp"
+#include "linalg/cholesky.hpp"
 #include "linalg/cholesky_qr.hpp"
 #include "linalg/products.hpp"
 #include "linalg/qr.hpp"
 #include "moments/summarise.hpp"
+#include "moments/targets.hpp"
 #include "pca/whole_spectrum.hpp"
 
 namespace pcakit {
@@ -51,7 +53,10 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Th
       given_(reordered<ColMatrix>(moments.root())) {
   const Array spreads = column_lengths(given_);
   given_.array().rowwise() *= reciprocal(spreads).transpose();
-  if (!is_triangular(given_)) {
+  const bool triangular = is_triangular(given_);
+  if (!triangular && totals_.targets > 0) {
+    given_ = reordered<ColMatrix>(factor_with_targets(given_, totals_.targets, threads));
+  } else if (!triangular) {
     const PlainMatrix stacked(given_, threads);
     given_ = triangular_factor(*stacked, stacked->scatter(Precision::full).matrix);
   }
@@ -208,14 +213,18 @@ ColMatrix ColumnBasis::in_data_units(const MatrixRef& on_basis) const {
   return result;
 }
 
-ColMatrix ColumnBasis::basic_solution() const {
-  ColMatrix scaled = root_.block(0, p_, rank(), targets_);
-  for (Index i = rank(); i-- > 0;) {  // back substitution
-    const auto column = root_.col(relations_.basis[i]);
-    scaled.row(i) /= column[i];
-    scaled.topRows(i).noalias() -= column.head(i) * scaled.row(i);
+Matrix ColumnBasis::basic_solution() const {
+  const std::vector<Index>& basis = relations_.basis;
+  ColMatrix triangle(rank(), rank());
+  for (Index i = 0; i < rank(); ++i) triangle.col(i) = root_.col(basis[i]).head(rank());
+  const ColMatrix scaled = solve_upper(triangle, root_.block(0, p_, rank(), targets_), threads_);
+  auto solution = zeros<Matrix>(targets_, p_);
+  const Array units = norms_(basis).inverse();
+  for (Index t = 0; t < targets_; ++t) {
+    for (Index i = 0; i < rank(); ++i)
+      solution(t, basis[i]) = scaled(i, t) * norms_[p_ + t] * units[i];
   }
-  return in_data_units(scaled * target_norms().matrix().asDiagonal());
+  return solution;
 }
 
 ColMatrix ColumnBasis::solve_normal(const ColMatrix& gradient) const {

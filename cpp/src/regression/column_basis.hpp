@@ -17,8 +17,8 @@ class ColumnBasis {
 
   Design design() const;
 
-  /// p × t: the least-squares solution that uses the basis columns alone.
-  ColMatrix basic_solution() const;
+  /// t × p: the least-squares solution that uses the basis columns alone.
+  Matrix basic_solution() const;
   /// p × t: the solution on the basis of the normal equations XᵀX·β = gradient.
   ColMatrix solve_normal(const ColMatrix& gradient) const;
   /// Replaces each target's basic solution in `model` by the shortest that fits as well, and its

@@ -3,6 +3,7 @@
 #include "accuracy/rounding.hpp"
 #include "matrix/first_pass.hpp"
 #include "moments/summarise.hpp"
+#include "moments/targets.hpp"
 #include "regression/refinement.hpp"
 #include "regression/wide_least_squares.hpp"
 
@@ -89,6 +90,7 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept,
                         const WeightedData* rows, Threads& threads) {
   const Index p = moments.cols() - targets;
   LinearModel model = start_model(moments.totals(), p, intercept);
+  require_products(moments, targets);
   require_resolution(moments, threads);
   if (is_wide(moments.count(), p)) {
     fit_wide(moments, p, model, threads);
@@ -97,7 +99,7 @@ LinearModel fit_moments(const Moments& moments, Index targets, bool intercept,
 
   const ColumnBasis basis(moments, targets, intercept, threads);
   model.design = basis.design();
-  model.coefficients = basis.basic_solution().transpose();
+  model.coefficients = basis.basic_solution();
   model.residual_norms = basis.residual_norms();
   model.target_norms = basis.target_norms();
   if (intercept) {
@@ -145,7 +147,7 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
     fit_wide(columns, standardise(targets, centring)->to_dense(), totals, first_pass.norms, model);
     if (moments) moments->reset();
   } else {
-    Moments summary = summarise(joint);
+    Moments summary = summarise_with_targets(joint, y.cols());
     model = fit_moments(summary, y.cols(), options.intercept, &joint, threads);
     if (moments) *moments = std::move(summary);
   }
@@ -164,6 +166,7 @@ LinearModel fit_least_squares(const Moments& moments, Index targets,
 Design analyse_design(const Moments& moments, const LeastSquaresOptions& options) {
   if (moments.count() < 2) throw too_few_rows(moments.count());
   Threads threads(options);
+  require_products(moments);
   require_resolution(moments, threads);
   if (!is_wide(moments.count(), moments.cols())) {
     return ColumnBasis(moments, 0, options.intercept, threads).design();

@@ -32,6 +32,9 @@ bool worth_refining(const WeightedData& data, const Moments& moments, const Colu
 
 void refine(const WeightedData& data, const ColumnBasis& basis, Index target, LinearModel& model) {
   const Index p = model.coefficients.cols();
+  DataView view = columns_of(data.view(), {0, p});
+  view.append(columns_of(data.view(), {p + target, p + target + 1}));
+  const WeightedData columns(std::move(view), data, false);
   const auto centre = [&](Index j) {
     return DoubleDouble<>{model.centre.high[j], model.centre.low[j]};
   };
@@ -47,7 +50,7 @@ void refine(const WeightedData& data, const ColumnBasis& basis, Index target, Li
   double previous = kInfinity, least = kInfinity;
   std::pair best(beta, intercept);
   for (int pass = 0; pass < kMostPasses; ++pass) {
-    const ResidualSums sums = residual_sums(data, p + target, beta, intercept);
+    const ResidualSums sums = residual_sums(columns, beta, intercept);
     // Near the limit of the rank a step can do harm, and is then taken back.
     if (sums.squares > least * (1 + 1e-12)) {
       std::tie(beta, intercept) = best;

@@ -14,8 +14,8 @@ using Lanes = DoubleDouble<Vec<double>>;
 }  // namespace
 
 // The tiles are transposed, so that each lane has a row of its own.
-ResidualSums residual_sums(const WeightedData& data, Index target,
-                           const std::vector<DoubleDouble<>>& beta, DoubleDouble<> intercept) {
+ResidualSums residual_sums(const WeightedData& data, const std::vector<DoubleDouble<>>& beta,
+                           DoubleDouble<> intercept) {
   struct Part {
     Panels<double> tile;
     std::vector<Lanes> sums;  // the gradient, then Σ w·r
@@ -32,7 +32,7 @@ ResidualSums residual_sums(const WeightedData& data, Index target,
     };
     const auto everywhere = [](double x) { return Vec<double>{} + x; };
     Lanes residual{everywhere(-intercept.high), everywhere(-intercept.low)};
-    residual.add(column(target));
+    residual.add(column(p));
     for (Index j = 0; j < p; ++j)
       residual.add_product(column(j), {everywhere(-beta[j].high), everywhere(-beta[j].low)});
     // The sum has cancelled, so its low part is no longer small beside its high one.

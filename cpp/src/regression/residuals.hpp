@@ -13,9 +13,8 @@ struct ResidualSums {
   double squares = 0;                    ///< Σ w·r²
 };
 
-/// One pass over the dense data [X | Y], as stored: centring would round it. X has as many
-/// columns as β, and y is column `target`.
-ResidualSums residual_sums(const WeightedData& data, Index target,
-                           const std::vector<DoubleDouble<>>& beta, DoubleDouble<> intercept);
+/// One pass over the dense data [X | y], as stored: centring would round it.
+ResidualSums residual_sums(const WeightedData& data, const std::vector<DoubleDouble<>>& beta,
+                           DoubleDouble<> intercept);
 
 }  // namespace pcakit

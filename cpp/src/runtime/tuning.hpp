@@ -73,6 +73,11 @@ constexpr double kMergeCost = 128;
 constexpr double kAffordableDenseWork = 1e10, kAffordablePasses = 10;
 /// Up to this many cells least squares is always refined, since that takes microseconds.
 constexpr Index kAlwaysRefinedCells = 4096;
+/// From this many targets on p columns, leaving out their products with each other saves a fifth
+/// of a fit. Sparse data pays for each of those products as for a pair of entries.
+inline Index fewest_separate_targets(Index p, bool sparse) {
+  return sparse ? 8 : std::max<Index>(32, 3 * p / 4);
+}
 /// The root of p columns is compressed at this height, when that costs little beside reading it.
 inline Index most_root_rows(Index p) { return std::max(4 * p, 32768 / std::max<Index>(p, 1)); }
 

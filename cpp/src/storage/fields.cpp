@@ -42,7 +42,8 @@ class Saver {
   void optional(const char* name, const Matrix& m, Extent rows, Extent cols) {
     if (m.size() > 0) (*this)(name, m, rows, cols);
   }
-  void optional(const char* name, double x, double usual) {
+  template <class Number>
+  void optional(const char* name, Number x, Number usual) {
     if (x != usual) (*this)(name, x);
   }
 
@@ -97,6 +98,7 @@ class Loader {
     if (archive_.count(prefix_ + name) > 0) (*this)(name, value, shape...);
   }
   void optional(const char* name, double& x, double) const { optional(name, x); }
+  void optional(const char* name, Index& x, Index) const { optional(name, x); }
 
  private:
   [[noreturn]] void fail(const char* name, const char* fault) const {
@@ -180,10 +182,13 @@ void linear_fields(Field field, Model& m) {
   report_fields(field, m.report);
 }
 
+// A root that lacks the targets' products has a name of its own, so that a reader which does not
+// know of those finds no root rather than a wrong one.
 template <class Field, class Totals, class Root, class R>
 void moments_fields(Field field, Totals& totals, Root& root, R& report) {
   Extent rows, p;
-  field("root", root, rows, p);
+  field.optional("targets", totals.targets, Index(0));
+  field(totals.targets > 0 ? "regression_root" : "root", root, rows, p);
   field("mean", totals.mean.high, p);
   field("mean_low", totals.mean.low, p);
   field("epsilon", totals.epsilon, p);
@@ -201,7 +206,7 @@ void moments_fields(Field field, Totals& totals, Root& root, R& report) {
 /// columns span a constant: the projection of the constant then has length 1.
 Vector derive_constant_norms(const LinearModel& model, const Archive& archive) {
   if (model.has_intercept) return model.target_norms;
-  if (archive.count("moments.root") == 0) return {};
+  if (archive.count("moments.count") == 0) return {};
   const Moments moments = get_moments(archive);
   const Index p = model.centre.high.size(), t = model.intercept.size();
   if (moments.cols() != p + t) return {};
@@ -218,7 +223,7 @@ void put(Archive& archive, const LinearModel& model) {
   linear_fields(Saver(archive, "linear."), model);
   // The root of the inverse gives the scatter, which for wide data gives the rows away.
   const Index p = model.centre.high.size();
-  if (p > model.count && archive.count("moments.root") + archive.count("pca.components") == 0) {
+  if (p > model.count && archive.count("moments.count") + archive.count("pca.components") == 0) {
     archive["linear.inverse_root"] = Matrix(p, 0);
   }
 }
@@ -253,7 +258,7 @@ Moments get_moments(const Archive& archive) {
   const bool weighed = totals.count > 0 ? totals.weight > 0 && root.cols() > 0 : totals.weight == 0;
   if (!weighed || !std::isfinite(totals.weight) || !totals.mean.high.allFinite() ||
       !totals.mean.low.allFinite() || (totals.heaviest.array() < 0).any() ||
-      !(totals.unit_weight > 0 && totals.unit_weight <= 1) ||
+      totals.targets > root.cols() || !(totals.unit_weight > 0 && totals.unit_weight <= 1) ||
       !all_finite(Eigen::Map<const Array>(root.data(), root.size()))) {
     throw FormatError("the file is corrupt: its moments are impossible");
   }

@@ -35,9 +35,10 @@ class Batch(NamedTuple):
         return self.x.rows if self.weights is None else int(np.count_nonzero(self.weights))
 
     def moments(self, run: Run) -> _core.Moments:
-        """The moments of the columns of X followed by those of y."""
+        """The moments of the columns of X followed by those of y, which serve only as targets."""
+        targets = 0 if self.y is None else self.y.columns.width
         try:
-            return _core.Moments(self._joined(), self.weights, run)
+            return _core.Moments(self._joined(), self.weights, run, targets)
         except NonFiniteError as error:
             raise self.explain(error) from None
 

@@ -33,7 +33,8 @@ class LabelledMoments:
         schema = self.schema.joined(other.schema, owner)
         total = LabelledMoments(schema, *self._parts, *other._parts)
         first, *waiting = total._parts
-        if len(waiting) >= _MOST_WAITING or sum(part.root_rows for part in waiting) >= first.cols:
+        height = first.cols - first.targets
+        if len(waiting) >= _MOST_WAITING or sum(part.root_rows for part in waiting) >= height:
             total.moments(run)
         return total
 

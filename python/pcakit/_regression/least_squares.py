@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from .. import _core
-from .._base import Array, Centre, Run
+from .._base import Array, Centre, NonFiniteError, Run
 from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
 
 #: The error allowed in a new row, in units of ε: four roundings, as in dividing by a sum.
 _ROUNDINGS = 2
+#: Targets are centred by a product with the identity, so only this many at a time.
+_CENTRED_TOGETHER = 48
 
 
 def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
@@ -42,8 +44,20 @@ def centres_of(model: _core.LinearModel) -> tuple[Centre, Centre]:
 
 
 def centred_targets(batch: Batch, centre: Centre, run: Run) -> Array:
-    assert batch.y is not None
-    return batch.y.centred_product(centre, np.eye(len(centre[0])), run, batch.weights, "y")
+    """(n, targets). A row with a gap that may be dropped has NaN in at least that target."""
+    y, (high, low) = batch.y, centre
+    assert y is not None
+    if len(high) <= _CENTRED_TOGETHER:
+        return y.centred_product(centre, np.eye(len(high)), run, batch.weights, "y")
+    centred = np.empty((y.rows, len(high)))
+    for left in range(0, len(high), _CENTRED_TOGETHER):
+        some = slice(left, left + _CENTRED_TOGETHER)
+        part = batch._replace(y=y.take_columns(range(len(high))[some]))
+        try:
+            centred[:, some] = centred_targets(part, (high[some], low[some]), run)
+        except NonFiniteError as error:
+            raise y.explain(error, "y", -left) from None
+    return centred
 
 
 def residuals_of(model: _core.LinearModel, batch: Batch, run: Run) -> Array:
@@ -72,7 +86,7 @@ def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run)
     if isinstance(rows, Batch):
         assert rows.y is not None
         columns = _core.Data([residuals_of(model, rows, run), rows.y.data])
-        moments = _core.Moments(columns, rows.weights, run)
+        moments = _core.Moments(columns, rows.weights, run, targets=2 * t)
         warn_if_mostly_dropped(moments.dropped, moments.count)
         root, bias = moments.root[:, :t], moments.mean[:t]
     else:

@@ -44,14 +44,14 @@ class ScoreRegression(NamedTuple):
         """`scores` and `y` together are a root of the scatter of the scores and the targets."""
         used = np.flatnonzero(pca.score_deviation)
         k, norms = len(used), pca.singular_values[used]
-        triangle = np.zeros((k + y.shape[1],) * 2)
-        if len(y):
-            factor = np.linalg.qr(np.hstack([scores[:, used] / norms, y]), mode="r")
-            triangle[: len(factor)] = factor
+        basis, triangle = np.linalg.qr(scores[:, used] / norms)
+        effects = basis.T @ y
+        # A square basis fits every target exactly.
+        residuals = y - basis @ effects if len(y) > k else y[:0]
         # t = V·(x - mean) / scale, so a coefficient on t is Vᵀ / scale times it on x.
         axes = pca.components[used] / norms[:, None] / pca.scale
-        directions = np.linalg.inv(triangle[:k, :k]).T @ axes
-        return cls(pca, rows, used, directions, triangle[:k, k:], lengths(triangle[k:, k:].T))
+        directions = np.linalg.inv(triangle).T @ axes
+        return cls(pca, rows, used, directions, effects, lengths(residuals.T))
 
     @classmethod
     def from_moments(
@@ -79,7 +79,9 @@ class ScoreRegression(NamedTuple):
         scores = batch.x.apply(pca.encoder(), run, weights=weights)
         k = scores.shape[1]
         try:
-            rows = _core.Moments(_core.Data([scores, batch.y.data]), weights, run)
+            rows = _core.Moments(
+                _core.Data([scores, batch.y.data]), weights, run, batch.y.columns.width
+            )
         except NonFiniteError as error:
             raise batch.y.explain(error, "y", k) from None
         root = rows.root
