@@ -181,6 +181,16 @@ def test_targets_of_any_unit_and_mean(form):
     assert model.intercept_[4] == 7
 
 
+def test_rank_is_that_of_one_target():
+    X, Y = problem()
+    shares = np.abs(X) / np.abs(X).sum(axis=1, keepdims=True)
+    for dependent in (shares.astype("f4"), shares + 1e6):
+        with pytest.warns(CollinearityWarning):
+            together, alone = (LinearRegression().fit(dependent, y) for y in (Y, Y[:, 50:]))
+        assert together.rank_ == alone.rank_ == 10
+        assert_allclose(together._linear.residual_norms[50:], alone._linear.residual_norms, 1e-10)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "i1", "i8"])
 def test_other_types(dtype):
     X, Y = (np.clip(M, -100, 100).astype(dtype) for M in problem())

@@ -82,6 +82,23 @@ TEST(dependent_columns_share_the_coefficient) {
   CHECK(analyse_design(Moments(x)).rank == 2);
 }
 
+TEST(many_targets_leave_moments_that_serve_only_regression) {
+  Matrix x = factors(600, 7);
+  x.col(6) = x.col(0) + 1e-3 * x.col(6);
+  const Matrix beta = noise(50, 7, 3), y = times(x, beta.transpose());
+  Matrix both(600, 57);
+  both << x, y;
+  std::optional<Moments> moments;
+  const LinearModel model = fit_least_squares(x.topRows(300), y.topRows(300), {}, {}, &moments);
+  CHECK_AT_MOST(difference(model.coefficients, beta), 1e-10);
+  for (Index top = 300; top < 600; top += 10) moments->update(both.middleRows(top, 10));
+  moments->compress();
+  CHECK(moments->totals().targets == 50 && moments->root().rows() <= 8);
+  CHECK_AT_MOST(difference(fit_least_squares(*moments, 50).coefficients, beta), 1e-10);
+  CHECK_THROWS(InvalidInput, fit_pca(*moments));
+  CHECK_THROWS(InvalidInput, Moments(both, {}, {}, 58));
+}
+
 TEST(wide_least_squares_interpolates) {
   const Matrix x = factors(30, 520), y = noise(30, 2, 4);
   CHECK_AT_MOST(difference(fit_least_squares(x, y).predict(x), y), 1e-10);

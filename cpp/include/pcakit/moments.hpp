@@ -37,7 +37,7 @@ class PCAKIT_API Moments {
   };
 
   Moments() = default;
-  /// If the last `targets` columns, which must be dense, are only to be regressed on the others,
+  /// If the last `targets` columns are dense, and are only to be regressed on the others,
   /// time and memory are linear in their number. Totals::targets is then set if they are many.
   explicit Moments(const DataView& x, const Options& options = {}, Weights weights = {},
                    Index targets = 0);

@@ -156,7 +156,7 @@ void Moments::merge(const Moments& other, const Options& options) {
   }
   const Vector between = std::sqrt(a.weight / sum.weight * b.weight) * delta;
 
-  if (root().rows() > most_root_rows(cols() - totals_.targets)) compress(options);
+  if (root().rows() > most_root_rows(cols(), totals_.targets)) compress(options);
   const std::size_t needed = root_.size() + other.root_.size() + cols();
   if (needed > root_.capacity()) {
     require_memory(20 * double(needed), "the moments of these rows", "use fewer columns");

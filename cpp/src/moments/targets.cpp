@@ -52,10 +52,11 @@ class RegressorBasis {
   const ColMatrix& root() const { return root_; }
 
   /// QᵀY, from AᵀY.
-  ColMatrix project(const ColMatrix& products) const {
-    auto chosen = unwritten<ColMatrix>(triangle_.rows(), products.cols());
-    for (Index j = 0; j < chosen.cols(); ++j) chosen.col(j) = products.col(j)(columns_);
-    return solve_upper_transposed(triangle_, std::move(chosen), threads_);
+  ColMatrix project(ColMatrix products) const {
+    Eigen::VectorXd chosen(triangle_.rows());
+    for (auto column : products.colwise()) column.head(chosen.size()) = chosen = column(columns_);
+    products.conservativeResize(chosen.size(), products.cols());
+    return solve_upper_transposed(triangle_, std::move(products), threads_);
   }
 
   /// W such that A·W = Q·Z.
@@ -142,7 +143,7 @@ Array residual_squares(const RegressorBasis& basis, const WeightedData& y,
   if (y.is_data()) y.threads().monitor.begin_pass();
   const ColMatrix w = basis.coefficients(z);
   CrossProducts measured = cross_products(basis.parts(), {y, first_pass.centred}, &w, &doubtful);
-  const ColMatrix overlap = basis.project(measured.products);
+  const ColMatrix overlap = basis.project(std::move(measured.products));
   for (const Index j : doubtful) {
     z.col(j) += overlap.col(j);
     const double left = measured.sums.squares()[j] - overlap.col(j).squaredNorm();
@@ -161,7 +162,7 @@ Moments::Totals side_by_side(Moments::Totals x, const Moments::Totals& y) {
   return x;
 }
 
-/// The root of the header's comment. `totals`, if given, receives those of the data.
+/// The root that targets.hpp describes. `totals`, if given, receives those of the data.
 Matrix root_with_targets(const WeightedData& data, Index t, Moments::Totals* totals) {
   const Index p = data.cols() - t;
   if (p == 0) {
@@ -181,7 +182,7 @@ Matrix root_with_targets(const WeightedData& data, Index t, Moments::Totals* tot
   const FirstPass of_y(y, Precision::full, ScatterPrecision::none, [&](const Standardisation& s) {
     if (readings++ > 0 && y.is_data()) y.threads().monitor.begin_pass();
     CrossProducts found = cross_products(basis.parts(), {y, s});
-    z = basis.project(found.products);
+    z = basis.project(std::move(found.products));
     return std::move(found.sums);
   });
   const Array residuals = residual_squares(basis, y, of_y, z).sqrt() / of_y.centred.scale;
@@ -191,11 +192,11 @@ Matrix root_with_targets(const WeightedData& data, Index t, Moments::Totals* tot
   auto root = unwritten<Matrix>(rank + (residuals > 0).any(), p + t);
   root.topLeftCorner(rank, p) = basis.root().array().rowwise() / of_x.centred.scale.transpose();
   const Array units = of_y.centred.scale.inverse();
-  for (const Range some : Tiling{{0, t}, 32}) {
-    root.block(0, p + some.begin, rank, some.size()) =
-        z.middleCols(some.begin, some.size()) *
-        units.segment(some.begin, some.size()).matrix().asDiagonal();
-  }
+  data.threads().for_each(Chunks(rank, double(kReadCost * t), 8), [&](Index begin, Index end) {
+    for (Index j = 0; j < t; ++j) {
+      for (Index i = begin; i < end; ++i) root(i, p + j) = z(i, j) * units[j];
+    }
+  });
   if (root.rows() > rank) root.row(rank).head(p).setZero(), root.row(rank).tail(t) = residuals;
   return root;
 }
@@ -205,9 +206,11 @@ Matrix root_with_targets(const WeightedData& data, Index t, Moments::Totals* tot
 Moments summarise_with_targets(const WeightedData& data, Index targets) {
   const Index p = data.cols() - targets;
   const std::optional<SparseBlock>& sparse = data.view().sparse();
-  if (targets < 0 || p < (sparse ? sparse->cols : 0))
-    throw InvalidInput("the targets must be among the dense columns");
-  if (targets < fewest_separate_targets(p, sparse.has_value())) return summarise(data);
+  if (targets < 0 || p < 0)
+    throw InvalidInput(
+        text("there cannot be ", targets, " targets among ", data.cols(), " columns"));
+  if (targets < fewest_separate_targets(p, sparse.has_value()) || (sparse && sparse->cols > p))
+    return summarise(data);
 
   Moments::Totals totals;
   Matrix root;

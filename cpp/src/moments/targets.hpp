@@ -14,7 +14,7 @@
 namespace pcakit {
 
 /// The moments of data whose last `targets` columns are only to be regressed on the others. They
-/// have Totals::targets set if the targets are many enough for that to pay.
+/// have Totals::targets set if the targets are dense, and many enough for that to pay.
 Moments summarise_with_targets(const WeightedData& data, Index targets);
 
 /// The triangular root above, of the rows as they are.

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "accuracy/rounding.hpp"
-#include "linalg/cholesky.hpp"
 #include "linalg/cholesky_qr.hpp"
 #include "linalg/products.hpp"
 #include "linalg/qr.hpp"
@@ -217,13 +216,14 @@ Matrix ColumnBasis::basic_solution() const {
   const std::vector<Index>& basis = relations_.basis;
   ColMatrix triangle(rank(), rank());
   for (Index i = 0; i < rank(); ++i) triangle.col(i) = root_.col(basis[i]).head(rank());
-  const ColMatrix scaled = solve_upper(triangle, root_.block(0, p_, rank(), targets_), threads_);
-  auto solution = zeros<Matrix>(targets_, p_);
-  const Array units = norms_(basis).inverse();
-  for (Index t = 0; t < targets_; ++t) {
-    for (Index i = 0; i < rank(); ++i)
-      solution(t, basis[i]) = scaled(i, t) * norms_[p_ + t] * units[i];
-  }
+  auto solution = unwritten<Matrix>(targets_, p_);
+  const Chunks chunks(targets_, double(rank() * rank() / 2 + kReadCost * p_), 32);
+  threads_.for_each(chunks, [&](Index begin, Index end) {
+    ColMatrix scaled = root_.block(0, p_ + begin, rank(), end - begin);
+    if (rank() > 0) triangle.triangularView<Eigen::Upper>().solveInPlace(scaled);
+    scaled *= norms_.segment(p_ + begin, end - begin).matrix().asDiagonal();
+    solution.middleRows(begin, end - begin) = in_data_units(scaled).transpose();
+  });
   return solution;
 }
 

@@ -16,6 +16,8 @@ constexpr int kMostPasses = 10;
 }  // namespace
 
 bool worth_refining(const WeightedData& data, const Moments& moments, const ColumnBasis& basis) {
+  const bool quick = data.rows() * data.cols() * basis.targets() <= kAlwaysRefinedCells;
+  if (!quick && !(basis.largest_inflation() > kLosesDigits)) return false;
   // The pass squares raw doubles, which rules out integers past 2⁵³ and extreme units.
   if (data.view().sparse()) return false;
   const std::vector<DType> types = data.dtypes();
@@ -26,8 +28,7 @@ bool worth_refining(const WeightedData& data, const Moments& moments, const Colu
         (size > 0 && size < 1e-100))
       return false;
   }
-  const bool quick = data.rows() * data.cols() * basis.targets() <= kAlwaysRefinedCells;
-  return quick || basis.largest_inflation() > kLosesDigits;
+  return true;
 }
 
 void refine(const WeightedData& data, const ColumnBasis& basis, Index target, LinearModel& model) {

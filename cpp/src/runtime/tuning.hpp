@@ -74,12 +74,14 @@ constexpr double kAffordableDenseWork = 1e10, kAffordablePasses = 10;
 /// Up to this many cells least squares is always refined, since that takes microseconds.
 constexpr Index kAlwaysRefinedCells = 4096;
 /// From this many targets on p columns, leaving out their products with each other saves a fifth
-/// of a fit. Sparse data pays for each of those products as for a pair of entries.
-inline Index fewest_separate_targets(Index p, bool sparse) {
-  return sparse ? 8 : std::max<Index>(32, 3 * p / 4);
-}
+/// of a fit, as of 50,000 × 100. Sparse data pays for each of those products as for a pair of
+/// entries.
+inline Index fewest_separate_targets(Index p, bool sparse) { return sparse ? 8 : p + 24; }
 /// The root of p columns is compressed at this height, when that costs little beside reading it.
-inline Index most_root_rows(Index p) { return std::max(4 * p, 32768 / std::max<Index>(p, 1)); }
+/// Columns that are only `targets` make it wider, but its compressed form no taller.
+inline Index most_root_rows(Index p, Index targets) {
+  return std::max(4 * (p - targets + (targets > 0)), 32768 / std::max<Index>(p, 1));
+}
 
 // Costs of routes.
 

@@ -12,6 +12,9 @@ from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
 _ROUNDINGS = 2
 #: Targets are centred by a product with the identity, so only this many at a time.
 _CENTRED_TOGETHER = 48
+#: With more targets than this and than columns, R² comes from the moments. For 4,000 targets on 200
+#: columns, that takes a third of the time of forming the residuals, and none of their memory.
+_MOST_SCORED_BY_ROWS = 32
 
 
 def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
@@ -83,15 +86,16 @@ def residual_moments(
 def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run) -> float:
     """R² on these rows, averaged over the targets."""
     t = len(model.intercept)
-    if isinstance(rows, Batch):
+    if isinstance(rows, Batch) and t <= max(len(model.centre), _MOST_SCORED_BY_ROWS):
         assert rows.y is not None
         columns = _core.Data([residuals_of(model, rows, run), rows.y.data])
         moments = _core.Moments(columns, rows.weights, run, targets=2 * t)
-        warn_if_mostly_dropped(moments.dropped, moments.count)
         root, bias = moments.root[:, :t], moments.mean[:t]
     else:
         moments = rows.moments(run)
         root, bias = residual_moments(moments, *centres_of(model), model.coefficients)
+    if isinstance(rows, Batch):
+        warn_if_mostly_dropped(moments.dropped, moments.count)
     if moments.count < 2:
         return float("nan")
     unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
