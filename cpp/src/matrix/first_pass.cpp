@@ -103,7 +103,8 @@ void drop_needless_shifts(const WeightedData& data, const Array& norms, Standard
 
 }  // namespace
 
-FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecision products)
+FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecision products,
+                     const std::function<ColumnSums(const Standardisation&)>& measure)
     : centred(Standardisation::identity(data.cols())), precision(wanted) {
   const bool with_scatter = products != ScatterPrecision::none;
   if (with_scatter && exact_precision(data) == Precision::single)
@@ -124,7 +125,7 @@ FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecisio
     if (with_scatter) {
       scatter = standardised->scatter(precision, &sums, products);
     } else {
-      sums = standardised->column_sums(precision);
+      sums = measure ? measure(centred) : standardised->column_sums(precision);
     }
     if (attempt == 0 && !all_finite(sums.absolute())) reject_non_finite(data);
     const bool adjusted = adjust_units(sums, precision, centred.scale) ||

@@ -7,6 +7,7 @@
 #include "linalg/products.hpp"
 #include "linalg/qr.hpp"
 #include "moments/summarise.hpp"
+#include "moments/targets.hpp"
 #include "pca/whole_spectrum.hpp"
 
 namespace pcakit {
@@ -51,7 +52,10 @@ ColumnBasis::ColumnBasis(const Moments& moments, Index targets, bool centred, Th
       given_(reordered<ColMatrix>(moments.root())) {
   const Array spreads = column_lengths(given_);
   given_.array().rowwise() *= reciprocal(spreads).transpose();
-  if (!is_triangular(given_)) {
+  const bool triangular = is_triangular(given_);
+  if (!triangular && totals_.targets > 0) {
+    given_ = reordered<ColMatrix>(factor_with_targets(given_, totals_.targets, threads));
+  } else if (!triangular) {
     const PlainMatrix stacked(given_, threads);
     given_ = triangular_factor(*stacked, stacked->scatter(Precision::full).matrix);
   }
@@ -208,14 +212,19 @@ ColMatrix ColumnBasis::in_data_units(const MatrixRef& on_basis) const {
   return result;
 }
 
-ColMatrix ColumnBasis::basic_solution() const {
-  ColMatrix scaled = root_.block(0, p_, rank(), targets_);
-  for (Index i = rank(); i-- > 0;) {  // back substitution
-    const auto column = root_.col(relations_.basis[i]);
-    scaled.row(i) /= column[i];
-    scaled.topRows(i).noalias() -= column.head(i) * scaled.row(i);
-  }
-  return in_data_units(scaled * target_norms().matrix().asDiagonal());
+Matrix ColumnBasis::basic_solution() const {
+  const std::vector<Index>& basis = relations_.basis;
+  ColMatrix triangle(rank(), rank());
+  for (Index i = 0; i < rank(); ++i) triangle.col(i) = root_.col(basis[i]).head(rank());
+  auto solution = unwritten<Matrix>(targets_, p_);
+  const Chunks chunks(targets_, double(rank() * rank() / 2 + kReadCost * p_), 32);
+  threads_.for_each(chunks, [&](Index begin, Index end) {
+    ColMatrix scaled = root_.block(0, p_ + begin, rank(), end - begin);
+    if (rank() > 0) triangle.triangularView<Eigen::Upper>().solveInPlace(scaled);
+    scaled *= norms_.segment(p_ + begin, end - begin).matrix().asDiagonal();
+    solution.middleRows(begin, end - begin) = in_data_units(scaled).transpose();
+  });
+  return solution;
 }
 
 ColMatrix ColumnBasis::solve_normal(const ColMatrix& gradient) const {

@@ -34,7 +34,7 @@ class LabelledMoments:
         schema = self.schema.joined(other.schema, owner)
         parts = (*self._parts, *other._parts)
         rows = [part.root_rows for part in parts]
-        if sum(rows[1:]) >= parts[0].cols:
+        if sum(rows[1:]) >= parts[0].cols - parts[0].targets:
             parts = (_core.Moments.merged(parts, run),)
         elif len(parts) > _MOST_WAITING:
             first = next(

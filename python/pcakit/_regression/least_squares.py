@@ -5,11 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from .. import _core
-from .._base import Array, Centre, Run
+from .._base import Array, Centre, NonFiniteError, Run
 from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
 
 #: The error allowed in a new row, in units of ε: four roundings, as in dividing by a sum.
 _ROUNDINGS = 2
+#: Targets are centred by a product with the identity, so only this many at a time.
+_CENTRED_TOGETHER = 48
+#: With more targets than this and than columns, R² comes from the moments. For 4,000 targets on 200
+#: columns, that takes a third of the time of forming the residuals, and none of their memory.
+_MOST_SCORED_BY_ROWS = 32
 
 
 def residual_scale(model: _core.LinearModel, target: int) -> tuple[float, int]:
@@ -42,8 +47,20 @@ def centres_of(model: _core.LinearModel) -> tuple[Centre, Centre]:
 
 
 def centred_targets(batch: Batch, centre: Centre, run: Run) -> Array:
-    assert batch.y is not None
-    return batch.y.centred_product(centre, np.eye(len(centre[0])), run, batch.weights, "y")
+    """(n, targets). A row with a gap that may be dropped has NaN in at least that target."""
+    y, (high, low) = batch.y, centre
+    assert y is not None
+    if len(high) <= _CENTRED_TOGETHER:
+        return y.centred_product(centre, np.eye(len(high)), run, batch.weights, "y")
+    centred = np.empty((y.rows, len(high)))
+    for left in range(0, len(high), _CENTRED_TOGETHER):
+        some = slice(left, left + _CENTRED_TOGETHER)
+        part = batch._replace(y=y.take_columns(range(len(high))[some]))
+        try:
+            centred[:, some] = centred_targets(part, (high[some], low[some]), run)
+        except NonFiniteError as error:
+            raise y.explain(error, "y", -left) from None
+    return centred
 
 
 def residuals_of(model: _core.LinearModel, batch: Batch, run: Run) -> Array:
@@ -69,15 +86,16 @@ def residual_moments(
 def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run) -> float:
     """R² on these rows, averaged over the targets."""
     t = len(model.intercept)
-    if isinstance(rows, Batch):
+    if isinstance(rows, Batch) and t <= max(len(model.centre), _MOST_SCORED_BY_ROWS):
         assert rows.y is not None
         columns = _core.Data([residuals_of(model, rows, run), rows.y.data])
-        moments = _core.Moments(columns, rows.weights, run)
-        warn_if_mostly_dropped(moments.dropped, moments.count)
+        moments = _core.Moments(columns, rows.weights, run, targets=2 * t)
         root, bias = moments.root[:, :t], moments.mean[:t]
     else:
         moments = rows.moments(run)
         root, bias = residual_moments(moments, *centres_of(model), model.coefficients)
+    if isinstance(rows, Batch):
+        warn_if_mostly_dropped(moments.dropped, moments.count)
     if moments.count < 2:
         return float("nan")
     unexplained = np.hypot(lengths(root.T), np.sqrt(moments.weight) * bias)
