@@ -80,10 +80,10 @@ void bind_moments(py::module_& module) {
   });
 }
 
-/// `components` is an int, a float or a Rule.
+/// `components` is an int, a float or a Rule. Any scores that the fit has are appended to `scores`.
 py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
                      bool whiten, Solver solver, double tolerance, std::uint64_t seed,
-                     bool ignore_rounding, py::handle run) {
+                     bool ignore_rounding, py::handle run, std::optional<py::list> scores) {
   auto options = options_of<PcaOptions>(run);
   if (py::isinstance<py::int_>(components)) {
     options.components = components.cast<Index>();
@@ -98,9 +98,11 @@ py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components,
   std::optional<Moments> moments;
   Pca model;
   if (py::isinstance<py::array>(data) || !py::isinstance<Moments>(data)) {
+    Matrix found;
     model = without_gil([&, x = view_of(data), w = weights_of(weights)] {
-      return fit_pca(x, options, w, &moments);
+      return fit_pca(x, options, w, &moments, scores ? &found : nullptr);
     });
+    if (found.size() > 0) scores->append(adopt(std::move(found)));
   } else {
     model = without_gil([&, m = data.cast<const Moments*>()] { return fit_pca(*m, options); });
   }

@@ -12,7 +12,8 @@ using Routes = std::vector<Route>;
 using Exact = MatrixOf<long double, Eigen::ColMajor>;
 
 Shape dense_shape(Index rows, Index cols) {
-  return {rows, cols, rows, double(rows) * double(cols), 1, false, true, false, true, true, true};
+  return {rows, cols, rows, double(rows) * double(cols), 1, false, true, false, false,
+          true, true, true};
 }
 
 Plan plan_for(const Shape& shape, Index count, bool float32 = false) {

@@ -161,6 +161,7 @@ def fit_pca(
     seed: int,
     ignore_rounding: bool,
     run: _Run,
+    scores: list[_Doubles] | None,
     /,
 ) -> tuple[Pca, Moments | None]: ...
 def fit_least_squares(

@@ -121,12 +121,13 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         with showing_progress(self._fit_run()) as reporting:
             return work(*data, reporting)
 
-    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run) -> FitState[Model]:
+    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run, **extra: Any) -> FitState[Model]:
+        """`extra` goes to `_fit_rows`."""
         rows = gather(X, y, weights, self._supervised, run)
         try:
             if isinstance(rows, LabelledMoments):
                 return FitState(rows.schema, rows, self._fit_moments(rows, run.quiet))
-            model, moments = self._fit_rows(rows, run)
+            model, moments = self._fit_rows(rows, run, **extra)
         except ValueError as error:
             if isinstance(error, NonFiniteError) and not error.message and isinstance(rows, Batch):
                 raise rows.explain(error) from None

@@ -92,8 +92,11 @@ struct PCAKIT_API Pca {
 ///
 /// If `moments` is given, it receives the moments of x, to be continued with more rows, provided
 /// that x has at most 512 columns and at least as many rows, and the solver is not `lanczos`.
+///
+/// If `scores` is given, it receives transform(x) where the fit has found that on its way, as it
+/// often has for wide data. Otherwise it is left empty.
 PCAKIT_API Pca fit_pca(const DataView& x, const PcaOptions& options = {}, Weights weights = {},
-                       std::optional<Moments>* moments = nullptr);
+                       std::optional<Moments>* moments = nullptr, Matrix* scores = nullptr);
 PCAKIT_API Pca fit_pca(const Moments& moments, const PcaOptions& options = {});
 
 }  // namespace pcakit

@@ -35,7 +35,7 @@ PartialCholesky pivoted_cholesky(const ColMatrix& s, double floor, Threads& thre
   // Random rows g below S are eliminated along with it, and turn into g·[−w; 1]. Their mean square
   // estimates 1 + ‖w‖².
   auto a = unwritten<ColMatrix>(height, n);
-  a.topRows(n) = s;
+  for_each_column(threads, n, n, [&](Index j) { a.col(j).head(n) = s.col(j); });
   a.bottomRows(kProbes) = Random(0).matrix(kProbes, n);
   Array pivots = s.diagonal();
   std::vector<Index> order(n);

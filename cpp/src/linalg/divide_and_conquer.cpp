@@ -20,7 +20,7 @@ std::vector<Index> ascending_order(const Array& values) {
 /// Joins the eigenpairs of two halves. In their bases, the whole matrix is D + z·zᵀ.
 class Merge {
  public:
-  Merge(const Eigenpairs& upper, const Eigenpairs& lower, double link)
+  Merge(const Eigenpairs& upper, const Eigenpairs& lower, double link, Threads& threads)
       : split_(upper.size()),
         n_(split_ + lower.size()),
         d_(n_),
@@ -31,8 +31,14 @@ class Merge {
     z_ << upper.vectors.bottomRows(1).transpose(),
         std::copysign(1.0, link) * lower.vectors.topRows(1).transpose();
     z_ *= std::sqrt(std::abs(link));
-    q_ << upper.vectors, ColMatrix::Zero(split_, n_ - split_), ColMatrix::Zero(n_ - split_, split_),
-        lower.vectors;
+    for_each_column(threads, n_, n_, [&](Index j) {
+      q_.col(j).setZero();
+      if (j < split_) {
+        q_.col(j).head(split_) = upper.vectors.col(j);
+      } else {
+        q_.col(j).tail(n_ - split_) = lower.vectors.col(j - split_);
+      }
+    });
     std::fill_n(halves_.begin(), split_, kUpper);
     deflate();
   }
@@ -76,7 +82,8 @@ class Merge {
   void multiply(const RankOneUpdate& update, const std::vector<Index>& roots,
                 const std::vector<Index>& slots, ColMatrix& vectors, Threads& threads) const {
     // Most columns of Q are zero in one half, so each half of the rows is multiplied on its own.
-    const Half<T> halves[] = {half<T>(kUpper, 0, split_), half<T>(kLower, split_, n_ - split_)};
+    const Half<T> halves[] = {half<T>(kUpper, 0, split_, threads),
+                              half<T>(kLower, split_, n_ - split_, threads)};
     threads.for_each(Chunks(Index(roots.size()), double(n_ * (n_ / 2 + 24)), n_ > 1024 ? 128 : 48),
                      [&](Index begin, Index end) {
                        ColMatrix u(Index(coupled_.size()), end - begin);
@@ -96,15 +103,15 @@ class Merge {
   }
 
   template <class T>
-  Half<T> half(char which, Index top, Index rows) const {
+  Half<T> half(char which, Index top, Index rows, Threads& threads) const {
     Half<T> h{top, {}, {}};
     for (std::size_t i = 0; i < coupled_.size(); ++i) {
       if (halves_[coupled_[i]] & which) h.members.push_back(Index(i));
     }
     h.columns = unwritten<Eigen::MatrixX<T>>(rows, Index(h.members.size()));
-    for (Index c = 0; c < h.columns.cols(); ++c) {
+    for_each_column(threads, rows, h.columns.cols(), [&](Index c) {
       h.columns.col(c) = q_.col(coupled_[h.members[c]]).segment(top, rows).template cast<T>();
-    }
+    });
     return h;
   }
 
@@ -148,7 +155,7 @@ Eigenpairs conquer(const Array& links, Range range, Index count, bool float_vect
   const auto part = [&](Range r) {
     return conquer(links, r, r.size(), false, leaf, threads, solve_leaf);
   };
-  return Merge(part({range.begin, middle}), part({middle, range.end}), links[middle - 1])
+  return Merge(part({range.begin, middle}), part({middle, range.end}), links[middle - 1], threads)
       .solve(count, float_vectors, threads);
 }
 

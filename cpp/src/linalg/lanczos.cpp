@@ -52,7 +52,7 @@ class KrylovSpace {
         room_(locked.rows() - locked_),
         limit_(limit + block > room_ ? room_ : limit),
         next_(std::min(block, room_)),
-        q_(locked.rows(), locked_ + std::min(limit_ + block, room_)),
+        q_(unwritten<ColMatrix>(locked.rows(), locked_ + std::min(limit_ + block, room_))),
         h_(ColMatrix::Zero(limit_, limit_)),
         random_(random),
         threads_(threads) {

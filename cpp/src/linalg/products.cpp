@@ -26,7 +26,7 @@ ColMatrix product(const MatrixRef& a, const MatrixRef& b, Threads& threads) {
 }
 
 ColMatrix inner_product(const MatrixRef& a, const MatrixRef& b, Threads& threads) {
-  if (is_thin(a, b)) return PlainMatrix(a.transpose(), threads)->times(b);
+  if (is_thin(a, b)) return PlainMatrix(a, threads, true)->times(b);
   ColMatrix result(a.cols(), b.cols());
   threads.for_each(Chunks(a.cols(), double(b.size()), 24), [&](Index begin, Index end) {
     result.middleRows(begin, end - begin).noalias() =

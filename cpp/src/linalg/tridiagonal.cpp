@@ -60,9 +60,12 @@ Tridiagonal::Tridiagonal(const ColMatrix& matrix, double scale, Threads& threads
   // An odd number of vectors to a column keeps columns out of each other's cache sets.
   const Index n = matrix.rows(), height = (ceil_div(n, W) | 1) * W;
   ColMatrix& a = reflectors_;
-  a = zeros<ColMatrix>(height, round_up(n, W));
-  for (Index j = 0; j < n; ++j)
-    a.col(j).segment(j / W * W, n - j / W * W) = scale * matrix.col(j).tail(n - j / W * W);
+  a = unwritten<ColMatrix>(height, round_up(n, W));
+  for_each_column(threads, height, a.cols(), [&](Index j) {
+    const Index top = j / W * W;
+    a.col(j).setZero();
+    if (j < n) a.col(j).segment(top, n - top) = scale * matrix.col(j).tail(n - top);
+  });
 
   // Shares of the columns, each with a y of its own. Their number depends on the size alone.
   const auto shares_for = [](Index rows) { return rows < 160 ? 1 : 2 * (1 + rows / 1024); };

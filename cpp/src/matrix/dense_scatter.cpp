@@ -36,8 +36,12 @@ class ScatterPass {
   Scatter run() {
     if (rows_ > 0) side_ > kWidestPrivateScatter || kRounds ? split_columns() : split_rows();
     totals_.table += sums_.to_dense().transpose().array();
-    result_.matrix = scatter_.to_dense();
-    mirror_lower_triangle(result_.matrix);
+    ColMatrix& matrix = result_.matrix = unwritten<ColMatrix>(side_, side_);
+    for_each_column(threads_, side_, side_, [&](Index j) {
+      scatter_.copy_row(j, j, &matrix(0, j));
+      const double* column = scatter_.at(0, j);
+      for (Index i = j; i < side_; ++i) matrix(i, j) = column[i * kLanes<T>];
+    });
     return std::move(result_);
   }
 

@@ -138,18 +138,18 @@ FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecisio
 
   squares = with_scatter && scatter.noise.size() == 0 ? Array(scatter.matrix.diagonal())
                                                       : Array(sums.squares());
-  if (centre) move_to_mean(sums.sum(), data.weight());
+  if (centre) move_to_mean(sums.sum(), data.weight(), data.threads());
   norms = squares.sqrt() / centred.scale;
   if (centre && data.view().sparse() && !with_scatter) drop_needless_shifts(data, norms, centred);
 }
 
-void FirstPass::move_to_mean(const Eigen::Ref<const Array>& sums, double weight) {
+void FirstPass::move_to_mean(const Eigen::Ref<const Array>& sums, double weight, Threads& threads) {
   // Σ w·(a − m)(a − m)ᵀ = Σ w·a·aᵀ − W·m·mᵀ, which is safe now that m is small.
   const Array mean_term = sums / std::sqrt(weight);
   centred.offset += sums / weight / centred.scale;
   squares -= mean_term.square();
-  for (Index j = 0; j < scatter.matrix.cols(); ++j)
-    scatter.matrix.col(j).array() -= mean_term * mean_term[j];
+  for_each_column(threads, scatter.matrix.rows(), scatter.matrix.cols(),
+                  [&](Index j) { scatter.matrix.col(j).array() -= mean_term * mean_term[j]; });
   if (scatter.matrix.size() == 0) return;
   if (precision == Precision::single) {
     scatter.mean_term = mean_term;

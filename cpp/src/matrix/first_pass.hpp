@@ -26,7 +26,7 @@ struct FirstPass {
   Precision precision;
 
  private:
-  void move_to_mean(const Eigen::Ref<const Array>& sums, double weight);
+  void move_to_mean(const Eigen::Ref<const Array>& sums, double weight, Threads& threads);
 };
 
 /// The cheapest precision in which the scatter matrix is as accurate as in doubles.

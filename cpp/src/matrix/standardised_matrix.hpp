@@ -134,12 +134,13 @@ inline std::unique_ptr<StandardisedMatrix> standardise(const WeightedData& data,
       data, std::move(standardisation), transposed);
 }
 
-/// An ordinary matrix behind the same interface, so that it gets the threads and the kernels.
+/// An ordinary matrix, or its transpose, behind the same interface, so that it gets the threads and
+/// the kernels.
 class PlainMatrix {
  public:
-  PlainMatrix(const DataView& matrix, Threads& threads)
+  PlainMatrix(const DataView& matrix, Threads& threads, bool transposed = false)
       : data_(WeightedData::derived(matrix, threads)),
-        standardised_(standardise(data_, Standardisation::identity(matrix.cols()))) {}
+        standardised_(standardise(data_, Standardisation::identity(matrix.cols()), transposed)) {}
 
   const StandardisedMatrix& operator*() const { return *standardised_; }
   const StandardisedMatrix* operator->() const { return standardised_.get(); }

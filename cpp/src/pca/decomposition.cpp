@@ -12,7 +12,7 @@ ColMatrix principal_axes(const Covariance& c, const Decomposition& decomposition
 
   const Eigenpairs& pairs = decomposition.pairs;
   const auto vectors = pairs.vectors.leftCols(std::min(count, pairs.size()));
-  if (!decomposition.transposed) return vectors;
+  if (!decomposition.transposed) return copied(vectors, c.threads());
   if (vectors.cols() == 0) return ColMatrix(c.shape().cols, 0);
   const auto values = pairs.values.head(vectors.cols());
   const double largest = values[0], least = values[values.size() - 1];

@@ -77,6 +77,22 @@ class PcaFit {
     return pca;
   }
 
+  /// The scores U·Σ, from the vectors of A·Aᵀ, which saves a third of fitting and transforming wide
+  /// data in full. They differ from A·V by each residual over its eigenvalue.
+  Matrix scores(const Pca& pca) const {
+    const Index k = pca.components.rows(), known = std::min(k, found_.pairs.size());
+    if (!found_.transposed || data_.weights() || known == 0 ||
+        found_.residual > Promise::of(float32_).residual * found_.pairs.values[known - 1]) {
+      return {};
+    }
+    Array lengths = signs_ * pca.singular_values.array();
+    if (pca.whiten) lengths *= reciprocal(pca.score_deviation);
+    auto scores = zeros<Matrix>(data_.rows(), k);
+    scores.leftCols(known) = reordered<Matrix>(
+        found_.pairs.vectors.leftCols(known).array().rowwise() * lengths.head(known).transpose());
+    return scores;
+  }
+
   std::optional<Moments> moments() {
     if (!c_->keeps_moments()) return std::nullopt;
     return kept_moments(*c_, found_, totals_);
@@ -190,7 +206,8 @@ class PcaFit {
 
   /// The axes as rows, each with its largest entry positive. Of entries that are equally large but
   /// for rounding, the first counts.
-  Matrix signed_rows(const ColMatrix& axes) const {
+  Matrix signed_rows(const ColMatrix& axes) {
+    signs_ = Array(axes.cols());
     auto rows = unwritten<Matrix>(axes.cols(), cols_);
     const double tie = 1 - (float32_ ? kFloatTie : kDoubleTie);
     threads_.for_each(Chunks(axes.cols(), double(kReadCost * cols_)), [&](Index begin, Index end) {
@@ -202,7 +219,8 @@ class PcaFit {
         const bool both = is_large(highest) && is_large(lowest);
         const double leader =
             both ? *std::find_if(axis.begin(), axis.end(), is_large) : highest + lowest;
-        rows.row(i) = axis * std::copysign(1.0, leader) + 0.0;  // and no −0
+        signs_[i] = std::copysign(1.0, leader);
+        rows.row(i) = axis * signs_[i] + 0.0;  // and no −0
       }
     });
     return rows;
@@ -234,16 +252,18 @@ class PcaFit {
   Moments::Totals totals_;
   std::vector<Index> null_;  // ascending
   Decomposition found_;
+  Array signs_;  // that the axes were given
 };
 
 }  // namespace
 
 Pca fit_pca(const DataView& x, const PcaOptions& options, Weights weights,
-            std::optional<Moments>* moments) {
+            std::optional<Moments>* moments, Matrix* scores) {
   Threads threads(options);
   const WeightedData data(x, weights, threads);
   PcaFit fit(data, nullptr, options);
   Pca pca = fit.model();
+  if (scores) *scores = fit.scores(pca);
   if (moments) *moments = fit.moments();
   return pca;
 }

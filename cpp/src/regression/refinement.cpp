@@ -17,7 +17,9 @@ constexpr int kMostPasses = 10;
 
 bool worth_refining(const WeightedData& data, const Moments& moments, const ColumnBasis& basis) {
   const bool quick = data.rows() * data.cols() * basis.targets() <= kAlwaysRefinedCells;
-  if (!quick && !(basis.largest_inflation() > kLosesDigits)) return false;
+  // Each target takes passes of its own, so many are left as accurate as Householder QR makes them.
+  if (!quick && (moments.totals().targets > 0 || !(basis.largest_inflation() > kLosesDigits)))
+    return false;
   // The pass squares raw doubles, which rules out integers past 2⁵³ and extreme units.
   if (data.view().sparse()) return false;
   const std::vector<DType> types = data.dtypes();

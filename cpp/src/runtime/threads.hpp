@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/matrices.hpp"
 #include "runtime/monitor.hpp"
 
 namespace pcakit {
@@ -125,6 +126,23 @@ class Threads {
   std::mutex mutex_;
   std::condition_variable wake_;
 };
+
+/// Calls body(j) for each column of a matrix that is only read or written once. Fresh memory costs
+/// more than that, and is then faulted in by all threads.
+template <class Body>
+void for_each_column(Threads& threads, Index rows, Index cols, const Body& body) {
+  threads.for_each(Chunks(cols, double(kReadCost * rows), 16), [&](Index begin, Index end) {
+    for (Index j = begin; j < end; ++j) body(j);
+  });
+}
+
+/// A copy of a large matrix or expression.
+template <class Source>
+ColMatrix copied(const Source& source, Threads& threads) {
+  auto copy = unwritten<ColMatrix>(source.rows(), source.cols());
+  for_each_column(threads, copy.rows(), copy.cols(), [&](Index j) { copy.col(j) = source.col(j); });
+  return copy;
+}
 
 /// The passes and threads of a call so far.
 Report report_of(const Threads& threads);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,7 +23,7 @@ from .._base import (
     whole_if_exact,
 )
 from .._estimator import FitState, Incremental, cached
-from .._input import Batch, Columns, LabelledMoments, Schema, as_table, source_of
+from .._input import Batch, Columns, LabelledMoments, Schema, as_table, is_pandas, source_of
 from .control_limits import ControlLimits
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
@@ -120,11 +121,13 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _fit_run(self) -> Run:
         return self._run()._replace(float32_moments=takes_float32_promise(self))
 
-    def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.Pca, _core.Moments | None]:
-        return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run)
+    def _fit_rows(
+        self, batch: Batch, run: Run, scores: list[Array] | None = None
+    ) -> tuple[_core.Pca, _core.Moments | None]:
+        return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run, scores)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
-        return _core.fit_pca(rows.moments(run), None, *options_of(self), run)[0]
+        return _core.fit_pca(rows.moments(run), None, *options_of(self), run, None)[0]
 
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
@@ -208,28 +211,38 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
         For a stream it is an iterator of those, and for a Dask collection a lazy one.
         """
-        container = output_container(self)
-        plain = container == "default"
+        plain = output_container(self) == "default"
         if plain and (scores := self._apply_to_array(self._encoder, X)) is not None:
             return scores
         if (lazy := self._map_lazily(X, "transform")) is not None:
             return lazy
         table = self._read_rows(X)
-        scores = table.apply(self._encoder, self._run(), widen=False)
-        if plain:
+        return self._contained(table.apply(self._encoder, self._run(), widen=False), table.index)
+
+    def _contained(self, scores: Array, index: Any) -> Any:
+        container = output_container(self)
+        if container == "default":
             return scores
         names = self.get_feature_names_out().tolist()
         if container == "polars":
             import polars as pl
 
             return pl.DataFrame(scores, schema=names, orient="row")
-        return pd.DataFrame(scores, index=table.index, columns=names, copy=False)
+        return pd.DataFrame(scores, index=index, columns=names, copy=False)
 
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
         """`fit`, then `transform` of the same rows."""
         if type(X) is not np.ndarray and not source_of(X).rereadable:
             raise ValueError("fit_transform reads the rows twice; call fit, then transform")
-        return self.fit(X, y, sample_weight).transform(X)
+        if type(self) is not PCA:  # a subclass may have changed either step
+            return self.fit(X, y, sample_weight).transform(X)
+        found: list[Array] = []
+        fit = functools.partial(self._new_fit, scores=found)
+        self._fit = self._running(fit, X, y, sample_weight)
+        if not found:
+            return self.transform(X)
+        scores = found[0].astype(np.float32) if self._fit.schema.float32 else found[0]
+        return self._contained(scores, X.index if is_pandas(X) else None)
 
     @cached
     def _decoder(self) -> _core.AffineMap:

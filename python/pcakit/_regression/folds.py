@@ -76,7 +76,7 @@ def _in_row_space(batch: Batch, used: Array, run: Run) -> tuple[Batch, _core.Pca
         return batch, None
     weights = None if used.all() else used.astype(float)
     options = PcaOptions(_core.Rule.all, False, tolerance=COEFFICIENT_TOLERANCE)
-    pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
+    pca, _ = _core.fit_pca(batch.x.data, weights, *options, run, None)
     scores = batch.x.apply(pca.encoder(), run, weights=weights) * (pca.score_deviation > 0)
     return batch._replace(x=Table([scores], Columns(scores.shape[1]))), pca
 

@@ -34,7 +34,7 @@ def validate_by_downdating(
     whole = options._replace(
         components=min(n - 1, batch.x.columns.width), tolerance=COEFFICIENT_TOLERANCE
     )
-    pca, _ = _core.fit_pca(batch.x.data, batch.weights, *whole, run)
+    pca, _ = _core.fit_pca(batch.x.data, batch.weights, *whole, run, None)
     used = np.flatnonzero(pca.score_deviation)
     # A null component counts towards a size, but adds nothing.
     real = np.searchsorted(used, np.arange(largest + 1))

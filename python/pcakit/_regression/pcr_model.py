@@ -59,7 +59,7 @@ class ScoreRegression(NamedTuple):
     ) -> ScoreRegression:
         if options.components == _core.Rule.all:
             options = _at_most(options, rows.count, p)
-        pca, _ = _core.fit_pca(rows.select(range(p)), None, *options, run)
+        pca, _ = _core.fit_pca(rows.select(range(p)), None, *options, run, None)
         root = rows.root
         return cls.solve(pca, rows, root[:, :p] @ (pca.components / pca.scale).T, root[:, p:])
 
@@ -75,7 +75,7 @@ class ScoreRegression(NamedTuple):
             weights, count = np.where(usable | (given == 0), given, np.nan), int(usable.sum())
         if options.components == _core.Rule.all and weights is not None:
             options = _at_most(options, count, batch.x.columns.width)
-        pca, _ = _core.fit_pca(batch.x.data, weights, *options, run)
+        pca, _ = _core.fit_pca(batch.x.data, weights, *options, run, None)
         scores = batch.x.apply(pca.encoder(), run, weights=weights)
         k = scores.shape[1]
         try:

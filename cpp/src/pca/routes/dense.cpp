@@ -15,7 +15,10 @@ Outcome dense(Covariance& c, Index count) {
   if (keeps_promise(scatter, pairs, errors, needed, c.promise(), floats && !wide)) {
     const bool rounded = float_vectors && suit_floats(pairs.values, pairs.size());
     const double of_vectors = rounded ? kFloatVectorRounding * pairs.values[0] : 0;
-    return Decomposition{pairs, wide, {}, std::max(errors.maxCoeff(), of_vectors)};
+    return Decomposition{{pairs.values, copied(pairs.vectors, c.threads())},
+                         wide,
+                         {},
+                         std::max(errors.maxCoeff(), of_vectors)};
   }
   // A second pass along d doubtful directions costs as much as 4d columns of the matrix. Moments
   // that are kept would need the matrix in doubles anyway.
