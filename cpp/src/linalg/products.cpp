@@ -37,7 +37,11 @@ ColMatrix inner_product(const MatrixRef& a, const MatrixRef& b, Threads& threads
 
 ColMatrix project_out(const MatrixRef& basis, Eigen::Ref<ColMatrix> x, Threads& threads) {
   ColMatrix parts = inner_product(basis, x, threads);
-  if (parts.size() > 0) x -= product(basis, parts, threads);
+  if (parts.size() == 0) return parts;
+  const ColMatrix along = product(basis, parts, threads);
+  threads.for_each(Chunks(x.rows(), double(kReadCost * x.cols())), [&](Index begin, Index end) {
+    x.middleRows(begin, end - begin) -= along.middleRows(begin, end - begin);
+  });
   return parts;
 }
 

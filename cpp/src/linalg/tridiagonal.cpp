@@ -85,8 +85,8 @@ Tridiagonal::Tridiagonal(const ColMatrix& matrix, double scale, Threads& threads
 
     const Step step{old_v.data(), old_w.data(), v.data()};
     const auto sweep = [&](Index turn, Index) {
-      // Each step starts with the shares that the last one ended with, which are still in cache.
-      const Index share = k % 2 ? shares - 1 - turn : turn;
+      // Each step starts with the pair of shares that the last one ended with, which is in cache.
+      const Index share = k % 2 && shares > 1 ? (shares - 1 - turn) ^ 1 : turn;
       y.col(share).segment(first, height - first).setZero();
       // Blocks of columns are dealt out in turn, so that each stays in one core's cache.
       for (Index col = first; col < n; col += W) {

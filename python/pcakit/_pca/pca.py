@@ -127,6 +127,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run, scores)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
+        run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
         return _core.fit_pca(rows.moments(run), None, *options_of(self), run, None)[0]
 
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
