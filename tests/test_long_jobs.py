@@ -119,10 +119,12 @@ def test_a_preview_spares_the_passes_that_would_be_refused(patches):
         assert "int16" not in pca.report_.solver
         assert pca.report_.passes <= 1 + ("second_pass" in pca.report_.solver)
         assert_float32_promise(pca, X)
-    flat = rng.standard_normal((30_000, 520), "f4") * np.geomspace(1, 0.1, 520, dtype="f4")
-    pca = PCA().fit(flat)
+    # These variances of 1/i lie along random axes, as in text embeddings.
+    axes = np.linalg.qr(rng.standard_normal((520, 520)))[0] / np.sqrt(np.arange(1, 521))
+    gentle = rng.standard_normal((150_000, 520), "f4") @ axes.T.astype("f4")
+    pca = PCA().fit(gentle)
     assert pca.report_.solver == "int16_sketch"
-    assert_float32_promise(pca, flat)
+    assert_float32_promise(pca, gentle)
 
 
 @pytest.mark.parametrize("decay", [0.5, 2.0])
