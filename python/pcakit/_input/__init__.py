@@ -12,5 +12,5 @@ from .labels import Columns, column_keys, listing
 from .moments import LabelledMoments, as_moments
 from .numbers import REAL_TYPES
 from .schema import Schema, read_schema, write_schema
-from .source import InMemory
+from .source import InMemory, Source
 from .table import Table

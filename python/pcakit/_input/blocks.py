@@ -6,15 +6,19 @@ into its block at once, since its producer may reuse the memory.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from .._base import Data, NonFiniteError, Run
 from .batch import Batch, read_batch
 from .buffers import buffer_for, bytes_of
 from .moments import LabelledMoments
 from .table import Part, Table
+
+T = TypeVar("T")
+#: Where a batch is, in words, and its X, y and weights.
+Placed = tuple[str, Data, Data, Data]
 
 #: A block has this many rows for each column, but no fewer and no more bytes than these.
 _ROWS_PER_COLUMN, _LEAST_BYTES, _MOST_BYTES = 64, 4 << 20, 256 << 20
@@ -30,9 +34,9 @@ def block_rows(width: int, row_bytes: float) -> int:
 
 
 def summarise_batches(
-    supervised: bool, owner: str, run: Run, batches: Iterable[tuple[str, Data, Data, Data]]
+    supervised: bool, owner: str, run: Run, batches: Iterable[Placed]
 ) -> LabelledMoments | None:
-    """The moments of all (place, X, y, weights), if there are any. An error names its place."""
+    """The moments of all batches, if there are any. An error names its place."""
     total, block = _Total(owner, run), None
     for place, X, y, weights in batches:
         with _naming(place):
@@ -49,6 +53,22 @@ def summarise_batches(
         block.append(place, batch, owner)
     total.take(block)
     return total.moments
+
+
+def measure_batches(
+    measure: Callable[[Batch], T], supervised: bool, owner: str, batches: Iterable[Placed]
+) -> Iterator[T]:
+    """`measure` of each batch, whose columns must be those of the ones before it."""
+    schema = None
+    for place, X, y, weights in batches:
+        with _naming(place):
+            batch = read_batch(X, y, weights, supervised, alone=False)
+            schema = schema.joined(batch.schema, owner) if schema else batch.schema
+            try:
+                result = measure(batch)
+            except NonFiniteError as error:
+                raise error if error.message else batch.explain(error) from None
+        yield result
 
 
 @contextmanager

@@ -3,47 +3,75 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import dask
 import numpy as np
 
 from .._base import Array, Data, Run
-from .blocks import block_rows, summarise_batches
+from .batch import Batch
+from .blocks import Placed, block_rows, measure_batches, summarise_batches
 from .kinds import is_dask
 from .labels import column_keys
 from .moments import LabelledMoments
 from .partitions import is_dask_array, partitions_of, whole_rows
 from .source import Source
 
-#: How many partitions' moments one task merges.
+T = TypeVar("T")
+
+#: How many results one task adds.
 _FAN_IN = 8
 #: Short partitions share a task, but leave at least this many tasks for the workers.
 _FEWEST_TASKS = 8
-_OWNER = "this collection"
 
 
 class DaskCollection(Source):
     lazy = True
+    name = "this collection"
 
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> LabelledMoments:
-        X, y = self.X, y if supervised else None
+        run = run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
+        summarise = functools.partial(summarise_batches, supervised, self.name, run)
+        merge = functools.partial(LabelledMoments.plus, owner=self.name, run=run)
+        tasks = self._tasks(summarise, y if supervised else None, weights)
+        total: LabelledMoments = _in_a_tree(merge, tasks).compute()
+        return total
+
+    def each(
+        self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run
+    ) -> Iterator[T]:
+        on_parts = functools.partial(_results, measure, supervised, self.name)
+        for results in dask.compute(*self._tasks(on_parts, y if supervised else None, weights)):
+            yield from results
+
+    def total(
+        self,
+        measure: Callable[[Batch], T],
+        add: Callable[[T, T], T],
+        y: Data,
+        weights: Data,
+        supervised: bool,
+        run: Run,
+    ) -> T:
+        on_parts = functools.partial(_total, measure, add, supervised, self.name)
+        total: T = _in_a_tree(
+            add, self._tasks(on_parts, y if supervised else None, weights)
+        ).compute()
+        return total
+
+    def _tasks(self, on_parts: Callable[[list[Placed]], Any], y: Data, weights: Data) -> list[Any]:
+        """Lazy results of `on_parts`, for each partition or run of short ones."""
+        X = self.X
         members = X, _cut_like(X, y, "y"), _cut_like(X, weights, "sample_weight")
         parts = partitions_of(members)
         xs, ys, ws = (parts.get(i, [member] * len(parts[0])) for i, member in enumerate(members))
         if len(ys) != len(xs) or len(ws) != len(xs):
             raise _not_beside("y" if len(ys) != len(xs) else "sample_weight")
-        run = run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
-        summarise = dask.delayed(functools.partial(summarise_batches, supervised, _OWNER, run))
-        merge = dask.delayed(functools.partial(_merge, run))
         places = (f"in partition {i}" for i in range(len(xs)))
         batches, step = list(zip(places, xs, ys, ws, strict=True)), _partitions_per_task(X)
-        level = [summarise(batches[i : i + step]) for i in range(0, len(batches), step)]
-        while len(level) > 1:
-            level = [merge(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        total: LabelledMoments = level[0].compute()
-        return total
+        task = dask.delayed(on_parts)
+        return [task(batches[i : i + step]) for i in range(0, len(batches), step)]
 
     def map(self, function: Callable[[Any], Any]) -> Any:
         if not is_dask_array(self.X):
@@ -93,5 +121,24 @@ def _not_beside(name: str) -> ValueError:
     return ValueError(f"{name} must be a column's label, or a Dask collection partitioned as X is")
 
 
-def _merge(run: Run, *parts: LabelledMoments) -> LabelledMoments:
-    return functools.reduce(lambda a, b: a.plus(b, _OWNER, run), parts)
+def _results(
+    measure: Callable[[Batch], T], supervised: bool, owner: str, parts: list[Placed]
+) -> list[T]:
+    return list(measure_batches(measure, supervised, owner, parts))
+
+
+def _total(
+    measure: Callable[[Batch], T],
+    add: Callable[[T, T], T],
+    supervised: bool,
+    owner: str,
+    parts: list[Placed],
+) -> T:
+    return functools.reduce(add, measure_batches(measure, supervised, owner, parts))
+
+
+def _in_a_tree(add: Callable[[T, T], T], level: list[Any]) -> Any:
+    task = dask.delayed(functools.partial(functools.reduce, add))
+    while len(level) > 1:
+        level = [task(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+    return level[0]

@@ -2,32 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from .._base import Data, Run
 from .batch import Batch, read_batch
+from .blocks import Placed, measure_batches, summarise_batches
 from .moments import LabelledMoments
+
+T = TypeVar("T")
 
 
 class Source:
-    """Somewhere that rows come from. `source_of` chooses the subclass."""
+    """Somewhere that rows come from. `source_of` chooses the subclass.
 
-    #: Whether the rows can be read a second time, as `fit_transform` needs.
+    A subclass whose rows come in parts need define only `parts` and `map`.
+    """
+
+    #: Whether the rows can be read again, and are then the same rows.
     rereadable = True
     #: Whether the rows come in parts, on demand. Only such a source has `map`.
     lazy = False
+    #: What error messages call it.
+    name = "this stream"
 
     def __init__(self, X: Data) -> None:
         self.X = X
 
-    def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> Batch | LabelledMoments:
-        """Views of the rows if they are in memory, and otherwise their moments."""
+    def parts(self, y: Data, weights: Data, run: Run) -> Iterator[Placed]:
+        """The rows in order, a part at a time. Each call reads them anew."""
         raise NotImplementedError
 
     def map(self, function: Callable[[Any], Any]) -> Any:
         """A lazy collection of the same kind, with `function` applied to each part."""
         raise NotImplementedError
+
+    def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> Batch | LabelledMoments:
+        """Views of the rows if they are in memory, and otherwise their moments."""
+        parts = self.parts(y if supervised else None, weights, run)
+        total = summarise_batches(supervised, self.name, run.quiet, parts)
+        if total is None:
+            raise ValueError("the stream has no batches; if it was read before, make a new one")
+        return total
+
+    def each(
+        self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run
+    ) -> Iterator[T]:
+        """One pass: `measure` of each batch, in order. It must not keep the batch's memory."""
+        parts = self.parts(y if supervised else None, weights, run)
+        return measure_batches(measure, supervised, self.name, parts)
+
+    def total(
+        self,
+        measure: Callable[[Batch], T],
+        add: Callable[[T, T], T],
+        y: Data,
+        weights: Data,
+        supervised: bool,
+        run: Run,
+    ) -> T:
+        """One pass: the results of `each`, added in order but in any grouping."""
+        return functools.reduce(add, self.each(measure, y, weights, supervised, run))
 
 
 class InMemory(Source):
@@ -35,6 +71,11 @@ class InMemory(Source):
 
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> Batch:
         return read_batch(self.X, y, weights, supervised)
+
+    def each(
+        self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run
+    ) -> Iterator[T]:
+        yield measure(self.read(y, weights, supervised, run))
 
 
 class Summarised(Source):

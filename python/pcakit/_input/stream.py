@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._base import Data, Run, import_extra
-from .blocks import summarise_batches
+from .blocks import Placed
 from .kinds import dimensions_of, is_arrow_stream
 from .labels import column_keys
-from .moments import LabelledMoments
 from .source import Source
 
 #: Arrays with over this many rows for each column are taken for batches, and not for images.
@@ -31,9 +30,8 @@ class Stream(Source):
     def map(self, function: Callable[[Any], Any]) -> Iterator[Any]:
         return map(function, self._batches())
 
-    def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> LabelledMoments:
-        shared = (y if supervised else None, weights)
-        if any(value is not None and column_keys(value) is None for value in shared):
+    def parts(self, y: Data, weights: Data, run: Run) -> Iterator[Placed]:
+        if any(value is not None and column_keys(value) is None for value in (y, weights)):
             raise ValueError(
                 "with a stream, y and sample_weight must be column labels, or come with each batch "
                 "as (X, y) or (X, y, sample_weight)"
@@ -43,14 +41,10 @@ class Stream(Source):
             batches = import_extra("tqdm.auto", "progress").tqdm(
                 batches, "pcakit", unit=" batches", delay=0.2
             )
-        placed = (_placed(number, batch, shared) for number, batch in enumerate(batches))
-        total = summarise_batches(supervised, "this stream", run.quiet, placed)
-        if total is None:
-            raise ValueError("the stream has no batches; if it was read before, make a new one")
-        return total
+        return (_placed(number, batch, (y, weights)) for number, batch in enumerate(batches))
 
 
-def _placed(number: int, batch: Any, shared: tuple[Data, Data]) -> tuple[str, Data, Data, Data]:
+def _placed(number: int, batch: Any, shared: tuple[Data, Data]) -> Placed:
     """Where a batch is, and its X, y and weights. Those that it lacks are the `shared` labels."""
     members = batch if isinstance(batch, tuple) else (batch,)
     if not 1 <= len(members) <= 3:
