@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test test-others dev variants lint format bench bench-scaling bench-cores sweep sweep-avx2
+.PHONY: demo test test-others dev variants lint format bench bench-scaling bench-wide bench-cores sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,9 @@ bench: .venv/test.done dev
 
 bench-scaling: .venv/test.done dev
 	$(BIN)/python benchmarks/scaling.py $(ARGS)
+
+bench-wide: .venv/test.done dev
+	$(BIN)/python benchmarks/wide_files.py $(ARGS)
 
 bench-cores: .venv/test.done dev
 	$(BIN)/python benchmarks/many_cores.py $(ARGS)

@@ -41,15 +41,18 @@ def regression(n=200, p=5, seed=0):
     return X, X @ rng.standard_normal(p) + 2 + rng.standard_normal(n)
 
 
-def standardised(X, weights=None, scale=False):
+def standardised(X, weights=None, scale=False, center=True):
     """A in extended precision, with AᵀA the covariance matrix."""
     A = (X.toarray() if sparse.issparse(X) else np.asarray(X)).astype(np.longdouble)
     w = np.ones(len(A), np.longdouble) if weights is None else weights.astype(np.longdouble)
-    A = A - A[np.argmax(w > 0)]
-    for _ in range(2):
-        A = A - w @ A / w.sum()
-    A *= np.sqrt(w / (w.sum() - w @ np.minimum(w, 1) / w.sum()))[:, None]
-    if scale:
+    if center:
+        A = A - A[np.argmax(w > 0)]
+        for _ in range(2):
+            A = A - w @ A / w.sum()
+    A *= np.sqrt(w / (w.sum() - center * w @ np.minimum(w, 1) / w.sum()))[:, None]
+    if np.ndim(scale):
+        A /= np.asarray(scale, float)
+    elif scale:
         norms = np.sqrt((A * A).sum(axis=0))
         A /= np.where(norms > 0, norms, 1)
     return A
@@ -71,7 +74,7 @@ def eigenvalues(A):
 
 def assert_promise(pca, X, weights=None):
     """The accuracy promise of docs/accuracy.md, on the numbers that the model holds."""
-    A = standardised(X, weights, pca.scale)
+    A = standardised(X, weights, pca.scale, pca.center)
     k = pca.n_components_
     exact = np.r_[eigenvalues(A), np.zeros(k)]
     top, exact = exact[0], exact[:k]

@@ -47,6 +47,24 @@ def test_output_checks(check):
     getattr(estimator_checks, check)("PCA", PCA(2))
 
 
+def test_arguments_that_only_scikit_learn_needs_change_nothing():
+    X, y = regression()
+    pca = PCA(2, iterated_power=0, n_oversamples=1, power_iteration_normalizer="none")
+    assert_allclose(clone(pca).fit_transform(X), PCA(2).fit_transform(X))
+    model = clone(LinearRegression(copy_X=False, tol=0.5))
+    assert_allclose(model.fit(X, y).coef_, LinearRegression().fit(X, y).coef_)
+
+
+def test_a_subclass_need_not_take_weights():
+    class Doubling(PCA):
+        def fit(self, X, y=None):
+            return super().fit(2 * X)
+
+    X, y = regression()
+    model = make_pipeline(Doubling(2), LinearRegression()).fit(X, y)
+    assert_allclose(model[0].explained_variance_, 4 * PCA(2).fit(X).explained_variance_)
+
+
 def test_pipelines_and_searches():
     X, y = regression()
     search = GridSearchCV(

@@ -26,6 +26,7 @@ void bind_affine_map(py::module_& module) {
                        const Doubles& bias) {
         return AffineMap{{vector_of(high), vector_of(low)}, matrix_of(weights), vector_of(bias)};
       }))
+      .def_property_readonly("weights", [](const AffineMap& map) { return copy_of(map.weights()); })
       .def("apply", &apply_map, py::arg("x"), py::arg("run"), py::arg("widen"),
            py::arg("weights") = py::none());
 }
@@ -80,86 +81,6 @@ void bind_moments(py::module_& module) {
   });
 }
 
-/// `components` is an int, a float or a Rule. Any scores that the fit has are appended to `scores`.
-py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
-                     bool whiten, Solver solver, double tolerance, std::uint64_t seed,
-                     bool ignore_rounding, py::handle run, std::optional<py::list> scores) {
-  auto options = options_of<PcaOptions>(run);
-  if (py::isinstance<py::int_>(components)) {
-    options.components = components.cast<Index>();
-  } else if (py::isinstance<py::float_>(components)) {
-    options.components = VarianceFraction{components.cast<double>()};
-  } else {
-    options.components = components.cast<Rule>();
-  }
-  options.scale = scale, options.whiten = whiten, options.solver = solver;
-  options.tolerance = tolerance, options.seed = seed, options.ignore_rounding = ignore_rounding;
-
-  std::optional<Moments> moments;
-  Pca model;
-  if (py::isinstance<py::array>(data) || !py::isinstance<Moments>(data)) {
-    Matrix found;
-    model = without_gil([&, x = view_of(data), w = weights_of(weights)] {
-      return fit_pca(x, options, w, &moments, scores ? &found : nullptr);
-    });
-    if (found.size() > 0) scores->append(adopt(std::move(found)));
-  } else {
-    model = without_gil([&, m = data.cast<const Moments*>()] { return fit_pca(*m, options); });
-  }
-  return py::make_tuple(std::move(model), std::move(moments));
-}
-
-void bind_pca(py::module_& module) {
-  py::enum_<Rule>(module, "Rule")
-      .value("all", Rule::all)
-      .value("mle", Rule::mle)
-      .value("gavish_donoho", Rule::gavish_donoho)
-      .value("parallel", Rule::parallel);
-  py::enum_<Solver>(module, "Solver")
-      .value("automatic", Solver::automatic)
-      .value("power", Solver::power)
-      .value("lanczos", Solver::lanczos)
-      .value("covariance_eigh", Solver::covariance_eigh)
-      .value("full", Solver::full);
-  py::class_<Pca>(module, "Pca")
-      .def_property_readonly("mean", shared<Pca>(&Pca::mean, &Centre::high))
-      .def_property_readonly("mean_low", shared<Pca>(&Pca::mean, &Centre::low))
-      .def_property_readonly("scale", shared<Pca>(&Pca::scale))
-      .def_property_readonly("deviation", shared<Pca>(&Pca::deviation))
-      .def_property_readonly("components", shared<Pca>(&Pca::components))
-      .def_property_readonly("singular_values", shared<Pca>(&Pca::singular_values))
-      .def_property_readonly("explained_variance", shared<Pca>(&Pca::explained_variance))
-      .def_property_readonly("explained_variance_ratio",
-                             shared<Pca>(&Pca::explained_variance_ratio))
-      .def_property_readonly("score_deviation", shared<Pca>(&Pca::score_deviation))
-      .def_readonly("residual_deviation", &Pca::residual_deviation)
-      .def_readonly("residual_degrees", &Pca::residual_degrees)
-      .def_readonly("noise_variance", &Pca::noise_variance)
-      .def_readonly("samples", &Pca::samples)
-      .def_property_readonly("divisor", &Pca::divisor)
-      .def_property_readonly("effective_rows", &Pca::effective_rows)
-      .def_readonly("whiten", &Pca::whiten)
-      .def("whitened",
-           [](Pca pca, bool whiten) {
-             pca.whiten = whiten;
-             return pca;
-           })
-      .def_readonly("report", &Pca::report)
-      .def(
-          "distances",
-          [](const Pca& pca, py::handle data, py::handle run, bool original_units,
-             py::handle weights) {
-            return adopt(without_gil(
-                [&, x = view_of(data), options = options_of(run), w = weights_of(weights)] {
-                  return pca.distances(x, options, original_units, w);
-                }));
-          },
-          py::arg("x"), py::arg("run"), py::arg("original_units"), py::arg("weights") = py::none())
-      .def("encoder", &Pca::encoder)
-      .def("decoder", &Pca::decoder);
-  module.def("fit_pca", &fit_pca_of);
-}
-
 LeastSquaresOptions regression_options(bool intercept, py::handle run) {
   auto options = options_of<LeastSquaresOptions>(run);
   options.intercept = intercept;
@@ -185,6 +106,17 @@ LinearModel linear_model_from(const py::kwargs& fields) {
   m.weight = fields["weight"].cast<double>();
   m.log_weight = fields["log_weight"].cast<double>();
   m.report = fields["report"].cast<Report>();
+  return m;
+}
+
+/// For a constrained solution, which Python finds. It has no standard errors.
+LinearModel with_coefficients(LinearModel m, const Doubles& coefficients, const Doubles& intercept,
+                              const Doubles& residual_norms) {
+  m.coefficients = matrix_of(coefficients);
+  m.intercept = vector_of(intercept);
+  m.residual_norms = vector_of(residual_norms);
+  m.design.inverse_root = Matrix(m.coefficients.cols(), 0);
+  m.report.solver += " -> nnls";
   return m;
 }
 
@@ -214,6 +146,7 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("log_weight", &Model::log_weight)
       .def_readonly("has_intercept", &Model::has_intercept)
       .def_readonly("report", &Model::report)
+      .def("with_coefficients", &with_coefficients)
       .def("predictor", &Model::predictor);
 
   module.def("fit_least_squares", [](py::handle data, py::handle targets, py::handle weights,

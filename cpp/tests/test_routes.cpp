@@ -12,8 +12,8 @@ using Routes = std::vector<Route>;
 using Exact = MatrixOf<long double, Eigen::ColMajor>;
 
 Shape dense_shape(Index rows, Index cols) {
-  return {rows, cols, rows, double(rows) * double(cols), 1, false, true, false, false,
-          true, true, true};
+  return {rows,  cols, rows, 0,   double(rows) * double(cols), 1, false, true, false,
+          false, true, true, true};
 }
 
 Plan plan_for(const Shape& shape, Index count, bool float32 = false) {
@@ -41,7 +41,7 @@ Matrix with_spectrum(Index rows, Index cols, double decay, double offset, int se
 void check_decomposition(const Covariance& c, const Decomposition& found, Index count,
                          const Exact& scatter, const Exact& values) {
   const bool floats = c.promise().float32;
-  const double unit = square(c.scale()[0]), largest = double(values(0));
+  const double unit = square(c.unit()), largest = double(values(0));
   const ColMatrix axes = principal_axes(c, found, count);
   CHECK(axes.cols() == count);
   CHECK_AT_MOST(orthonormality_error(axes.transpose()), floats ? 1e-5 : 1e-12);

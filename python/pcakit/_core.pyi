@@ -44,6 +44,7 @@ class AffineMap:
     def __init__(
         self, centre: ArrayLike, centre_low: ArrayLike, weights: ArrayLike, bias: ArrayLike, /
     ) -> None: ...
+    weights: _Doubles
     def apply(
         self, x: _View, run: _Run, widen: bool, weights: _Doubles | None = None, /
     ) -> NDArray[Any]: ...
@@ -95,13 +96,27 @@ class Pca:
     divisor: float
     effective_rows: float
     whiten: bool
+    centred: bool
     report: Report
     def distances(
         self, x: _View, run: _Run, original_units: bool, weights: _Doubles | None = None, /
     ) -> _Doubles: ...
     def whitened(self, whiten: bool, /) -> Pca: ...
+    def truncated(self, k: int, /) -> Pca: ...
+    def flipped(self, axes: Sequence[int], /) -> Pca: ...
     def encoder(self) -> AffineMap: ...
     def decoder(self) -> AffineMap: ...
+
+class PartSums:
+    count: int
+    def plus(self, later: PartSums, /) -> PartSums: ...
+
+class PartTask:
+    @staticmethod
+    def first(by_rows: bool, /) -> PartTask: ...
+    def add(
+        self, x: _View, sums: PartSums, run: _Run, weights: _Doubles | None, first_col: int, /
+    ) -> None: ...
 
 class Design:
     rank: int
@@ -128,6 +143,9 @@ class LinearModel:
     log_weight: float
     has_intercept: bool
     report: Report
+    def with_coefficients(
+        self, coefficients: _Doubles, intercept: _Doubles, residual_norms: _Doubles, /
+    ) -> LinearModel: ...
     def predictor(self) -> AffineMap: ...
 
 class Archive:
@@ -151,7 +169,7 @@ def dispersion(
     x: _View | Moments, weights: _Doubles | None, correlate: bool, run: _Run, /
 ) -> _Doubles: ...
 def fit_pca(
-    x: _View | Moments,
+    x: _View | Moments | tuple[Callable[[PartTask], PartSums], bool, PartSums],
     weights: _Doubles | None,
     components: int | float | Rule,
     scale: bool,
@@ -160,6 +178,8 @@ def fit_pca(
     tolerance: float,
     seed: int,
     ignore_rounding: bool,
+    centre: bool,
+    divisors: _Doubles | None,
     run: _Run,
     scores: list[_Doubles] | None,
     /,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
 import html
@@ -123,7 +124,9 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     def _new_fit(self, X: Data, y: Data, weights: Data, run: Run, **extra: Any) -> FitState[Model]:
         """`extra` goes to `_fit_rows`."""
-        rows = gather(X, y, weights, self._supervised, run)
+        return self._fit_of(gather(X, y, weights, self._supervised, run), run, **extra)
+
+    def _fit_of(self, rows: Batch | LabelledMoments, run: Run, **extra: Any) -> FitState[Model]:
         try:
             if isinstance(rows, LabelledMoments):
                 return FitState(rows.schema, rows, self._fit_moments(rows, run.quiet))
@@ -159,6 +162,12 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
                 reword(error)
                 raise
         return fit.model
+
+    def _with_model(self, model: Model, **params: Any) -> Self:
+        """A copy that holds another model of the same rows, and the parameters that suit it."""
+        twin, fit = copy.deepcopy(self).set_params(**params), self._fitted
+        twin._fit = fit.replaced(model=model, params=fit.params and fit.params | params)
+        return twin
 
     def _typed(self, values: Array) -> Array:
         """Values for an attribute: float32 if the data was, and read-only, as edits do nothing."""
@@ -259,13 +268,16 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
             archive.put(fit.rows.moments())
         if fit.model is not None:
             self._write_model(fit.model, archive)
-        params = fit.params or self.get_params()
         return {
-            "params": {name: _plain(value) for name, value in params.items()},
+            "params": self._saved_params(),
             "solved": fit.model is not None,
             "output": vars(self).get("_sklearn_output_config"),
             **write_schema(fit.schema, archive),
         }
+
+    def _saved_params(self) -> dict[str, Any]:
+        params = self._fitted.params or self.get_params()
+        return {name: _plain(value) for name, value in params.items()}
 
     def _without_moments(self) -> str:
         return f"this {type(self).__name__} keeps no moments"

@@ -42,6 +42,12 @@ struct PcaOptions : Options {
   std::uint64_t seed = 0;
   /// Count a column that varies only by its rounding as constant, as least squares does.
   bool ignore_rounding = false;
+  /// If false, the data is decomposed about 0: its truncated SVD. Every variance and standard
+  /// deviation is then a mean square, or its root, with divisor Σw.
+  bool centre = true;
+  /// Empty, or what to divide each column by, in place of `scale`. Only a constant column's may be
+  /// 0.
+  Vector divisors{};
 };
 
 /// k components of p columns. Variances are of the centred, scaled data.
@@ -63,11 +69,17 @@ struct PCAKIT_API Pca {
   bool whiten = false;
   Report report;
   double unit_weight = 1;  ///< Σ w·min(w, 1) / Σ w: the weight that counts as one row.
+  bool centred = true;     ///< If not, `mean` is 0.
 
-  /// What sums of squares were divided by: n − 1 without weights.
-  double divisor() const { return samples - unit_weight; }
+  /// What sums of squares were divided by: n − 1 without weights, or n if not centred.
+  double divisor() const { return centred ? samples - unit_weight : samples; }
   /// How many rows of equal weight would be as informative.
   double effective_rows() const;
+
+  /// The model that a fit of the first k of these components would give.
+  Pca truncated(Index k) const;
+  /// The model with the listed axes reversed.
+  Pca flipped(const std::vector<Index>& axes) const;
 
   /// Rows to scores. Build it once to apply the model many times, or to single rows.
   AffineMap encoder() const;

@@ -6,4 +6,5 @@
 #include "pcakit/least_squares.hpp"
 #include "pcakit/leave_one_out.hpp"
 #include "pcakit/moments.hpp"
+#include "pcakit/parts.hpp"
 #include "pcakit/pca.hpp"

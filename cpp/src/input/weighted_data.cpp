@@ -1,5 +1,6 @@
 #include "input/weighted_data.hpp"
 
+#include "input/data_in_parts.hpp"
 #include "input/non_finite.hpp"
 #include "runtime/platform.hpp"
 
@@ -24,6 +25,17 @@ WeightedData::WeightedData(DataView view, const WeightedData& whole, bool needs_
       needs_centring_(needs_centring),
       sorted_(whole.sorted_),
       copies_{whole.copies_[0], whole.copies_[1]} {}
+
+WeightedData::WeightedData(const DataInParts& parts, Threads& threads)
+    : rows_(parts.parts.by_rows ? parts.census.lines : parts.census.across),
+      cols_(parts.norms.size()),
+      parts_(&parts),
+      threads_(&threads),
+      totals_{parts.totals.count, parts.totals.weight, parts.totals.log_weight},
+      dropped_(parts.totals.dropped),
+      needs_centring_(parts.centred) {
+  totals_.unit = parts.totals.unit_weight;
+}
 
 WeightedData::WeightedData(DataView view, Weights weights, Missing missing, Threads& threads)
     : WeightedData(std::move(view), threads) {

@@ -9,6 +9,8 @@
 
 namespace pcakit {
 
+struct DataInParts;
+
 /// The rows that a call works on.
 class WeightedData {
  public:
@@ -27,11 +29,16 @@ class WeightedData {
   /// Some columns of `whole`, with its weights. `whole` must outlive the result.
   WeightedData(DataView view, const WeightedData& whole, bool needs_centring);
 
+  /// Data that is not at hand, so that view() is empty. `parts` must outlive the result.
+  WeightedData(const DataInParts& parts, Threads& threads);
+
   WeightedData(WeightedData&&) = default;
 
   const DataView& view() const { return view_; }
-  Index rows() const { return view_.rows(); }
-  Index cols() const { return view_.cols(); }
+  /// Null, unless the data is read in parts.
+  const DataInParts* parts() const { return parts_; }
+  Index rows() const { return rows_; }
+  Index cols() const { return cols_; }
   Threads& threads() const { return *threads_; }
 
   const double* weights() const { return weights_; }
@@ -84,6 +91,8 @@ class WeightedData {
   WeightedData(DataView view, Weights weights, Missing missing, Threads& threads);
 
   DataView view_;
+  Index rows_ = view_.rows(), cols_ = view_.cols();
+  const DataInParts* parts_ = nullptr;
   Threads* threads_;
   const double* weights_ = nullptr;
   std::vector<double> own_weights_;

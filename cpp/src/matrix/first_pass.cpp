@@ -1,5 +1,6 @@
 #include "matrix/first_pass.hpp"
 
+#include "input/data_in_parts.hpp"
 #include "input/non_finite.hpp"
 #include "runtime/double_double.hpp"
 #include "runtime/platform.hpp"
@@ -58,10 +59,12 @@ void set_pilot_centre(const WeightedData& data, Array& centre) {
       });
 }
 
+/// Sizes within this factor of 1 have squares far inside the range of the precision.
+double safe_size(Precision precision) { return precision == Precision::single ? 0x1p40 : 0x1p300; }
+
 /// Changes the unit of each column whose squares are out of range. Returns whether any was.
 bool adjust_units(ColumnSums& sums, Precision precision, Array& scale) {
-  const double limit =
-      precision == Precision::single ? 0x1p40 : 0x1p300;  // far inside the range of the squares
+  const double limit = safe_size(precision);
   const auto is_out = [limit, absolute = sums.absolute().data()](Index j) {
     return (absolute[j] != 0) & !((absolute[j] > 1 / limit) & (absolute[j] < limit));
   };
@@ -93,11 +96,11 @@ bool adjust_centres(ColumnSums& sums, double weight, Standardisation& s) {
 
 /// Lets the offset stand for the whole mean of each sparse column where that is within 3 standard
 /// deviations of 0. Rows with fewer shifts save a sixth of Lanczos on single cells.
-void drop_needless_shifts(const WeightedData& data, const Array& norms, Standardisation& s) {
-  for (Index j = 0; j < data.view().sparse()->cols; ++j) {
+void drop_needless_shifts(Index sparse_cols, double weight, const Array& norms,
+                          Standardisation& s) {
+  for (Index j = 0; j < sparse_cols; ++j) {
     const double mean = s.shift[j] + s.offset[j];
-    if (std::abs(mean) * std::sqrt(data.weight()) < 3 * norms[j])
-      s.shift[j] = 0, s.offset[j] = mean;
+    if (std::abs(mean) * std::sqrt(weight) < 3 * norms[j]) s.shift[j] = 0, s.offset[j] = mean;
   }
 }
 
@@ -140,7 +143,19 @@ FirstPass::FirstPass(const WeightedData& data, Precision wanted, ScatterPrecisio
                                                       : Array(sums.squares());
   if (centre) move_to_mean(sums.sum(), data.weight(), data.threads());
   norms = squares.sqrt() / centred.scale;
-  if (centre && data.view().sparse() && !with_scatter) drop_needless_shifts(data, norms, centred);
+  if (centre && data.view().sparse() && !with_scatter)
+    drop_needless_shifts(data.view().sparse()->cols, data.weight(), norms, centred);
+}
+
+FirstPass::FirstPass(const DataInParts& data, Precision wanted)
+    : centred{data.totals.mean.high, data.totals.mean.low,
+              data.norms.unaryExpr([](double norm) { return norm > 0 ? unit_for(norm) : 1.0; })},
+      squares((data.norms * centred.scale).square()),
+      norms(data.norms) {
+  const double limit = safe_size(Precision::single);
+  const bool safe = (centred.scale < limit && centred.scale > 1 / limit).all();
+  precision = safe ? wanted : Precision::full;
+  if (data.census.sparse) drop_needless_shifts(norms.size(), data.totals.weight, norms, centred);
 }
 
 void FirstPass::move_to_mean(const Eigen::Ref<const Array>& sums, double weight, Threads& threads) {

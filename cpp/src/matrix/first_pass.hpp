@@ -13,6 +13,8 @@ struct FirstPass {
   /// of the data so standardised. It is called again whenever the units or the centres change.
   FirstPass(const WeightedData& data, Precision precision, ScatterPrecision products,
             const std::function<ColumnSums(const Standardisation&)>& measure = {});
+  /// For data in parts, whose first pass has been made.
+  FirstPass(const DataInParts& data, Precision precision);
 
   /// The centred data with column j multiplied by scale[j].
   Standardisation scaled_by(Array scale) const {

@@ -120,6 +120,8 @@ std::unique_ptr<StandardisedMatrix> standardise_dense(const WeightedData&, Stand
                                                       bool transposed);
 std::unique_ptr<StandardisedMatrix> standardise_sparse(const WeightedData&, Standardisation,
                                                        bool transposed);
+std::unique_ptr<StandardisedMatrix> standardise_parts(const WeightedData&, Standardisation,
+                                                      bool transposed);
 
 /// StandardisedMatrix::multiply() for dense data, with a standardisation that serves many views.
 bool dense_multiply(const DataView& view, const Standardisation& s, bool transposed,
@@ -130,8 +132,10 @@ inline std::unique_ptr<StandardisedMatrix> standardise(const WeightedData& data,
                                                        Standardisation standardisation,
                                                        bool transposed = false) {
   standardisation.weights = data.weights();
-  return (data.view().sparse() ? standardise_sparse : standardise_dense)(
-      data, std::move(standardisation), transposed);
+  const auto make = data.parts()           ? standardise_parts
+                    : data.view().sparse() ? standardise_sparse
+                                           : standardise_dense;
+  return make(data, std::move(standardisation), transposed);
 }
 
 /// An ordinary matrix, or its transpose, behind the same interface, so that it gets the threads and

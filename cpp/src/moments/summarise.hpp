@@ -13,6 +13,9 @@ Moments summarise(const WeightedData& data);
 /// rounded to floats.
 Moments::Totals totals_of(const WeightedData& data, const FirstPass& first_pass);
 
+/// The totals of the columns of X followed by those of Y, for the same rows.
+Moments::Totals side_by_side(Moments::Totals x, const Moments::Totals& y);
+
 /// Totals::heaviest of two sets of rows together.
 Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b);
 

@@ -152,16 +152,6 @@ Array residual_squares(const RegressorBasis& basis, const WeightedData& y,
   return squares;
 }
 
-/// The totals of X, followed by those of Y.
-Moments::Totals side_by_side(Moments::Totals x, const Moments::Totals& y) {
-  const auto append = [](Vector& left, const Vector& right) {
-    left.conservativeResize(left.size() + right.size());
-    left.tail(right.size()) = right;
-  };
-  append(x.mean.high, y.mean.high), append(x.mean.low, y.mean.low), append(x.epsilon, y.epsilon);
-  return x;
-}
-
 /// The root that targets.hpp describes. `totals`, if given, receives those of the data.
 Matrix root_with_targets(const WeightedData& data, Index t, Moments::Totals* totals) {
   const Index p = data.cols() - t;

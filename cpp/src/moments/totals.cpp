@@ -54,6 +54,15 @@ Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b) {
   return largest_weights(both, rest(a) + rest(b), a.epsilon.size());
 }
 
+Moments::Totals side_by_side(Moments::Totals x, const Moments::Totals& y) {
+  const auto append = [](Vector& left, const Vector& right) {
+    left.conservativeResize(left.size() + right.size());
+    left.tail(right.size()) = right;
+  };
+  append(x.mean.high, y.mean.high), append(x.mean.low, y.mean.low), append(x.epsilon, y.epsilon);
+  return x;
+}
+
 Moments::Totals totals_of(const WeightedData& data, const FirstPass& first_pass) {
   const Index p = data.cols();
   Moments::Totals totals{data.count(),      data.dropped(),         data.weight(),

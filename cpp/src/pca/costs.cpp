@@ -16,7 +16,9 @@ double Costs::forming(bool as_int16) const {
   const double line = shape.sparse
                           ? std::min(cost_by_pairs(n, size), cost_by_strips(n, size, floats))
                           : size * (n / 2 + kPackCost) * share;
-  return lines * line + kMatrixEntryCost * n * n;
+  const double rereading = shape.parts > 0 ? kRereadCost * shape.entries : 0;
+  return lines * line + rereading +
+         kMatrixEntryCost * n * n * double(std::max<Index>(shape.parts, 1));
 }
 
 double Costs::dense() const { return eigh_cost(shape.side(), request.count); }
@@ -51,6 +53,7 @@ bool Costs::lanczos_pays_on(const ColMatrix& matrix) const {
 }
 
 bool Costs::iterates_transposed() const {
+  if (shape.parts > 0) return !shape.by_rows;
   // Following the layout reads faster, but may put the basis on the long side. Dense data can
   // afford that if it is nearly square, and sparse data if a reordered copy would be larger.
   const Index excess = std::abs(shape.rows - shape.cols);
@@ -75,6 +78,11 @@ SymmetricOperator Costs::data_operator() const {
     if (single && !half_line) block *= 2;
     cost = (half_line ? kHalfLineStepCost : kSparseStepCost) * shape.entries +
            kSparseLineCost * double(shape.rows + shape.cols);
+  }
+  if (shape.parts > 0) {
+    const Index wide = block_for_parts(request.count);
+    cost = cost * double(wide) / double(block) + kRereadCost * shape.entries;
+    block = wide;
   }
   const double rounding = single ? kFloatProductRounding : kDoubleProductRounding;
   return {transposed ? shape.rows : shape.cols, {}, block, cost, rounding, !single};

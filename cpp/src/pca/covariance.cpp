@@ -1,48 +1,41 @@
 #include "pca/covariance.hpp"
 
 #include "input/contiguous_view.hpp"
-#include "kernels/int16_pairs.hpp"
+#include "input/data_in_parts.hpp"
 #include "linalg/cholesky_qr.hpp"
+#include "matrix/gram_of_bytes.hpp"
 #include "pca/preview.hpp"
 #include "runtime/platform.hpp"
 
 namespace pcakit {
 namespace {
 
-Shape shape_of(const WeightedData& data, const Scaling& scaling) {
+void describe_view(const WeightedData& data, Shape& shape) {
   const DataView& x = data.view();
   const bool sparse = x.sparse().has_value(), plain = !sparse && !data.weights();
-  Shape shape{};
-  shape.rows = x.rows(), shape.cols = x.cols(), shape.used_rows = data.count();
   shape.entries = sparse ? double(x.sparse()->stored) : double(x.rows()) * double(x.cols());
-  shape.mean_weight = data.weight() / double(std::max<Index>(data.count(), 1));
   shape.sparse = sparse, shape.is_root = !data.is_data();
   shape.by_rows = sparse ? data.sparse_by_rows() : x.is_row_major();
-  // The scatter matrix can be scaled afterwards, but the Gram matrix cannot.
-  const bool scaled = scaling.to_length_one || scaling.factors.size() > 0;
-  shape.bytes = exact_precision(data) == Precision::single && !(shape.is_wide() && scaled);
+  shape.bytes = exact_precision(data) == Precision::single;
   shape.floats_in_place = plain && ContiguousView<float>::of(x);
   shape.doubles_in_place = plain && ContiguousView<double>::of(x);
-  shape.matrix_fits = fits_in_memory(shape.matrix_bytes());
-  return shape;
 }
 
-/// The Gram matrix of bytes, times unit². They multiply exactly less any whole number near their
-/// means. Small counts are left as they are, since those multiply fastest.
-Scatter gram_of_bytes(const WeightedData& data, const Standardisation& centred, double unit) {
-  Standardisation whole = Standardisation::identity(data.cols());
-  const Array nearest = (centred.shift + centred.offset).round();
-  whole.shift = (nearest >= 0 && nearest <= kLargestInQuad).select(0.0, nearest);
-  Scatter gram = standardise(data, std::move(whole), true)
-                     ->scatter(Precision::single, nullptr, ScatterPrecision::bytes);
-  // Centring the data's columns centres both the rows and the columns of its Gram matrix.
-  ColMatrix& g = gram.matrix;
-  const Array means = g.colwise().mean(), halves = means - means.mean() / 2;
-  const double before = g.trace() * square(unit);
-  for (Index j = 0; j < g.cols(); ++j)
-    g.col(j) = (g.col(j).array() - (halves + halves[j])) * square(unit);
-  if (g.trace() > 0) gram.rounding = std::max(gram.rounding, 2 * kEpsilon * before / g.trace());
-  return gram;
+void describe_parts(const DataInParts& data, Shape& shape) {
+  shape.parts = data.census.parts, shape.entries = data.census.entries;
+  shape.sparse = data.census.sparse, shape.by_rows = data.parts.by_rows;
+  shape.bytes = data.census.bytes && data.centred && !shape.by_rows;
+}
+
+Shape shape_of(const WeightedData& data, const Scaling& scaling) {
+  Shape shape{};
+  shape.rows = data.rows(), shape.cols = data.cols(), shape.used_rows = data.count();
+  shape.mean_weight = data.weight() / double(std::max<Index>(data.count(), 1));
+  data.parts() ? describe_parts(*data.parts(), shape) : describe_view(data, shape);
+  // The scatter matrix can be scaled afterwards, but the Gram matrix cannot.
+  if (shape.is_wide() && (scaling.to_length_one || scaling.factors.size() > 0)) shape.bytes = false;
+  shape.matrix_fits = shape.can_form_matrix() && fits_in_memory(shape.matrix_bytes());
+  return shape;
 }
 
 }  // namespace
@@ -56,8 +49,7 @@ Covariance::Covariance(const WeightedData& data, Scaling scaling, const Request&
       random_(request.seed) {
   if (!plan) {
     plan = make_plan(shape_, request);
-    if (suits_preview(shape_, request.count))
-      drop_doomed_shortcuts(data, scaling_.to_length_one, request, *plan);
+    if (suits_preview(shape_, request.count)) drop_doomed_shortcuts(data, scaling_, request, *plan);
   }
   const Route first = plan->routes.front();
   precision_ = plan->precision;
@@ -77,16 +69,18 @@ void Covariance::use_doubles() {
 }
 
 void Covariance::make_first_pass(Precision precision, ScatterPrecision products) {
+  if (data_.parts()) products = ScatterPrecision::none;  // the first pass has been made
   FirstPass& pass =
-      first_pass_.emplace(data_, std::min(precision, exact_precision(data_)), products);
+      data_.parts()
+          ? first_pass_.emplace(*data_.parts(), precision)
+          : first_pass_.emplace(data_, std::min(precision, exact_precision(data_)), products);
   precision_ = pass.precision == Precision::single ? precision : Precision::full;
 
-  if (!all_finite(pass.norms))
-    throw InvalidInput("the values are too large: their spread overflows");
-  const double longest = pass.norms.maxCoeff();
-  scale_ = Array::Constant(shape_.cols, longest > 0 ? unit_for(longest) : 1.0);
-  if (scaling_.to_length_one) scale_ = reciprocal(pass.norms);
-  if (scaling_.factors.size() > 0) scale_ *= scaling_.factors;
+  scale_ = scaling_.of_columns(pass.norms);
+  const Array lengths = scaling_.to_length_one ? pass.norms : pass.norms * scale_;
+  if (!all_finite(lengths)) throw InvalidInput("the values are too large: their spread overflows");
+  unit_ = scaling_.to_length_one || !(lengths > 0).any() ? 1 : unit_for(lengths.maxCoeff());
+  scale_ *= unit_;
   if (!all_finite(scale_)) throw InvalidInput("the values are too small to be scaled");
 
   const Array rescale = (pass.norms > 0).select(scale_ / pass.centred.scale, 0.0);
@@ -101,6 +95,10 @@ void Covariance::make_first_pass(Precision precision, ScatterPrecision products)
 }
 
 void Covariance::require_matrix() const {
+  if (!shape_.can_form_matrix()) {
+    throw InvalidInput(
+        "this solver needs parts that cut the longer side of the data; leave it on auto");
+  }
   require_memory(shape_.matrix_bytes(), "decomposing this matrix in full",
                  "ask for fewer components, and leave the solver on auto");
 }
@@ -121,7 +119,7 @@ const Scatter& Covariance::matrix() {
   if (matrix_) return *matrix_;
   sketch_.reset();
   require_matrix();
-  if (shape_.bytes && shape_.is_wide())
+  if (shape_.bytes && shape_.is_wide() && !data_.parts())
     return matrix_.emplace(gram_of_bytes(data_, first_pass_->centred, scale_[0]));
   return matrix_.emplace(standardised(shape_.is_wide()).scatter(precision_));
 }

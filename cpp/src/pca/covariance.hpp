@@ -7,12 +7,6 @@
 
 namespace pcakit {
 
-/// What each column of the centred data is multiplied by, to give the matrix A.
-struct Scaling {
-  bool to_length_one = false;  ///< Otherwise all columns share a power of two.
-  Array factors{};             ///< If it is not empty, each column's further factor.
-};
-
 /// AᵀA in the forms that routes work on. Each is made when it is first asked for, and then kept.
 class Covariance {
  public:
@@ -34,7 +28,8 @@ class Covariance {
   void use_doubles();
 
   const FirstPass& first_pass() const { return *first_pass_; }
-  const Array& scale() const { return scale_; }        ///< A = (X − mean)·diag(scale)
+  const Array& scale() const { return scale_; }  ///< A = (X − mean)·diag(scale)
+  double unit() const { return unit_; }          ///< The power of two in it, beyond the Scaling.
   const Array& diagonal() const { return diagonal_; }  ///< Of AᵀA.
   Index max_rank() const { return max_rank_; }  ///< As the rows and constant columns limit it.
 
@@ -74,6 +69,7 @@ class Covariance {
   Precision precision_;
   std::optional<FirstPass> first_pass_;
   Array scale_, diagonal_;
+  double unit_;
   Index max_rank_;
 
   mutable std::unique_ptr<StandardisedMatrix> standardised_[2];

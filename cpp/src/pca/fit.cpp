@@ -2,6 +2,7 @@
 
 #include "accuracy/rounding.hpp"
 #include "linalg/orthonormal.hpp"
+#include "matrix/part_task.hpp"
 #include "moments/summarise.hpp"
 #include "moments/targets.hpp"
 #include "pca/kept_moments.hpp"
@@ -18,7 +19,8 @@ constexpr double kFloatTie = 1e-4, kDoubleTie = 1e-7;
 /// A share of the variance must be exceeded by this much, so that all routes agree on ties.
 constexpr double kShareRounding = 1e-12;
 
-/// Fits the rows of `data`, which are the caller's or else the root of some moments.
+/// Fits the rows of `data`. If they are in parts, or the root of some moments, they come with
+/// totals.
 class PcaFit {
  public:
   PcaFit(const WeightedData& data, const Moments::Totals* totals, const PcaOptions& options)
@@ -31,14 +33,22 @@ class PcaFit {
         unit_weight_(totals ? totals->unit_weight : data.unit_weight()),
         rows_(effective_rows(weight_, unit_weight_)),
         limit_(check(totals ? totals->count : data.count())),
-        float32_(totals ? options.float32_moments && totals->epsilon.minCoeff() > kEpsilon
-                        : data.view().is_float32()) {
-    start({});
-    if (!options.ignore_rounding) return;
+        float32_(data.parts() ? data.parts()->census.float32
+                 : totals     ? options.float32_moments && totals->epsilon.minCoeff() > kEpsilon
+                              : data.view().is_float32()) {
+    const Array divisors = options.divisors, factors = reciprocal(divisors);
+    start(factors);
     const Array& spreads = c_->first_pass().norms;
+    for (Index j = 0; j < divisors.size(); ++j) {
+      if (divisors[j] == 0 && spreads[j] > 0)
+        throw InvalidInput(text("the divisor of column ", j, " is 0, but the column is not ",
+                                options.centre ? "constant" : "all 0"));
+    }
+    if (!options.ignore_rounding) return;
     const Array varies =
-        (Rounding(read_totals(), spreads, cols_, true).lengths() > 0).cast<double>();
-    if ((varies == 0 && spreads > 0).any()) start(varies);
+        (Rounding(read_totals(), spreads, cols_, options.centre).lengths() > 0).cast<double>();
+    if ((varies == 0 && spreads > 0).any())
+      start(factors.size() > 0 ? Array(varies * factors) : varies);
   }
 
   Pca model() {
@@ -47,16 +57,18 @@ class PcaFit {
     Array values = Array::Zero(k);
     values.head(std::min(k, all.size())) = all.head(std::min(k, all.size()));
 
-    // `unit` undoes the scaling that the solvers saw.
-    const double degrees = weight_ - unit_weight_;
-    const double shrunk = c_->scale().maxCoeff();
-    const double unit = options_.scale ? std::sqrt(degrees) : shrunk > 0 ? 1 / shrunk : 1;
-    const double trace = c_->diagonal().sum();
     Pca pca;
+    pca.samples = weight_, pca.unit_weight = unit_weight_;
+    pca.whiten = options_.whiten, pca.centred = options_.centre;
+    // `unit` undoes the scaling that the solvers saw.
+    const double degrees = pca.divisor();
+    const double unit = options_.scale ? std::sqrt(degrees) : 1 / c_->unit();
+    const double trace = c_->diagonal().sum();
     pca.mean = totals_.mean;
     pca.deviation = (c_->scale() > 0).select(c_->first_pass().norms / std::sqrt(degrees), 0.0);
+    const Vector& divisors = options_.scale ? pca.deviation : options_.divisors;
     pca.scale = Vector::Ones(cols_);
-    if (options_.scale) pca.scale = (pca.deviation.array() > 0).select(pca.deviation, 1.0);
+    if (divisors.size() > 0) pca.scale = (divisors.array() > 0).select(divisors, 1.0);
     const ColMatrix axes = complete_axes(k);
     require_resolution(*c_, totals_, axes, values);
     pca.components = signed_rows(axes);
@@ -64,8 +76,6 @@ class PcaFit {
     pca.score_deviation = pca.singular_values / std::sqrt(degrees);
     pca.explained_variance = pca.score_deviation.array().square();
     pca.explained_variance_ratio = values / (trace > 0 ? trace : 1);
-    pca.samples = weight_, pca.unit_weight = unit_weight_;
-    pca.whiten = options_.whiten;
     for (const Index i : null_) {
       if (i < k) pca.score_deviation[i] = 0;
     }
@@ -94,7 +104,7 @@ class PcaFit {
   }
 
   std::optional<Moments> moments() {
-    if (!c_->keeps_moments()) return std::nullopt;
+    if (!c_->keeps_moments() || !options_.centre) return std::nullopt;
     return kept_moments(*c_, found_, totals_);
   }
 
@@ -117,6 +127,7 @@ class PcaFit {
       throw InvalidInput(
           text("the tolerance must be at least 0 and under 1, not ", options_.tolerance));
     }
+    check_divisors();
     const Index limit = Index(std::min(double(cols_), std::max(double(count), std::floor(rows_))));
     const auto& wanted = options_.components;
     if (const auto* k = std::get_if<Index>(&wanted); k && (*k < 0 || *k > limit)) {
@@ -136,6 +147,19 @@ class PcaFit {
     return limit;
   }
 
+  void check_divisors() const {
+    const Vector& divisors = options_.divisors;
+    if (divisors.size() == 0) return;
+    if (options_.scale) throw InvalidInput("give either scale or divisors, not both");
+    if (divisors.size() != cols_)
+      throw InvalidInput(text("there are ", divisors.size(), " divisors for ", cols_, " columns"));
+    for (Index j = 0; j < cols_; ++j) {
+      if (divisors[j] >= 0 && divisors[j] < kInfinity) continue;
+      throw InvalidInput(
+          text("the divisor of column ", j, " must be positive and finite, not ", divisors[j]));
+    }
+  }
+
   Index expected_count(Index limit) const {
     if (const auto* k = std::get_if<Index>(&options_.components)) return *k;
     return std::holds_alternative<Rule>(options_.components) ? limit : std::min(limit, kFirstGuess);
@@ -147,7 +171,8 @@ class PcaFit {
     if (const auto* share = std::get_if<VarianceFraction>(&options_.components)) {
       k = count_for_share(share->value, k);
     }
-    const auto null = find_null_components(*c_, found_, k, read_totals(), options_.scale);
+    const auto null =
+        find_null_components(*c_, found_, k, read_totals(), options_.scale, options_.centre);
     if (!null) {
       c_->use_doubles();
       return choose_count();
@@ -163,9 +188,10 @@ class PcaFit {
     const Array values = Eigen::Map<const Array>(real.data(), Index(real.size()));
     const Index columns = (c_->diagonal() > 0).count();
     if (*rule == Rule::mle) return minka_rank(values, rows_, columns);
-    if (*rule == Rule::gavish_donoho) return gavish_donoho_rank(values, rows_, columns);
+    const double rows = rows_ + !options_.centre;  // these two rules allow a row for the mean
+    if (*rule == Rule::gavish_donoho) return gavish_donoho_rank(values, rows, columns);
     Random random(options_.seed);
-    return horn_rank(values, rows_, c_->diagonal(), options_.scale, random, threads_);
+    return horn_rank(values, rows, c_->diagonal(), options_.scale, random, threads_);
   }
 
   /// Asks for more eigenvalues than the `known` until they pass the share.
@@ -255,12 +281,25 @@ class PcaFit {
   Array signs_;  // that the axes were given
 };
 
+Moments::Totals about_zero(Moments::Totals totals) {
+  totals.mean.high.setZero(), totals.mean.low.setZero();
+  return totals;
+}
+
 }  // namespace
 
 Pca fit_pca(const DataView& x, const PcaOptions& options, Weights weights,
             std::optional<Moments>* moments, Matrix* scores) {
+  if (scores) *scores = Matrix();
+  // The moments that are kept must have the mean, which products about 0 would not give.
+  if (!options.centre && Shape::keeps_moments(x.rows(), x.cols(), options.solver)) {
+    Moments kept(x, options, weights);
+    Pca pca = fit_pca(kept, options);
+    if (moments) *moments = std::move(kept);
+    return pca;
+  }
   Threads threads(options);
-  const WeightedData data(x, weights, threads);
+  const WeightedData rows(x, weights, threads), data(x, rows, options.centre);
   PcaFit fit(data, nullptr, options);
   Pca pca = fit.model();
   if (scores) *scores = fit.scores(pca);
@@ -271,27 +310,33 @@ Pca fit_pca(const DataView& x, const PcaOptions& options, Weights weights,
 Pca fit_pca(const Moments& moments, const PcaOptions& options) {
   require_products(moments);
   Threads threads(options);
-  const WeightedData root = WeightedData::derived(moments.root(), threads);
-  Pca pca = PcaFit(root, &moments.totals(), options).model();
+  const auto fit = [&](const DataView& root, const Moments::Totals& totals) {
+    return PcaFit(WeightedData::derived(root, threads), &totals, options).model();
+  };
+  Pca pca = options.centre
+                ? fit(moments.root(), moments.totals())
+                : fit(root_about_zero(moments.root(), moments.totals()).leftCols(moments.cols()),
+                      about_zero(moments.totals()));
   pca.report.passes = moments.report().passes;
   pca.report.threads = std::max(pca.report.threads, moments.report().threads);
   return pca;
 }
 
-double Pca::effective_rows() const { return pcakit::effective_rows(samples, unit_weight); }
-
-AffineMap Pca::encoder() const {
-  auto weights = unwritten<Matrix>(components.rows(), components.cols());
-  weights = components.array().rowwise() / scale.transpose().array();
-  if (whiten) weights.array().colwise() *= reciprocal(score_deviation);
-  return {mean, std::move(weights), Vector::Zero(components.rows())};
-}
-
-AffineMap Pca::decoder() const {
-  auto weights = reordered<Matrix>(components.transpose().array().colwise() * scale.array());
-  if (whiten) weights.array().rowwise() *= score_deviation.transpose().array();
-  const Vector origin = Vector::Zero(components.rows());
-  return {{origin, origin}, std::move(weights), mean.high};
+Pca fit_pca(const Parts& parts, const PcaOptions& options, std::optional<PartSums> first) {
+  Threads threads(options);
+  threads.monitor.begin_pass();
+  if (!first) first = parts.pass(PartTask::first(parts.by_rows));
+  const Moments& lengths = first->values().lengths;
+  if (lengths.count() == 0) throw too_few_rows(0);
+  const Index p = lengths.cols();
+  const DataInParts data{
+      parts, first->values().census,
+      options.centre ? lengths.totals() : about_zero(lengths.totals()),
+      options.centre
+          ? column_lengths(lengths.root())
+          : column_lengths(root_about_zero(lengths.root(), lengths.totals()).leftCols(p)),
+      options.centre};
+  return PcaFit(WeightedData(data, threads), &data.totals, options).model();
 }
 
 }  // namespace pcakit

@@ -39,12 +39,14 @@ Index count_null(ColMatrix errors, Threads& threads) {
 }  // namespace
 
 std::optional<std::vector<Index>> find_null_components(Covariance& c, Decomposition& found, Index k,
-                                                       const Moments::Totals& totals, bool scaled) {
-  const Rounding rounding(totals, c.first_pass().norms, c.shape().cols, true);
+                                                       const Moments::Totals& totals, bool scaled,
+                                                       bool centred) {
+  const Rounding rounding(totals, c.first_pass().norms, c.shape().cols, centred);
   // Scaling makes a column that varies only by its rounding as long as any other, so it counts.
   const Eigen::ArrayX<bool> promoted = rounding.lengths() == 0 && c.diagonal() * double(scaled) > 0;
-  const Index most = std::min(c.max_rank(), totals.count - 1);
-  const bool all_wanted = k >= most, may_hide = found.may_hide_short_columns;
+  const Index most = std::min(c.max_rank(), totals.count - centred);
+  const bool has_matrix = c.shape().can_form_matrix();
+  const bool all_wanted = k >= most && has_matrix, may_hide = found.may_hide_short_columns;
   ColMatrix errors = relative_errors(c, found, k, rounding, promoted);
   if (!may_hide && (column_lengths(errors) < 1 / kSurelyReal).all()) return std::vector<Index>();
   if (c.precision() == Precision::single) return std::nullopt;
@@ -52,9 +54,10 @@ std::optional<std::vector<Index>> find_null_components(Covariance& c, Decomposit
   // The axes of wide data span too little to settle the rank, even all together.
   const auto rank_for = [&](const Array& e) { return ErrorSpectrum(c.data(), e).rank(); };
   const bool needs_rank =
-      all_wanted || may_hide || (c.shape().is_wide() && c.shape().rows <= kMostRowsForRank);
+      has_matrix &&
+      (all_wanted || may_hide || (c.shape().is_wide() && c.shape().rows <= kMostRowsForRank));
   const Index rank = needs_rank ? rounding.rank(rank_for) + promoted.count() : 0;
-  if (may_hide && found.resolved() < std::min(k, rank)) {
+  if (may_hide && found.resolved() < std::min(k, needs_rank ? rank : most)) {
     found = jacobi(c);
     errors = relative_errors(c, found, k, rounding, promoted);
   }

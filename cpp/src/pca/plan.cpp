@@ -27,7 +27,8 @@ bool suits_int16(const Shape& shape, const Request& request) {
   // unless a preview shows otherwise.
   return kPairsAreFast && request.solver == Solver::automatic && request.promise.float32 &&
          request.promise.separates_clusters && !shape.sparse && !shape.is_wide() &&
-         !shape.keeps_moments(request.solver) && shape.used_rows >= kRowsForInt16 * shape.side() &&
+         shape.parts == 0 && !shape.keeps_moments(request.solver) &&
+         shape.used_rows >= kRowsForInt16 * shape.side() &&
          (4 * request.count <= shape.side() || suits_preview(shape, request.count));
 }
 

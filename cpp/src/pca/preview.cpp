@@ -41,16 +41,17 @@ Eigenpairs rough_pairs(const ColMatrix& matrix, Index count, Threads& threads) {
 }  // namespace
 
 bool suits_preview(const Shape& shape, Index count) {
-  return !shape.sparse && count > 0 && shape.entries * double(shape.cols) / 2 > kWorthAPreview &&
+  return !shape.sparse && shape.parts == 0 && count > 0 &&
+         shape.entries * double(shape.cols) / 2 > kWorthAPreview &&
          double(std::max(sample_size(shape.cols, count), shape.cols)) <
              kPreviewShare * double(shape.used_rows);
 }
 
-void drop_doomed_shortcuts(const WeightedData& data, bool scaled, const Request& request,
+void drop_doomed_shortcuts(const WeightedData& data, const Scaling& scaling, const Request& request,
                            Plan& plan) {
   if (plan.precision == Precision::full || plan.routes.front() == Route::iterate_on_data) return;
   Matrix rows = sample_of(data, sample_size(data.cols(), request.count));
-  rows.rowwise() -= Eigen::RowVectorXd(rows.colwise().mean());
+  if (data.needs_centring()) rows.rowwise() -= Eigen::RowVectorXd(rows.colwise().mean());
   if (!all_finite(rows.reshaped<Eigen::RowMajor>())) return;  // the first pass will say where
   const WeightedData sample = WeightedData::derived(rows, data.threads());
   const bool sketch = plan.routes.front() == Route::int16_sketch;
@@ -60,7 +61,7 @@ void drop_doomed_shortcuts(const WeightedData& data, bool scaled, const Request&
 
   // What the scatter matrix of all the rows would be. Its noise is that of each single entry.
   Scatter& scatter = pass.scatter;
-  const Array units = scaled ? reciprocal(pass.norms) : Array(Array::Ones(data.cols()));
+  const Array units = scaling.of_columns(pass.norms);
   const double n = double(data.count());
   scale_both_sides(scatter.matrix, units * std::sqrt(n / double(rows.rows())));
   if (sketch) scatter.noise *= units.square();

@@ -16,10 +16,10 @@ constexpr int kMostPasses = 10;
 }  // namespace
 
 bool worth_refining(const WeightedData& data, const Moments& moments, const ColumnBasis& basis) {
-  const bool quick = data.rows() * data.cols() * basis.targets() <= kAlwaysRefinedCells;
-  // Each target takes passes of its own, so many are left as accurate as Householder QR makes them.
-  if (!quick && (moments.totals().targets > 0 || !(basis.largest_inflation() > kLosesDigits)))
-    return false;
+  const double cells = double(data.rows()) * double(data.cols()) * double(basis.targets());
+  // Each target takes passes of its own, so many long ones stay as Householder QR would leave them.
+  if (moments.totals().targets > 0 && cells > kMostRefinedCells) return false;
+  if (cells > kAlwaysRefinedCells && !(basis.largest_inflation() > kLosesDigits)) return false;
   // The pass squares raw doubles, which rules out integers past 2⁵³ and extreme units.
   if (data.view().sparse()) return false;
   const std::vector<DType> types = data.dtypes();

@@ -71,8 +71,9 @@ constexpr Index kShortSparseChunk = 512;
 constexpr double kMergeCost = 128;
 /// Residuals of sparse data are formed densely if that costs under this much, plus so many passes.
 constexpr double kAffordableDenseWork = 1e10, kAffordablePasses = 10;
-/// Up to this many cells least squares is always refined, since that takes microseconds.
-constexpr Index kAlwaysRefinedCells = 4096;
+/// Up to this many cells least squares is always refined, since that takes microseconds. With many
+/// targets it is refined only up to the second, which takes milliseconds.
+constexpr double kAlwaysRefinedCells = 4096, kMostRefinedCells = 1e7;
 /// From this many targets on p columns, leaving out their products with each other saves a fifth
 /// of a fit, as of 50,000 × 100. Sparse data pays for each of those products as for a pair of
 /// entries.
@@ -131,6 +132,9 @@ constexpr Index kRowsForInt16 = 40;
 /// A narrow block takes more Lanczos steps, but fewer products in all. A wide one pays where each
 /// step also converts the data, or reads a matrix of over kWidestCachedMatrix from memory.
 constexpr Index kNarrowBlock = 4, kWideBlock = 8, kWidestCachedMatrix = 1500;
+/// Reading one entry of data in parts again, and a block that is wide enough to repay it.
+constexpr double kRereadCost = 100;
+inline Index block_for_parts(Index count) { return (2 * count + 39) / 16 * 16; }
 /// The many small products of one step.
 constexpr double kLanczosStepCost = 2e5;
 /// The steps that a decaying spectrum takes, for so many blocks of pairs.

@@ -99,6 +99,7 @@ class Loader {
   }
   void optional(const char* name, double& x, double) const { optional(name, x); }
   void optional(const char* name, Index& x, Index) const { optional(name, x); }
+  void optional(const char* name, bool& x, bool) const { optional(name, x); }
 
  private:
   [[noreturn]] void fail(const char* name, const char* fault) const {
@@ -154,6 +155,7 @@ void pca_fields(Field field, Model& m) {
   field("samples", m.samples);
   field.optional("unit_weight", m.unit_weight, 1.0);
   field("whiten", m.whiten);
+  field.optional("centred", m.centred, true);
   report_fields(field, m.report);
 }
 

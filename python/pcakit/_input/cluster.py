@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import dask
 import numpy as np
 
-from .._base import Array, Data, Run
-from .batch import Batch
+from .._base import Array, Data, NonFiniteError, Run
+from .batch import Batch, read_batch
 from .blocks import Placed, block_rows, measure_batches, summarise_batches
 from .kinds import is_dask
-from .labels import column_keys
+from .labels import Columns, column_keys
 from .moments import LabelledMoments
 from .partitions import is_dask_array, partitions_of, whole_rows
-from .source import Source
+from .source import Source, Step, fold_with
+from .table import Table
 
 T = TypeVar("T")
 
@@ -30,12 +32,18 @@ class DaskCollection(Source):
     lazy = True
     name = "this collection"
 
+    def __init__(self, X: Data) -> None:
+        self.X = X
+        dense = is_dask_array(X) and X.ndim == 2 and isinstance(X._meta, np.ndarray)
+        # A slab of whole columns is then no larger than a band of whole rows.
+        self.suits_columns = dense and X.shape[0] < X.shape[1] and X.numblocks[0] <= X.numblocks[1]
+
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> LabelledMoments:
         run = run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
         summarise = functools.partial(summarise_batches, supervised, self.name, run)
         merge = functools.partial(LabelledMoments.plus, owner=self.name, run=run)
         tasks = self._tasks(summarise, y if supervised else None, weights)
-        total: LabelledMoments = _in_a_tree(merge, tasks).compute()
+        total: LabelledMoments = _sum(merge, tasks)
         return total
 
     def each(
@@ -45,19 +53,31 @@ class DaskCollection(Source):
         for results in dask.compute(*self._tasks(on_parts, y if supervised else None, weights)):
             yield from results
 
-    def total(
+    def fold(
         self,
-        measure: Callable[[Batch], T],
+        step: Step[T],
         add: Callable[[T, T], T],
         y: Data,
         weights: Data,
         supervised: bool,
         run: Run,
     ) -> T:
-        on_parts = functools.partial(_total, measure, add, supervised, self.name)
-        total: T = _in_a_tree(
-            add, self._tasks(on_parts, y if supervised else None, weights)
-        ).compute()
+        on_parts = functools.partial(_fold, step, supervised, self.name)
+        total: T = _sum(add, self._tasks(on_parts, y if supervised else None, weights))
+        return total
+
+    def fold_columns(
+        self, step: Callable[[T | None, Batch, int], T], add: Callable[[T, T], T], weights: Data
+    ) -> T:
+        X = self.X.rechunk({0: -1, 1: "auto"})
+        firsts = itertools.accumulate(X.chunks[1], initial=0)
+        task = dask.delayed(
+            functools.partial(_fold_slab, step, weights.compute() if is_dask(weights) else weights)
+        )
+        slabs = X.to_delayed()[0]
+        total: T = _sum(
+            add, [task(slab, first) for slab, first in zip(slabs, firsts, strict=False)]
+        )
         return total
 
     def _tasks(self, on_parts: Callable[[list[Placed]], Any], y: Data, weights: Data) -> list[Any]:
@@ -127,18 +147,28 @@ def _results(
     return list(measure_batches(measure, supervised, owner, parts))
 
 
-def _total(
-    measure: Callable[[Batch], T],
-    add: Callable[[T, T], T],
-    supervised: bool,
-    owner: str,
-    parts: list[Placed],
+def _fold(step: Step[T], supervised: bool, owner: str, parts: list[Placed]) -> T:
+    return fold_with(step, lambda measure: measure_batches(measure, supervised, owner, parts))
+
+
+def _fold_slab(
+    step: Callable[[T | None, Batch, int], T], weights: Data, slab: Array, first: int
 ) -> T:
-    return functools.reduce(add, measure_batches(measure, supervised, owner, parts))
+    batch = read_batch(slab, None, weights, False)
+    try:
+        return step(None, batch, first)
+    except NonFiniteError as error:
+        width = batch.x.columns.width
+        raise Table(batch.x.parts, Columns(width, range(first, first + width))).explain(
+            error
+        ) from None
 
 
-def _in_a_tree(add: Callable[[T, T], T], level: list[Any]) -> Any:
+def _sum(add: Callable[[Any, Any], Any], level: list[Any]) -> Any:
+    """Computes the lazy values, and adds them in a tree."""
     task = dask.delayed(functools.partial(functools.reduce, add))
     while len(level) > 1:
         level = [task(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-    return level[0]
+    # What the tasks multiply by is part of the graph, so that it outlives any worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return level[0].compute()

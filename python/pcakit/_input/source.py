@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -12,6 +13,9 @@ from .blocks import Placed, measure_batches, summarise_batches
 from .moments import LabelledMoments
 
 T = TypeVar("T")
+Step = Callable[[T | None, Batch], T]
+
+_NO_BATCHES = "the stream has no batches; if it was read before, make a new one"
 
 
 class Source:
@@ -24,11 +28,19 @@ class Source:
     rereadable = True
     #: Whether the rows come in parts, on demand. Only such a source has `map`.
     lazy = False
+    #: Whether it is better read some columns at a time. Only such a source has `fold_columns`.
+    suits_columns = False
     #: What error messages call it.
     name = "this stream"
 
     def __init__(self, X: Data) -> None:
         self.X = X
+
+    @property
+    def width(self) -> int:
+        """About how many columns there are, or 0 if only reading would tell."""
+        shape: Any = getattr(self.X, "shape", ())
+        return int(shape[1]) if len(shape) == 2 else 0
 
     def parts(self, y: Data, weights: Data, run: Run) -> Iterator[Placed]:
         """The rows in order, a part at a time. Each call reads them anew."""
@@ -43,7 +55,7 @@ class Source:
         parts = self.parts(y if supervised else None, weights, run)
         total = summarise_batches(supervised, self.name, run.quiet, parts)
         if total is None:
-            raise ValueError("the stream has no batches; if it was read before, make a new one")
+            raise ValueError(_NO_BATCHES)
         return total
 
     def each(
@@ -52,6 +64,25 @@ class Source:
         """One pass: `measure` of each batch, in order. It must not keep the batch's memory."""
         parts = self.parts(y if supervised else None, weights, run)
         return measure_batches(measure, supervised, self.name, parts)
+
+    def fold(
+        self,
+        step: Step[T],
+        add: Callable[[T, T], T],
+        y: Data,
+        weights: Data,
+        supervised: bool,
+        run: Run,
+    ) -> T:
+        """One pass: `step` takes each batch into a sum, which starts as None and is its own to
+        change. Where runs of batches have sums of their own, `add` joins them in order."""
+        return fold_with(step, lambda measure: self.each(measure, y, weights, supervised, run))
+
+    def fold_columns(
+        self, step: Callable[[T | None, Batch, int], T], add: Callable[[T, T], T], weights: Data
+    ) -> T:
+        """As `fold`, over slabs of whole columns. `step` is also told where each one starts."""
+        raise NotImplementedError
 
     def total(
         self,
@@ -63,7 +94,28 @@ class Source:
         run: Run,
     ) -> T:
         """One pass: the results of `each`, added in order but in any grouping."""
-        return functools.reduce(add, self.each(measure, y, weights, supervised, run))
+        step = functools.partial(_add_measure, measure, add)
+        return self.fold(step, add, y, weights, supervised, run)
+
+
+def fold_with(step: Step[T], each: Callable[[Callable[[Batch], None]], Iterator[None]]) -> T:
+    """The sum that `step` makes of the batches which `each` visits."""
+    total: T | None = None
+
+    def take(batch: Batch) -> None:
+        nonlocal total
+        total = step(total, batch)
+
+    collections.deque(each(take), maxlen=0)
+    if total is None:
+        raise ValueError(_NO_BATCHES)
+    return total
+
+
+def _add_measure(
+    measure: Callable[[Batch], T], add: Callable[[T, T], T], total: T | None, batch: Batch
+) -> T:
+    return measure(batch) if total is None else add(total, measure(batch))
 
 
 class InMemory(Source):

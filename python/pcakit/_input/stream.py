@@ -24,6 +24,11 @@ class Stream(Source):
     def __init__(self, X: Data) -> None:
         self.X, self.rereadable = X, isinstance(X, (list, tuple))
 
+    @property
+    def width(self) -> int:
+        first = self.X[0] if isinstance(self.X, (list, tuple)) else None
+        return Source(first[0] if isinstance(first, tuple) else first).width
+
     def _batches(self) -> Iterator[Any]:
         return _arrow_batches(self.X) if is_arrow_stream(self.X) else iter(self.X)
 

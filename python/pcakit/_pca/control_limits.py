@@ -138,6 +138,7 @@ class ControlLimits:
 
     def __init__(self, model: _core.Pca, fractional_counts: bool) -> None:
         self.n, self.fractional_counts = model.effective_rows, fractional_counts
+        self.centred = model.centred
         self.relative_weights = model.effective_rows > model.samples * (1 + _FLAT)
         self.kept = model.score_deviation[model.score_deviation > 0]
         self.residual, self.degrees = model.residual_deviation, model.residual_degrees
@@ -166,6 +167,8 @@ class ControlLimits:
         self, alpha: float, t2s: Array, qs: Array, training: bool | None, float32: bool
     ) -> tuple[float, float]:
         """The limits for rows with these T² and Q. An ordinary row passes one with chance alpha."""
+        if not self.centred:
+            return _unknown("they describe rows that vary about a mean; fit with center=True")
         if self.fractional_counts:
             return _unknown(
                 "weights over 1 count as repeated rows, but these were not whole numbers; "

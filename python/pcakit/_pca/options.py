@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base import choice, flag, is_integer, probability
+from .._base import Array, choice, flag, is_integer, probability
+from .._input import Columns
+from .divisors import divisors_of
 
 _RULES = {
     None: _core.Rule.all,
@@ -39,6 +41,8 @@ class PcaOptions(NamedTuple):
     tolerance: float = 0.0
     seed: int = 0
     ignore_rounding: bool = False
+    centre: bool = True
+    divisors: Array | None = None
 
 
 def components_of(n_components: Any) -> int | float | _core.Rule:
@@ -53,16 +57,20 @@ def components_of(n_components: Any) -> int | float | _core.Rule:
     return choice("n_components, if not a number,", n_components, _RULES)
 
 
-def options_of(pca: Any) -> PcaOptions:
+def options_of(pca: Any, columns: Columns | None = None) -> PcaOptions:
+    """Without `columns`, any divisors are checked but not matched to them."""
+    divisors = divisors_of(pca.scale, columns)
     if not isinstance(pca.tol, (float, numbers.Real)) or not 0 <= float(pca.tol) < 1:
         raise ValueError(f"tol must be at least 0 and under 1, not {pca.tol!r}")
     return PcaOptions(
         components_of(pca.n_components),
-        flag("scale", pca.scale),
+        divisors is None and bool(pca.scale),
         flag("whiten", pca.whiten),
         choice("svd_solver", pca.svd_solver, _SOLVERS),
         float(pca.tol),
         0 if pca.random_state is None else _seed(pca.random_state),
+        centre=flag("center", pca.center),
+        divisors=divisors,
     )
 
 

@@ -16,18 +16,31 @@ from .._base import (
     Self,
     choice,
     flag,
+    is_integer,
     output_container,
     pd,
     probability,
+    reword,
     update_atomically,
     whole_if_exact,
 )
 from .._estimator import FitState, Incremental, cached
-from .._input import Batch, Columns, LabelledMoments, Schema, as_table, is_pandas, source_of
+from .._input import (
+    Batch,
+    Columns,
+    LabelledMoments,
+    Schema,
+    as_table,
+    is_pandas,
+    read_batch,
+    source_of,
+)
 from .control_limits import ControlLimits
+from .divisors import divisors_of
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
 from .options import options_of, takes_float32_promise
+from .passes import fit_in_passes, is_smaller_than_basis, suits_passes
 from .scores import (
     Components,
     component_labels,
@@ -49,8 +62,12 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
         How many components to keep: a number; the fewest that explain more than this share of the
         variance; as many as a rule finds above the noise; or all min(n, p).
-    scale : bool
-        Divide each column by its standard deviation, for a PCA of the correlation matrix.
+    scale : bool, array or Series
+        Divide each column by its standard deviation, for a PCA of the correlation matrix; or by
+        these divisors. A Series is matched to labelled columns by label.
+    center : bool
+        If False, no mean is subtracted, which gives the truncated SVD of X. Every variance is then
+        a second moment, Σx² / n, and `scale=True` divides by its root.
     whiten : bool
         Give the scores unit variance. A null component scores 0. It may be changed after the fit.
     svd_solver : {"auto", "power", "lanczos", "covariance_eigh", "full"}
@@ -61,8 +78,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         value gives it up. Under 2e-5, float32 data is solved as accurately as float64.
     random_state : int, Generator or RandomState, optional
         Seeds the iterative solvers and "parallel". None is a fixed seed.
-    copy : bool
-        Has no effect, as X is neither copied nor modified.
+    copy, iterated_power, n_oversamples, power_iteration_normalizer
+        Taken so that code for scikit-learn runs. They have no effect, as X is neither copied nor
+        modified, and iterations go on until they are accurate.
     missing : {"raise", "drop"}
         With "drop", rows with a missing value are left out of a fit, and get NaN results.
     n_jobs : int, optional
@@ -83,23 +101,31 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         self,
         n_components: int | float | str | None = None,
         *,
-        scale: bool = False,
+        scale: Any = False,
+        center: bool = True,
         whiten: bool = False,
         svd_solver: str = "auto",
         tol: float = 0.0,
         random_state: Any = None,
         copy: bool = True,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.scale = scale
+        self.center = center
         self.whiten = whiten
         self.svd_solver = svd_solver
         self.tol = tol
         self.random_state = random_state
         self.copy = copy
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
         self.missing = missing
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -121,24 +147,51 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _fit_run(self) -> Run:
         return self._run()._replace(float32_moments=takes_float32_promise(self))
 
+    def _new_fit(
+        self, X: Data, y: Data, weights: Data, run: Run, **extra: Any
+    ) -> FitState[_core.Pca]:
+        if type(X) is np.ndarray or not suits_passes(source := source_of(X), options_of(self), run):
+            return super()._new_fit(X, y, weights, run, **extra)
+        if is_smaller_than_basis(source, options_of(self), run):
+            return self._fit_of(read_batch(X, None, weights, False), run)
+        try:
+            model, schema = fit_in_passes(source, weights, functools.partial(options_of, self), run)
+        except ValueError as error:
+            reword(error)
+            raise
+        return FitState(schema, None, model)
+
     def _fit_rows(
         self, batch: Batch, run: Run, scores: list[Array] | None = None
     ) -> tuple[_core.Pca, _core.Moments | None]:
-        return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run, scores)
+        options = options_of(self, batch.schema.columns)
+        return _core.fit_pca(batch.x.data, batch.weights, *options, run, scores)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
         run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
-        return _core.fit_pca(rows.moments(run), None, *options_of(self), run, None)[0]
+        options = options_of(self, rows.schema.columns)
+        return _core.fit_pca(rows.moments(run), None, *options, run, None)[0]
 
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
         return self
 
+    def _saved_params(self) -> dict[str, Any]:
+        fit, params = self._fitted, super()._saved_params()
+        scale = (fit.params or self.get_params())["scale"]
+        if (
+            divisors := divisors_of(scale, fit.schema.columns if fit.model is None else None)
+        ) is None:
+            return params
+        return params | {"scale": (divisors if fit.model is None else fit.model.scale).tolist()}
+
     def _read_model(self, archive: _core.Archive) -> tuple[_core.Pca, int, int]:
         model = archive.pca()
         if "python" not in archive:  # saved from C++, so the parameters follow from the model
             self.n_components, self.whiten = len(model.components), model.whiten
-            self.scale = bool((model.scale != 1).any())
+            standard = (model.scale == np.where(model.deviation > 0, model.deviation, 1)).all()
+            self.scale = bool((model.scale != 1).any()) and (bool(standard) or model.scale)
+            self.center = model.centred
         return model, len(model.mean), 0
 
     def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[_core.Pca]:
@@ -158,7 +211,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @property
     def explained_variance_(self) -> Array:
-        """(k,): the variance along each axis, with divisor n - 1."""
+        """(k,): the variance along each axis, with divisor n - 1; or n without `center`."""
         return self._typed(self._model.explained_variance)
 
     @property
@@ -173,7 +226,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @property
     def mean_(self) -> Array:
-        """(p,): each column's mean."""
+        """(p,): each column's mean, or 0 without `center`."""
         return self._typed(self._model.mean)
 
     @property
@@ -196,9 +249,30 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """The number of rows, or the sum of their weights."""
         return whole_if_exact(self._model.samples)
 
+    @property
+    def n_samples_seen_(self) -> int | float:
+        """`n_samples_`, under the name that IncrementalPCA gives it."""
+        fit = self._fitted
+        return whole_if_exact(fit.rows.moments().weight) if fit.rows else self.n_samples_
+
+    def truncate(self, n_components: int) -> Self:
+        """A new model with only the first components, as if it had been fitted with that many."""
+        if not is_integer(n_components):
+            raise ValueError(f"n_components must be an integer, not {n_components!r}")
+        return self._with_model(self._model.truncated(n_components), n_components=n_components)
+
+    def flip(self, components: Components) -> Self:
+        """A new model with these axes reversed: positions from 0, or labels such as "PC1"."""
+        return self._with_model(self._model.flipped(self._positions(components)))
+
     @cached
     def _encoder(self) -> _core.AffineMap:
         return self._model.encoder()
+
+    def affine(self) -> tuple[Array, Array]:
+        """W, of shape (p, k), and b such that ``X @ W + b`` is `transform`. Both are float64."""
+        origin = np.zeros((1, self.n_features_in_))
+        return self._encoder.weights.T.copy(), self._encoder.apply(origin, self._run(), True)[0]
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what `transform` returns: "default" (an array), "pandas" or "polars"."""
@@ -236,7 +310,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if type(X) is not np.ndarray and not source_of(X).rereadable:
             raise ValueError("fit_transform reads the rows twice; call fit, then transform")
         if type(self) is not PCA:  # a subclass may have changed either step
-            return self.fit(X, y, sample_weight).transform(X)
+            weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+            return self.fit(X, y, **weights).transform(X)
         found: list[Array] = []
         fit = functools.partial(self._new_fit, scores=found)
         self._fit = self._running(fit, X, y, sample_weight)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from .. import _core
 from .._base import CollinearityWarning, Run, flag, warn
 from .._estimator import Incremental
-from .._input import Batch, Columns, LabelledMoments, listing
+from .._input import Batch, Columns, LabelledMoments, as_moments, listing
+from .non_negative import non_negative
 from .regressor import Regressor
 
 
@@ -17,6 +20,15 @@ class LinearRegression(
     Columns that are linear combinations of others get the minimum-norm solution, and a
     `CollinearityWarning` names them. `missing`, `n_jobs` and `verbose` are as for `PCA`.
 
+    Parameters
+    ----------
+    fit_intercept : bool
+        Whether the model has a constant term.
+    positive : bool
+        Keep every coefficient at or above 0. Such a fit has no standard errors or tests.
+    copy_X, tol
+        Taken so that code for scikit-learn runs. They have no effect.
+
     Examples
     --------
     >>> LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_
@@ -27,20 +39,30 @@ class LinearRegression(
         self,
         *,
         fit_intercept: bool = True,
+        positive: bool = False,
+        copy_X: bool = True,
+        tol: float = 1e-6,
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.copy_X = copy_X
+        self.tol = tol
         self.missing = missing
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _check_params(self) -> bool:
+        flag("positive", self.positive)
         return flag("fit_intercept", self.fit_intercept)
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.LinearModel, _core.Moments | None]:
         assert batch.y is not None
+        if flag("positive", self.positive):
+            rows = as_moments(batch, run)
+            return self._fit_moments(rows, run), rows.moments()
         model, moments = _core.fit_least_squares(
             batch.x.data, batch.y.data, batch.weights, self._check_params(), run
         )
@@ -52,8 +74,18 @@ class LinearRegression(
         model = _core.solve_least_squares(
             moments, moments.cols - columns.width, self._check_params(), run
         )
+        if self.positive:
+            return non_negative(model, moments)
         _warn_if_dependent(model, columns)
         return model
+
+    def _target_position(self, target: Hashable) -> int:
+        if self._linear.report.solver.endswith("nnls"):
+            raise ValueError(
+                "a fit with positive=True has no standard errors, tests or intervals, since their "
+                "theory assumes coefficients that are free"
+            )
+        return super()._target_position(target)
 
     def _read_model(self, archive: _core.Archive) -> tuple[_core.LinearModel, int, int]:
         model = archive.linear_model()

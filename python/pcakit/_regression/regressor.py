@@ -72,6 +72,12 @@ class Regressor(Estimator[Model]):
             values = values.astype(np.float32)
         return values[:, 0] if self._fitted.schema.flat_target else values
 
+    def affine(self) -> tuple[Array, Any]:
+        """W and b such that ``X @ W + b`` is `predict`. Both are float64."""
+        model = self._linear
+        W, b = model.coefficients.T.copy(), model.intercept.copy()
+        return (W[:, 0], b[0]) if self._fitted.schema.flat_target else (W, b)
+
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """R² of the predictions, averaged over the targets. The data is as for `fit`."""
         run, model = self._run(), self._linear
