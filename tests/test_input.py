@@ -410,10 +410,11 @@ def test_a_late_gap_costs_long_integers_no_digits(dtype, rows):
 @pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "bfloat16", "int4"])
 def test_types_of_other_libraries(name):
     X = (WHOLE / 15).astype(getattr(pytest.importorskip("ml_dtypes"), name))
-    pca = PCA(2).fit(X.astype(float))
-    for rows in (X, pd.DataFrame(X)):
-        assert_allclose(PCA(2).fit(rows).components_, pca.components_)
-        assert_allclose(pca.transform(rows), pca.transform(X.astype(float)))
+    exact = X.astype(float if name == "int4" else np.float32)
+    pca = PCA(2).fit(exact)
+    for rows, same in ((X, exact), (pd.DataFrame(X), pd.DataFrame(dict(enumerate(exact.T))))):
+        assert_allclose(PCA(2).fit(rows).components_, PCA(2).fit(same).components_, strict=True)
+        assert_allclose(pca.transform(rows), pca.transform(exact), atol=1e-6, strict=True)
 
 
 def test_masked_rows_in_a_list():

@@ -6,12 +6,13 @@ import dataclasses
 import functools
 import html
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from . import _core
 from ._base import (
+    DEFAULT_RUN,
     Array,
     Data,
     NonFiniteError,
@@ -47,6 +48,16 @@ from ._input import (
 
 Model = TypeVar("Model", bound=Any)  # it must have a `report`
 Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Measured(NamedTuple):
+    """Some numbers for each row of X, along the last axis, and what else is known of the rows."""
+
+    values: Array
+    weights: Array | None
+    labels: Any  # a pandas Index, or None
+    float32: bool
 
 
 @dataclasses.dataclass(slots=True, eq=False)
@@ -98,7 +109,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
         Parameters
         ----------
-        X : array, frame, sparse matrix, stream, Dask collection or Moments
+        X : array, frame, sparse matrix, data on disk, stream, Dask collection or Moments
             Rows of observations. It is never modified.
         y : array, Series, frame or column label(s)
             The target(s) of a regression. PCA ignores it.
@@ -196,9 +207,28 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return None
 
     def _map_lazily(self, X: Data, method: str) -> Any:
-        """`method` of each batch or partition of X, lazily; or None if X is in memory."""
-        source = source_of(X)
-        return source.map(getattr(self._snapshot(is_dask(X)), method)) if source.lazy else None
+        """`method` of each part of X, as `Source.map` gives them; or None if X is in memory."""
+        if not (source := source_of(X)).lazy:
+            return None
+        return source.map(getattr(self._snapshot(is_dask(source.X)), method))
+
+    def _measure_rows(
+        self, X: Data, measure: Callable[[Self, Batch], Array], weights: Data = None
+    ) -> Measured:
+        """`measure` of this model and X, which is read a block at a time if it is on disk."""
+        if not (source := source_of(X)).joins:
+            batch = self._read_weighted_rows(X, weights)
+            return Measured(measure(self, batch), batch.weights, batch.x.index, batch.x.float32)
+        twin = self._snapshot(is_dask(source.X))
+
+        def of_block(batch: Batch) -> Measured:
+            return twin._measure_rows(batch.x, measure, batch.weights)
+
+        values, each, _, float32 = zip(
+            *source.each(of_block, None, weights, False, DEFAULT_RUN), strict=True
+        )
+        weights = None if weights is None else np.concatenate(each)
+        return Measured(np.concatenate(values, axis=-1), weights, source.index, all(float32))
 
     def _snapshot(self, for_dask: bool) -> Self:
         """A copy for a result that is yet to be computed, which fitting again must not change."""
@@ -337,6 +367,24 @@ class Incremental(Estimator[Model]):
     def _check_params(self) -> object:
         """Raise for a bad parameter now, rather than when the model is solved."""
         raise NotImplementedError
+
+
+def row_wise(method: Method) -> Method:
+    """Makes a method that has a result for each row read an X on disk a block at a time."""
+
+    @functools.wraps(method)
+    def in_blocks(self: Estimator[Any], X: Data, *args: Any, **options: Any) -> Any:
+        if not (source := source_of(X)).joins:
+            return method(self, X, *args, **options)
+        twin, weights = self._snapshot(is_dask(source.X)), options.get("sample_weight")
+
+        def of_block(batch: Batch) -> Any:
+            own = {} if weights is None else {"sample_weight": batch.weights}
+            return method(twin, batch.x, *args, **(options | own))
+
+        return source.joined(of_block, weights, DEFAULT_RUN)
+
+    return cast(Method, in_blocks)
 
 
 def cached(method: Callable[[Any], Any]) -> Any:

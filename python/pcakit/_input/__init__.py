@@ -4,10 +4,11 @@
 # ruff: noqa: F401
 
 from .batch import Batch, read_batch, require_aligned
-from .convert import as_table
+from .convert import as_table, loaded
 from .diagnosis import warn_if_mostly_dropped
 from .dispatch import gather, gather_moments, source_of
 from .kinds import is_dask, is_pandas
+from .labelled import index_of
 from .labels import Columns, column_keys, listing
 from .moments import LabelledMoments, as_moments
 from .numbers import REAL_TYPES

@@ -12,6 +12,7 @@ from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns
 from .numbers import with_nan
 from .table import Table
+from .vectors import arrow_vectors, spread_vectors
 
 
 def arrow_chunks(column: Any) -> list[Array] | None:
@@ -36,7 +37,7 @@ def arrow_chunks(column: Any) -> list[Array] | None:
     return [values(chunk) for chunk in column.chunks] or [np.empty(0)]
 
 
-def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
+def stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
     """The columns that hold a stored pandas index, apart from any that are `wanted`."""
     metadata, names = schema.pandas_metadata or {}, schema.names
     index = [n for n in metadata.get("index_columns", ()) if n in names and n not in wanted]
@@ -50,21 +51,28 @@ def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
     return [n for n in index if n.startswith("__index_level_") or n not in names[:last]]
 
 
+def arrow_column(X: Any) -> Any:
+    """A lone column as a chunked array. pyarrow 15 cannot import one as a stream."""
+    values = X.to_arrow() if hasattr(X, "to_arrow") else X
+    chunked = hasattr(values, "__arrow_c_stream__")
+    return import_extra("pyarrow", "arrow").chunked_array(values if chunked else [values])
+
+
 def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
     pa = import_extra("pyarrow", "arrow")
     if hasattr(X, "columns"):
         table = X if isinstance(X, pa.Table) else pa.table(X)
-        stored_index = _stored_index(table.schema, wanted)
+        index = stored_index(table.schema, wanted)
         pairs = zip(table.column_names, table.columns, strict=True)
-        named = [pair for pair in pairs if pair[0] not in stored_index]
+        named = [pair for pair in pairs if pair[0] not in index]
     else:
-        # pyarrow 15 cannot import a lone column as a stream.
-        values = X.to_arrow() if hasattr(X, "to_arrow") else X
-        chunked = hasattr(values, "__arrow_c_stream__")
-        column = pa.chunked_array(values if chunked else [values])
-        named = [(getattr(X, "name", None) or None, column)]
+        named = [(getattr(X, "name", None) or None, arrow_column(X))]
 
-    parts = [arrow_chunks(column) for _, column in named]
+    parts: list[Any] = [arrow_chunks(column) for _, column in named]
+    parts = [
+        part or arrow_vectors(column, label, name, arrow_chunks)
+        for (label, column), part in zip(named, parts, strict=True)
+    ]
     rejected = [
         Rejected(label, str(column.type), column[:CELLS_EXAMINED].to_pylist())
         for (label, column), part in zip(named, parts, strict=True)
@@ -72,4 +80,6 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
     ]
     reject_columns(rejected, name)
     labels = [label for label, _ in named]
-    return Table(parts, Columns(len(labels), None if labels == [None] else labels), rows=len(X))
+    columns = Columns(len(labels), None if labels == [None] else labels)
+    parts, columns = spread_vectors(parts, columns)
+    return Table(parts, columns, rows=len(X))

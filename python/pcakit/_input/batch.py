@@ -12,10 +12,11 @@ from .. import _core
 from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns
 from .convert import as_table
 from .diagnosis import warn_if_misread
-from .kinds import dimensions_of, is_dask, is_pandas
+from .kinds import is_dask, is_flat, is_pandas
 from .labels import column_keys
 from .schema import Schema
 from .table import Table
+from .vectors import with_elements
 
 #: Weights are examined this many at a time, so that the temporaries stay in the cache.
 _BLOCK = 1 << 15
@@ -102,6 +103,7 @@ def read_batch(
             table = as_table(value, name)
             require_aligned(whole, table.rows, table, name)
             return table
+        keys = with_elements(keys, whole.columns)
         positions = [whole.columns.position(key) for key in keys]
         taken.update(positions)
         picked = [whole.take_columns([j]) for j in positions]
@@ -139,7 +141,7 @@ def _are_fractional_counts(weights: Array) -> bool:
 def _is_flat(y: Data) -> bool:
     if column_keys(y) is not None:
         return not isinstance(y, list)
-    return (dimensions_of(y) or np.asarray(y).ndim) == 1
+    return is_flat(y)
 
 
 def require_aligned(x: Table, rows: int, value: Data, name: str) -> None:

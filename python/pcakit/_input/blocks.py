@@ -14,11 +14,12 @@ from .._base import Data, NonFiniteError, Run
 from .batch import Batch, read_batch
 from .buffers import buffer_for, bytes_of
 from .moments import LabelledMoments
+from .places import Place, is_about_rows, placed
 from .table import Part, Table
 
 T = TypeVar("T")
-#: Where a batch is, in words, and its X, y and weights.
-Placed = tuple[str, Data, Data, Data]
+#: Where a batch is, and its X, y and weights.
+Placed = tuple[Place, Data, Data, Data]
 
 #: A block has this many rows for each column, but no fewer and no more bytes than these.
 _ROWS_PER_COLUMN, _LEAST_BYTES, _MOST_BYTES = 64, 4 << 20, 256 << 20
@@ -72,11 +73,13 @@ def measure_batches(
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _naming(place: Place) -> Iterator[None]:
     try:
         yield
-    except NonFiniteError as error:
-        raise NonFiniteError(error.row, error.column, error.is_nan, f"{place}: {error}") from None
+    except ValueError as error:
+        if not is_about_rows(error):
+            raise
+        raise placed(error, place) from None
 
 
 def _parts_of(batch: Batch) -> list[Part]:
@@ -100,13 +103,13 @@ class _Block:
         self._buffers = [buffer_for(part, rows) for part in _parts_of(batch)]
         self._form, self._schema = _form_of(batch), batch.schema
         #: Each batch's place, its rows in the block, and the indexes of its X and y.
-        self.members: list[tuple[str, slice, Any, Any]] = []
+        self.members: list[tuple[Place, slice, Any, Any]] = []
 
     def has_room_for(self, batch: Batch) -> bool:
         pairs = zip(self._buffers, _parts_of(batch), strict=False)
         return _form_of(batch) == self._form and all(b.has_room_for(part) for b, part in pairs)
 
-    def append(self, place: str, batch: Batch, owner: str) -> None:
+    def append(self, place: Place, batch: Batch, owner: str) -> None:
         self._schema = self._schema.joined(batch.schema, owner)
         top = self._buffers[0].rows
         for buffer, part in zip(self._buffers, _parts_of(batch), strict=True):
@@ -122,7 +125,7 @@ class _Block:
         weights = None if unweighted else parts[-1][0]
         return Batch(Table(parts[:of_x], schema.columns), y, weights, schema)
 
-    def batches(self) -> Iterator[tuple[str, Batch]]:
+    def batches(self) -> Iterator[tuple[Place, Batch]]:
         """Each batch with its place, as it was given."""
         whole = self.whole()
         for place, rows, x_index, y_index in self.members:

@@ -1,4 +1,4 @@
-"""Advice on columns that are not numeric, misread CSV files, and many dropped rows."""
+"""Advice on input of the wrong kind, shape or type, misread CSV files, and many dropped rows."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base import NonNumericError, warn
+from .kinds import dimensions_of, exports_arrow, has_members_by_key, is_pandas, is_xarray, type_name
 from .labels import listing
 from .table import Table
 
@@ -25,6 +26,40 @@ _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _COMMA_NUMBER = re.compile(r"\s*[-+]?[\d. ]*\d(,\d+)+(\.\d+)?\s*")
 _SEPARATORS = ";\t|"
 _DUMMIES = "pd.get_dummies(X, drop_first=True), adding dummy_na=True if there are gaps"
+
+
+def unsupported(X: Any, name: str) -> TypeError:
+    taken = "an array, a tensor, a list, a Series, a frame or a column's label"
+    if name == "X":
+        taken = (
+            "an array (NumPy, SciPy sparse, torch, xarray, h5py, zarr, Dask), a frame (pandas, "
+            "polars, Arrow, DuckDB, Dask), a column of vectors, an AnnData, a pyarrow Dataset, "
+            "Moments, or an iterable of batches"
+        )
+    advice = ""
+    if has_members_by_key(X):
+        advice = f". Pass one of its members, as {name}[key], or make a frame of them"
+    return TypeError(f"{name} must be {taken}, not {type_name(X)}{advice}")
+
+
+def wrong_dimensions(X: Any, name: str) -> ValueError:
+    dimensions = dimensions_of(X)
+    advice = "Reshape your data: to (-1, 1) if it is one column, or to (1, -1) if it is one row"
+    if is_xarray(X):
+        advice = f"If it is one column, pass {name}.expand_dims('column', axis=-1)"
+        if dimensions > 2:
+            stack = f"{name}.stack(column={X.dims[1:]!r})"
+            advice = f"If {X.dims[0]!r} counts the observations, pass {stack}"
+    elif is_pandas(X) or exports_arrow(X):
+        advice = (
+            f"This {type_name(X)} is one column, and does not hold vectors of numbers. Pass a "
+            "frame or table that has it"
+        )
+    elif dimensions > 2:
+        advice = f"If the first counts the observations, reshape it to (len({name}), -1)"
+    return ValueError(
+        f"{name} must have two dimensions, rows and columns, but has {dimensions}. {advice}"
+    )
 
 
 class Rejected(NamedTuple):

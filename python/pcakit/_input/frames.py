@@ -14,6 +14,7 @@ from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns
 from .numbers import EXACT_INTEGERS, REAL_TYPES, real_values, with_nan
 from .table import Part, Table
+from .vectors import Vectors, arrow_vectors, object_vectors, spread_vectors
 
 #: Up to this many cells, copying a frame takes less time than visiting its columns.
 _SMALL = 1 << 15
@@ -29,24 +30,27 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
         columns = Columns(1, None if X.name is None else [X.name])
         pieces: list[Array | pd.Series[Any]] = [X]
     else:
-        columns = _labels_of(X.columns)
+        columns = labels_of(X.columns)
         if (whole := _as_one_part(X)) is not None:
             return Table([whole], columns, X.index)
         pieces = list(_pieces(X))
 
     keep_sparse = name == "X" and _suits_sparse(pieces, len(X), columns.width)
-    parts = [
+    parts: list[Part] = [
         piece
         if isinstance(piece, np.ndarray) or (keep_sparse and _is_sparse(piece))
         else _chunks(piece)
         for piece in pieces
     ]
+    pairs = zip(pieces, parts, strict=True)
+    parts = [pandas_vectors(piece, name) if part is None else part for piece, part in pairs]
     rejected = [
         Rejected(column.name, str(column.dtype), column.iloc[:CELLS_EXAMINED].dropna().tolist())
         for column, part in zip(pieces, parts, strict=True)
         if part is None and isinstance(column, pd.Series)
     ]
     reject_columns(rejected, name)
+    parts, columns = spread_vectors(parts, columns)
     parts = [_sparse_matrix(parts, len(X))] if keep_sparse else parts
     return Table(parts, columns, X.index, len(X))
 
@@ -123,7 +127,7 @@ def _long_runs(frame: pd.DataFrame) -> Iterator[tuple[int, int, Array]]:
             yield start, end, values
 
 
-def _labels_of(index: pd.Index[Any]) -> Columns:
+def labels_of(index: pd.Index[Any]) -> Columns:
     numbered = isinstance(index, pd.RangeIndex)
     labels = range(index.start, index.stop, index.step) if numbered else index.tolist()  # type: ignore[attr-defined]
     return Columns(len(labels), labels, tuple(index.names))
@@ -167,3 +171,9 @@ def _chunks(column: pd.Series[Any]) -> list[Array] | None:
     else:
         values = None
     return None if values is None else [values]
+
+
+def pandas_vectors(column: Any, name: str) -> Vectors | None:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return arrow_vectors(column.array.__arrow_array__(), column.name, name, arrow_chunks)
+    return object_vectors(column.to_numpy(), column.name, name) if column.dtype == object else None

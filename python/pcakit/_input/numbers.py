@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base import Array
+from .tensors import without_torch
 
 #: The `dtype.num` of each type that the core reads. Other libraries' types may share their `kind`.
 REAL_TYPES = frozenset(np.dtype(code).num for code in "?bBhHiIlLqQefdg")
@@ -39,10 +40,29 @@ def real_values(array: Array) -> Array | None:
     if array.dtype.kind == "O":
         return _from_objects(array if missing is None else np.where(missing, None, array))  # type: ignore[call-overload]
     if array.dtype.num not in REAL_TYPES:
-        if not np.can_cast(array.dtype, np.float64):
+        # bfloat16, 4-bit integers and the like take the first type that holds them exactly.
+        if not (exact := [t for t in ("i1", "f4", "f8") if np.can_cast(array.dtype, t)]):
             return None
-        array = array.astype(np.float64)
+        array = array.astype(exact[0])
     return array if missing is None else with_nan(array, missing)
+
+
+def stacked(rows: Any, name: str) -> Array:
+    """A sequence of numbers, lists, arrays or tensors as one array, which may hold objects."""
+    listed = rows if isinstance(rows, (list, tuple)) else ()
+    kinds = set(map(type, listed))
+    if any(hasattr(kind, "__torch_function__") for kind in kinds):
+        rows = [without_torch(row, name) for row in rows]
+    masked = any(issubclass(kind, np.ndarray) and hasattr(kind, "mask") for kind in kinds)
+    try:
+        array = np.ma.stack(rows) if masked else np.asanyarray(rows)
+    except ValueError as error:
+        sizes = [len(row) if hasattr(row, "__len__") else 1 for row in listed]
+        odd = next((i for i, size in enumerate(sizes) if size != sizes[0]), None)
+        place = "" if odd is None else f", first at row {odd}"
+        raise ValueError(f"the rows of {name} have different lengths{place}") from error
+    # One text cell would turn every number into text.
+    return np.array(rows, dtype=object) if array.dtype.kind in "US" else array
 
 
 def _from_objects(array: Array) -> Array | None:

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from .._base import Data, Run
 from .batch import Batch, read_batch
 from .blocks import Placed, measure_batches, summarise_batches
+from .joining import join_results
+from .labels import Columns
 from .moments import LabelledMoments
 
 T = TypeVar("T")
@@ -24,8 +26,15 @@ class Source:
     rereadable = True
     #: Whether the rows come in parts, on demand. Only such a source has `map`.
     lazy = False
+    #: Whether the results for its parts are given as one array or frame, by `joined`.
+    joins = False
     #: What error messages call it.
     name = "this stream"
+    #: The numbers of rows and columns of a source on disk, if they are known without reading it.
+    shape: tuple[int, int] | None = None
+    #: Labels that are kept apart from the numbers, as in a DataArray or an AnnData.
+    columns: Columns | None = None
+    index: Any = None
 
     def __init__(self, X: Data) -> None:
         self.X = X
@@ -35,7 +44,7 @@ class Source:
         raise NotImplementedError
 
     def map(self, function: Callable[[Any], Any]) -> Any:
-        """A lazy collection of the same kind, with `function` applied to each part."""
+        """`function` of each part's X: a lazy collection of the same kind, if there is one."""
         raise NotImplementedError
 
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> Batch | LabelledMoments:
@@ -64,6 +73,11 @@ class Source:
     ) -> T:
         """One pass: the results of `each`, added in order but in any grouping."""
         return functools.reduce(add, self.each(measure, y, weights, supervised, run))
+
+    def joined(self, measure: Callable[[Batch], Any], weights: Data, run: Run) -> Any:
+        """One pass: the results of `each`, which have a row for each row, as one."""
+        results = self.each(measure, None, weights, False, run)
+        return join_results(results, self.shape[0] if self.shape else None, self.index)
 
 
 class InMemory(Source):

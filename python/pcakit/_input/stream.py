@@ -10,7 +10,8 @@ import numpy as np
 
 from .._base import Data, Run, import_extra
 from .blocks import Placed
-from .kinds import dimensions_of, is_arrow_stream
+from .diagnosis import unsupported
+from .kinds import dimensions_of, has_members_by_key, is_arrow_stream, is_tensor, type_name
 from .labels import column_keys
 from .source import Source
 
@@ -28,7 +29,7 @@ class Stream(Source):
         return _arrow_batches(self.X) if is_arrow_stream(self.X) else iter(self.X)
 
     def map(self, function: Callable[[Any], Any]) -> Iterator[Any]:
-        return map(function, self._batches())
+        return (function(b[0] if _has_members(b) else b) for b in self._batches())
 
     def parts(self, y: Data, weights: Data, run: Run) -> Iterator[Placed]:
         if any(value is not None and column_keys(value) is None for value in (y, weights)):
@@ -41,12 +42,24 @@ class Stream(Source):
             batches = import_extra("tqdm.auto", "progress").tqdm(
                 batches, "pcakit", unit=" batches", delay=0.2
             )
-        return (_placed(number, batch, (y, weights)) for number, batch in enumerate(batches))
+        return (
+            _placed(self.X, number, batch, (y, weights)) for number, batch in enumerate(batches)
+        )
 
 
-def _placed(number: int, batch: Any, shared: tuple[Data, Data]) -> Placed:
+def _has_members(batch: Any) -> bool:
+    """Whether it is X and what goes with it, as from a DataLoader, and not a list of rows."""
+    return isinstance(batch, (list, tuple)) and bool(batch) and dimensions_of(batch[0]) >= 2
+
+
+def _placed(stream: Data, number: int, batch: Any, shared: tuple[Data, Data]) -> Placed:
     """Where a batch is, and its X, y and weights. Those that it lacks are the `shared` labels."""
-    members = batch if isinstance(batch, tuple) else (batch,)
+    members = tuple(batch) if isinstance(batch, tuple) or _has_members(batch) else (batch,)
+    if members and (members[0] is None or np.isscalar(members[0])):
+        raise TypeError(
+            f"{unsupported(stream, 'X')}, which gives {type_name(members[0])} where the rows of a "
+            "batch should be"
+        )
     if not 1 <= len(members) <= 3:
         raise ValueError("a batch must be X, (X, y) or (X, y, sample_weight)")
     if any(isinstance(member, numbers.Number) for member in members[1:]):
@@ -59,30 +72,46 @@ def _placed(number: int, batch: Any, shared: tuple[Data, Data]) -> Placed:
 
 
 def _arrow_batches(stream: Any) -> Iterator[Any]:
-    yield from import_extra("pyarrow", "arrow").RecordBatchReader.from_stream(stream)
+    reader = import_extra("pyarrow", "arrow").RecordBatchReader.from_stream(stream)
+    yield from not_empty(reader, reader.schema.empty_table())
+
+
+def not_empty(batches: Iterable[Any], empty: Any) -> Iterator[Any]:
+    """The batches that have rows, or else `empty`. One without would hide the length of a list."""
+    found = False
+    for batch in filter(len, batches):
+        found = True
+        yield batch
+    if not found:
+        yield empty
 
 
 def is_stream(X: Data) -> bool:
     if isinstance(X, (list, tuple)):
         first = X[0] if X else None
-        first = first[0] if isinstance(first, tuple) and first else first
+        first = first[0] if isinstance(first, (list, tuple)) and first else first
         if dimensions_of(first) != 2:
             return False
         if _may_be_images(X):
             raise ValueError(
-                f"X is a list of arrays with three dimensions, {np.shape(X)}. For batches of rows, "
-                "pass iter(X). For images or other observations, pass np.reshape(X, (len(X), -1))"
+                f"X is a list of arrays with three dimensions, {(len(X), *X[0].shape)}. For "
+                "batches of rows, pass iter(X). For images or other observations, pass "
+                "np.reshape(X, (len(X), -1))"
             )
         return True
-    in_memory = hasattr(X, "shape") or isinstance(X, (str, bytes, dict)) or hasattr(X, "__array__")
-    return is_arrow_stream(X) or (not in_memory and isinstance(X, Iterable))
+    if is_arrow_stream(X):
+        return True
+    in_memory = hasattr(X, "shape") or isinstance(X, (str, bytes)) or hasattr(X, "__array__")
+    return isinstance(X, Iterable) and not in_memory and not has_members_by_key(X)
 
 
 def _may_be_images(arrays: Sequence[Any]) -> bool:
     """Whether each could be one observation: they are alike, not tall, and not cut from a table."""
     first = arrays[0]
-    alike = all(isinstance(a, np.ndarray) and a.shape == first.shape for a in arrays)
+    alike = all(
+        (isinstance(a, np.ndarray) or is_tensor(a)) and a.shape == first.shape for a in arrays
+    )
     if len(arrays) < 2 or not alike:
         return False
-    rows, width = first.shape
-    return rows <= _TALL * width and getattr(first.base, "shape", ())[1:] != (width,)
+    (rows, width), base = first.shape, first._base if is_tensor(first) else first.base
+    return bool(rows <= _TALL * width and getattr(base, "shape", ())[1:] != (width,))

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Run
-from .._input import Batch, Table, warn_if_mostly_dropped
+from .._input import Table, warn_if_mostly_dropped
 from .scores import distances
 
 
@@ -47,11 +47,11 @@ def log_likelihoods(
     return np.asarray(-total / 2, dtype=np.float32 if table.float32 else float)
 
 
-def mean_log_likelihood(model: _core.Pca, batch: Batch, run: Run) -> float:
-    weights = batch.weights
-    values = log_likelihoods(model, batch.x, run, weights).astype(float)
+def mean_log_likelihood(values: Array, weights: Array | None) -> float:
+    used = len(values) if weights is None else int(np.count_nonzero(weights))
     kept = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
     if not (count := int(np.count_nonzero(kept))):
         raise ValueError("there are no complete rows of weight above zero to score")
-    warn_if_mostly_dropped(batch.used_rows - count, count)
-    return float(np.average(values[kept], weights=None if weights is None else weights[kept]))
+    warn_if_mostly_dropped(used - count, count)
+    weights = None if weights is None else weights[kept]
+    return float(np.average(values[kept].astype(float), weights=weights))

@@ -22,8 +22,8 @@ from .._base import (
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Incremental, cached
-from .._input import Batch, Columns, LabelledMoments, Schema, as_table, is_pandas, source_of
+from .._estimator import FitState, Incremental, cached, row_wise
+from .._input import Batch, Columns, LabelledMoments, Schema, as_table, index_of, source_of
 from .control_limits import ControlLimits
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
@@ -210,7 +210,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def transform(self, X: Data) -> Any:
         """The scores of each row: an ndarray of shape (n, k), unless `set_output` says otherwise.
 
-        For a stream it is an iterator of those, and for a Dask collection a lazy one.
+        For a stream it is an iterator of those, and for a Dask collection a lazy one. Data on disk
+        is read a block at a time.
         """
         plain = output_container(self) == "default"
         if plain and (scores := self._apply_to_array(self._encoder, X)) is not None:
@@ -243,7 +244,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if not found:
             return self.transform(X)
         scores = found[0].astype(np.float32) if self._fit.schema.float32 else found[0]
-        return self._contained(scores, X.index if is_pandas(X) else None)
+        return self._contained(scores, index_of(X))
 
     @cached
     def _decoder(self) -> _core.AffineMap:
@@ -285,14 +286,18 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """The inverse of `get_covariance`. Raises LinAlgError if that is singular."""
         return precision_of(self._model).astype(self.mean_.dtype, copy=False)
 
+    @row_wise
     def score_samples(self, X: Data) -> Array:
         """Each row's log-likelihood under probabilistic PCA; -inf if its covariance is singular."""
         return log_likelihoods(self._model, self._read_rows(X), self._run())
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The mean log-likelihood of the rows under probabilistic PCA."""
-        batch = self._read_weighted_rows(X, sample_weight)
-        return mean_log_likelihood(self._model, batch, self._run())
+        rows = self._measure_rows(X, PCA._log_likelihoods, sample_weight)
+        return mean_log_likelihood(rows.values, rows.weights)
+
+    def _log_likelihoods(self, batch: Batch) -> Array:
+        return log_likelihoods(self._model, batch.x, self._run(), batch.weights)
 
     @cached
     def _labels(self) -> pd.Index[str]:
@@ -305,6 +310,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _positions(self, components: Components) -> list[int]:
         return component_positions(components, self.n_components_)
 
+    @row_wise
     def scores(self, X: Data) -> pd.DataFrame:
         """`transform` as a frame with columns PC1, PC2… and the index of X."""
         if (lazy := self._map_lazily(X, "scores")) is not None:
@@ -355,6 +361,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         table = pd.DataFrame(columns, index=self._fitted.schema.columns.to_index())
         return table.sort_values("contribution", ascending=False, kind="stable").head(n)
 
+    @row_wise
     def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X rebuilt from the mean and the listed components alone, in its own units.
 
@@ -364,12 +371,14 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         rows = projections(self._model, table, self._positions(components), self._run())
         return like_table(table, rows)
 
+    @row_wise
     def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X without the mean and the listed components: ``X - project(X, components)``."""
         table = self._read_rows(X)
         rows = residual_rows(self._model, table, self._positions(components), self._run())
         return like_table(table, rows)
 
+    @row_wise
     def reconstruction_error(self, X: Data) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, in the units of X."""
         table = self._read_rows(X)
@@ -400,10 +409,13 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
             A limit that cannot be calibrated is NaN, with a warning. `outlier` is missing for a row
             that could not be checked, and the column is then of pandas' nullable "boolean" type.
         """
-        alpha, table = probability("alpha", alpha), self._read_rows(X)
-        t2, q = distances(self._model, table, self._run())
-        return outlier_frame(self._control_limits, table, t2, q, alpha, training)
+        alpha, rows = probability("alpha", alpha), self._measure_rows(X, PCA._distances)
+        return outlier_frame(self._control_limits, rows, alpha, training)
 
+    def _distances(self, batch: Batch) -> Array:
+        return distances(self._model, batch.x, self._run())
+
+    @row_wise
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
         table = self._read_rows(X)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, NonFiniteError, Run, choice, is_integer, pd
+from .._estimator import Measured
 from .._input import Table
 from .control_limits import ControlLimits
 
@@ -101,12 +102,13 @@ def _outlier_columns() -> pd.Index[str]:
 
 
 def outlier_frame(
-    limits: ControlLimits, table: Table, t2: Array, q: Array, alpha: float, training: bool | None
+    limits: ControlLimits, rows: Measured, alpha: float, training: bool | None
 ) -> pd.DataFrame:
-    t2_limit, q_limit = limits.at(alpha, t2, q, training, table.float32)
+    t2, q = rows.values
+    t2_limit, q_limit = limits.at(alpha, t2, q, training, rows.float32)
     numbers = np.empty((4, len(t2)))
     numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
-    frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
+    frame = pd.DataFrame(numbers.T, index=rows.labels, copy=False)
     flagged = (t2 > t2_limit) | (q > q_limit)
     unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
     # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Centre, NonFiniteError, Run
-from .._input import Batch, LabelledMoments, Table, warn_if_mostly_dropped
+from .._input import Batch, Table, warn_if_mostly_dropped
 
 #: The error allowed in a new row, in units of ε: four roundings, as in dividing by a sum.
 _ROUNDINGS = 2
@@ -83,18 +83,27 @@ def residual_moments(
     return root[:, p:] - root[:, :p] @ coefficients.swapaxes(-1, -2), bias
 
 
-def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run) -> float:
-    """R² on these rows, averaged over the targets."""
+def _is_scored_by_rows(model: _core.LinearModel) -> bool:
+    return len(model.intercept) <= max(len(model.centre), _MOST_SCORED_BY_ROWS)
+
+
+def scoring_moments(model: _core.LinearModel, rows: Batch, run: Run) -> _core.Moments:
+    """What R² needs of some rows: the moments of [residuals | y], or with many targets [X | y]."""
+    if not _is_scored_by_rows(model):
+        return rows.moments(run)
+    assert rows.y is not None
+    columns = _core.Data([residuals_of(model, rows, run), rows.y.data])
+    return _core.Moments(columns, rows.weights, run, targets=2 * len(model.intercept))
+
+
+def r_squared(model: _core.LinearModel, moments: _core.Moments, for_scoring: bool) -> float:
+    """R², averaged over the targets, from `scoring_moments` or else from the moments of [X | y]."""
     t = len(model.intercept)
-    if isinstance(rows, Batch) and t <= max(len(model.centre), _MOST_SCORED_BY_ROWS):
-        assert rows.y is not None
-        columns = _core.Data([residuals_of(model, rows, run), rows.y.data])
-        moments = _core.Moments(columns, rows.weights, run, targets=2 * t)
+    if for_scoring and _is_scored_by_rows(model):
         root, bias = moments.root[:, :t], moments.mean[:t]
     else:
-        moments = rows.moments(run)
         root, bias = residual_moments(moments, *centres_of(model), model.coefficients)
-    if isinstance(rows, Batch):
+    if for_scoring:
         warn_if_mostly_dropped(moments.dropped, moments.count)
     if moments.count < 2:
         return float("nan")

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base import Array, Data, NonFiniteError, Run, Self, choice, flag, is_integer
 from .._estimator import FitState
-from .._input import Batch, InMemory, source_of, warn_if_mostly_dropped
+from .._input import Batch, InMemory, loaded, source_of, warn_if_mostly_dropped
 from .._pca import PcaOptions
 from .folds import validate_by_refitting
 from .jackknife import Jackknife
@@ -80,11 +80,11 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
         """As `PCR.fit`, for rows in memory. The splitter gets `groups`, which may name a column."""
-        if not isinstance(source_of(X), InMemory):
+        if not isinstance(source := source_of(X), InMemory) and not source.joins:
             raise ValueError(
                 "PCRCV chooses rows for its folds, so it needs them in memory or memory-mapped"
             )
-        run = self._run()
+        X, run = loaded(X), self._run()
         one_sigma = choice("rule", self.rule, {"min": False, "onesigma": True})
         batch, groups = read_grouped(X, y, sample_weight, groups)
         batch = batch._replace(x=batch.x.by_rows())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,10 +10,17 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, pd, probability, special
-from .._estimator import Estimator, Model, cached
-from .._input import Batch, gather, read_batch
+from .._estimator import Estimator, Model, cached, row_wise
+from .._input import Batch, LabelledMoments, gather, is_dask, read_batch, source_of
 from .inference import SummaryRequest, summarise
-from .least_squares import lengths, leverages_of, r_squared, residual_scale, undetermined_terms
+from .least_squares import (
+    lengths,
+    leverages_of,
+    r_squared,
+    residual_scale,
+    scoring_moments,
+    undetermined_terms,
+)
 from .summary import Summary
 
 #: Terms this many times longer than y cancel two of float32's seven digits.
@@ -75,12 +83,20 @@ class Regressor(Estimator[Model]):
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """R² of the predictions, averaged over the targets. The data is as for `fit`."""
         run, model = self._run(), self._linear
+        if (source := source_of(X)).joins:
+            reduce = self._snapshot(is_dask(source.X))._scoring_moments
+            merge = functools.partial(LabelledMoments.plus, owner=source.name, run=run)
+            total = source.total(reduce, merge, y, sample_weight, True, run)
+            return r_squared(model, total.moments(run), True)
         rows = gather(X, y, sample_weight, True, run)
         if isinstance(rows, Batch):
-            rows = self._conform(rows)
-        else:
-            self._fitted.schema.joined(rows.schema, type(self).__name__)
-        return r_squared(model, rows, run)
+            return r_squared(model, self._scoring_moments(rows).moments(), True)
+        self._fitted.schema.joined(rows.schema, type(self).__name__)
+        return r_squared(model, rows.moments(run), False)
+
+    def _scoring_moments(self, batch: Batch) -> LabelledMoments:
+        batch = self._conform(batch)
+        return LabelledMoments(batch.schema, scoring_moments(self._linear, batch, self._run()))
 
     def _target_position(self, target: Hashable) -> int:
         columns = self._fitted.schema.targets
@@ -120,6 +136,7 @@ class Regressor(Estimator[Model]):
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise(self._linear, request, undetermined_terms(self._linear.design))[0]
 
+    @row_wise
     def predict_interval(
         self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
     ) -> pd.DataFrame:

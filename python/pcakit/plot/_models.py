@@ -62,7 +62,7 @@ def component_title(pca: PCA, position: int) -> str:
 
 
 def rows_of(model: Model, X: Data) -> Table:
-    if source_of(X).lazy:
+    if (source := source_of(X)).lazy and not source.joins:
         raise TypeError("a plot needs its rows in memory; pass one batch, or a sample of the rows")
     return model._read_rows(X)
 
