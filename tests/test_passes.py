@@ -1,16 +1,22 @@
 """PCA of wide sources that can be read again."""
 
+from contextlib import closing
+
+import anndata
 import dask
 import dask.array as da
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from distributed import Client
 from numpy.testing import assert_allclose
 from reference import assert_promise, factors, with_singular_values
 from scipy import io, sparse
 
 from pcakit import PCA, NonFiniteError
+from pcakit._input.on_disk import OnDisk
 from pcakit._pca import passes
 
 
@@ -98,6 +104,23 @@ def test_columns_with_weights_and_gaps():
         with pytest.raises(NonFiniteError, match="column 333, first at row 8"):
             PCA(4).fit(da.from_array(X, (-1, 90)))
         assert_promise(PCA(4, missing="drop").fit(da.from_array(X, (-1, 90))), np.delete(X, 8, 0))
+
+
+@pytest.mark.parametrize("rows", [40, 300])
+def test_files_and_labelled_arrays(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(OnDisk, "block_bytes", 100_000)
+    X, genes = factors(rows, 400), [f"g{j}" for j in range(400)]
+    anndata.AnnData(sparse.csr_matrix(X), var=pd.DataFrame(index=genes)).write_h5ad(
+        tmp_path / "a.h5ad"
+    )
+    backed = anndata.read_h5ad(tmp_path / "a.h5ad", backed="r")
+    field = xr.DataArray(X, {"gene": genes}, ("cell", "gene")).chunk({"gene": 90})
+    with h5py.File(tmp_path / "x.h5", "w") as file, closing(backed.file):
+        for source in (file.create_dataset("X", data=X), backed, field):
+            pca = PCA(3)
+            assert_allclose(pca.fit_transform(source), PCA(3).fit_transform(X), atol=1e-6)
+            assert_promise(pca, X)
+            assert isinstance(source, h5py.Dataset) or list(pca.feature_names_in_) == genes
 
 
 def test_data_that_changes_between_passes_is_refused():

@@ -69,15 +69,11 @@ class DaskCollection(Source):
     def fold_columns(
         self, step: Callable[[T | None, Batch, int], T], add: Callable[[T, T], T], weights: Data
     ) -> T:
-        X = self.X.rechunk({0: -1, 1: "auto"})
-        firsts = itertools.accumulate(X.chunks[1], initial=0)
-        task = dask.delayed(
-            functools.partial(_fold_slab, step, weights.compute() if is_dask(weights) else weights)
-        )
-        slabs = X.to_delayed()[0]
-        total: T = _sum(
-            add, [task(slab, first) for slab, first in zip(slabs, firsts, strict=False)]
-        )
+        X, keys = self.X.rechunk({0: -1, 1: "auto"}), (self.columns or Columns(self.width)).keys()
+        weights = weights.compute() if is_dask(weights) else weights
+        task = dask.delayed(functools.partial(_fold_slab, step, weights, keys))
+        slabs, firsts = X.to_delayed()[0], itertools.accumulate(X.chunks[1], initial=0)
+        total: T = _sum(add, list(map(task, slabs, firsts)))
         return total
 
     def _tasks(self, on_parts: Callable[[list[Placed]], Any], y: Data, weights: Data) -> list[Any]:
@@ -152,16 +148,15 @@ def _fold(step: Step[T], supervised: bool, owner: str, parts: list[Placed]) -> T
 
 
 def _fold_slab(
-    step: Callable[[T | None, Batch, int], T], weights: Data, slab: Array, first: int
+    step: Callable[[T | None, Batch, int], T], weights: Data, keys: Any, slab: Array, first: int
 ) -> T:
     batch = read_batch(slab, None, weights, False)
     try:
         return step(None, batch, first)
     except NonFiniteError as error:
         width = batch.x.columns.width
-        raise Table(batch.x.parts, Columns(width, range(first, first + width))).explain(
-            error
-        ) from None
+        labelled = Table(batch.x.parts, Columns(width, keys[first : first + width]))
+        raise labelled.explain(error) from None
 
 
 def _sum(add: Callable[[Any, Any], Any], level: list[Any]) -> Any:

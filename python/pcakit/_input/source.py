@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from .._base import Data, Run
 from .batch import Batch, read_batch
 from .blocks import Placed, measure_batches, summarise_batches
+from .joining import join_results
+from .labels import Columns
 from .moments import LabelledMoments
 
 T = TypeVar("T")
@@ -30,8 +32,15 @@ class Source:
     lazy = False
     #: Whether it is better read some columns at a time. Only such a source has `fold_columns`.
     suits_columns = False
+    #: Whether the results for its parts are given as one array or frame, by `joined`.
+    joins = False
     #: What error messages call it.
     name = "this stream"
+    #: The numbers of rows and columns of a source on disk, if they are known without reading it.
+    shape: tuple[int, int] | None = None
+    #: Labels that are kept apart from the numbers, as in a DataArray or an AnnData.
+    columns: Columns | None = None
+    index: Any = None
 
     def __init__(self, X: Data) -> None:
         self.X = X
@@ -39,7 +48,7 @@ class Source:
     @property
     def width(self) -> int:
         """About how many columns there are, or 0 if only reading would tell."""
-        shape: Any = getattr(self.X, "shape", ())
+        shape: Any = self.shape or getattr(self.X, "shape", ())
         return int(shape[1]) if len(shape) == 2 else 0
 
     def parts(self, y: Data, weights: Data, run: Run) -> Iterator[Placed]:
@@ -47,7 +56,7 @@ class Source:
         raise NotImplementedError
 
     def map(self, function: Callable[[Any], Any]) -> Any:
-        """A lazy collection of the same kind, with `function` applied to each part."""
+        """`function` of each part's X: a lazy collection of the same kind, if there is one."""
         raise NotImplementedError
 
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> Batch | LabelledMoments:
@@ -96,6 +105,11 @@ class Source:
         """One pass: the results of `each`, added in order but in any grouping."""
         step = functools.partial(_add_measure, measure, add)
         return self.fold(step, add, y, weights, supervised, run)
+
+    def joined(self, measure: Callable[[Batch], Any], weights: Data, run: Run) -> Any:
+        """One pass: the results of `each`, which have a row for each row, as one."""
+        results = self.each(measure, None, weights, False, run)
+        return join_results(results, self.shape[0] if self.shape else None, self.index)
 
 
 def fold_with(step: Step[T], each: Callable[[Callable[[Batch], None]], Iterator[None]]) -> T:

@@ -79,7 +79,7 @@ def fit_in_passes(
             schemas.append(sums.schema)
         else:
             sums = source.fold_columns(step, add, weights)
-            schemas.append(sums.schema._replace(columns=Columns(source.width)))
+            schemas.append(sums.schema._replace(columns=source.columns or Columns(source.width)))
         return sums.numbers
 
     # The options may need the columns' labels, which only the first pass shows.
