@@ -110,9 +110,8 @@ def test_columns_with_weights_and_gaps():
 def test_files_and_labelled_arrays(tmp_path, monkeypatch, rows):
     monkeypatch.setattr(OnDisk, "block_bytes", 100_000)
     X, genes = factors(rows, 400), [f"g{j}" for j in range(400)]
-    anndata.AnnData(sparse.csr_matrix(X), var=pd.DataFrame(index=genes)).write_h5ad(
-        tmp_path / "a.h5ad"
-    )
+    obs, var = (pd.DataFrame(index=pd.Index(names, object)) for names in (genes[:rows], genes))
+    anndata.AnnData(sparse.csr_matrix(X), obs, var).write_h5ad(tmp_path / "a.h5ad")
     backed = anndata.read_h5ad(tmp_path / "a.h5ad", backed="r")
     field = xr.DataArray(X, {"gene": genes}, ("cell", "gene")).chunk({"gene": 90})
     with h5py.File(tmp_path / "x.h5", "w") as file, closing(backed.file):

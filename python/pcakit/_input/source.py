@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from .._base import Data, Run
 from .batch import Batch, read_batch
@@ -15,7 +15,7 @@ from .labels import Columns
 from .moments import LabelledMoments
 
 T = TypeVar("T")
-Step = Callable[[T | None, Batch], T]
+Step: TypeAlias = Callable[[T | None, Batch], T]
 
 _NO_BATCHES = "the stream has no batches; if it was read before, make a new one"
 

@@ -69,13 +69,13 @@ def fit_in_passes(
     by_rows = not _by_columns(source, run)
     # Dask already runs a task on each core.
     on_parts = run.quiet._replace(threads=run.threads or int(is_dask(source.X)))
-    add, schemas = functools.partial(_add, by_rows), []
+    add = functools.partial(_add, by_rows)
+    schemas: list[Schema] = []
 
     def make_pass(task: _core.PartTask) -> _core.PartSums:
-        step = functools.partial(_step, task, on_parts)
-        sums: _Sums
+        step: Callable[..., _Sums] = functools.partial(_step, task, on_parts)
         if by_rows:
-            sums = source.fold(step, add, None, weights, False, run)
+            sums: _Sums = source.fold(step, add, None, weights, False, run)
             schemas.append(sums.schema)
         else:
             sums = source.fold_columns(step, add, weights)
