@@ -25,6 +25,13 @@ class Schema(NamedTuple):
     set_aside: tuple[Hashable, ...] = ()  # labels of X's columns that were y or the weights
     fractional_counts: bool = False  # some weights were over 1, yet not all were whole numbers
 
+    def terms(self) -> list[tuple[Hashable, range]]:
+        """Each term's label, or its position if it has none, and the positions of its coefficients.
+
+        A numeric column is a term with one coefficient. Labels may repeat.
+        """
+        return [(key, range(j, j + 1)) for j, key in enumerate(self.columns.keys())]
+
     def conform(self, table: Table, owner: str) -> Table:
         """New rows without any columns that were y or the weights. Raises if the rest differ."""
         if table.columns == self.columns:
