@@ -17,8 +17,7 @@ from pcakit import PCA, PCR, LinearRegression, Moments, NonNumericError
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (["red", "green"] * 5, "'odd': text.*get_dummies.*dummy_na=True"),
-        (pd.Categorical(["1", "2"] * 5), "'odd': categories.*dummy_na=True"),
+        (["red", "green"] * 5, "'odd': text.*a factor with X"),
         (pd.date_range("2020", periods=10), "'odd': dates"),
         (np.arange(10) * 1j, "'odd': Complex"),
         (["2,6", "11,9"] * 5, "decimal=','"),

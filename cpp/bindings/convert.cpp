@@ -45,6 +45,13 @@ Data sparse_data(const py::array& values, const py::array& indices, const py::ar
   return {block, py::list(py::make_tuple(values, indices, starts))};
 }
 
+Data factor_data(const py::array& codes, Index cols, Index first_level) {
+  DenseBlock block = block_of(codes);
+  if (block.cols != 1) throw py::type_error("expected one column of codes");
+  block.cols = cols, block.col_stride = 0, block.first_level = first_level;
+  return {block, py::list(py::make_tuple(codes))};
+}
+
 /// Side by side: arrays, lists of arrays to stack, and Data, of which only the first may be sparse.
 Data side_by_side(const py::list& parts) {
   Data data;
@@ -203,6 +210,7 @@ void bind_data(py::module_& module) {
   py::class_<Data>(module, "Data")
       .def(py::init(&side_by_side))
       .def_static("sparse", &sparse_data)
+      .def_static("factor", &factor_data)
       .def_property_readonly("shape",
                              [](const Data& d) { return std::pair(d.view.rows(), d.view.cols()); })
       .def_property_readonly("is_float32", [](const Data& d) { return d.view.is_float32(); });

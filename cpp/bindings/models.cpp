@@ -53,6 +53,13 @@ void bind_moments(py::module_& module) {
                     });
                   })
       .def("select", &Moments::select)
+      .def("with_indicators",
+           [](const Moments& m, const std::vector<std::tuple<Index, Index, bool>>& listed) {
+             std::vector<Moments::Indicator> indicators;
+             for (const auto& [first, count, none] : listed)
+               indicators.push_back({first, count, none});
+             return m.with_indicators(indicators);
+           })
       .def_property_readonly("cols", &Moments::cols)
       .def_property_readonly("count", &Moments::count)
       .def_property_readonly("dropped", total(&Moments::Totals::dropped))

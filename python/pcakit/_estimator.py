@@ -180,7 +180,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     def _conform(self, batch: Batch) -> Batch:
         schema, name = self._fitted.schema, type(self).__name__
-        x = schema.conform(batch.x, name)
+        x = schema.conform(batch.x, name, batch.y, batch.weights)
         schema = schema.joined(batch.schema._replace(columns=x.columns), name)
         return batch._replace(x=x, schema=schema)
 
@@ -188,7 +188,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         self, affine: _core.AffineMap, X: Data, widen: bool = False
     ) -> Array | None:
         """The fast path for a plain array. None means that X must go through `_read_rows`."""
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES
+        if plain and not self._fitted.schema.columns.factors:
             try:
                 return affine.apply(X, self._run(), widen)
             except (TypeError, ValueError):
@@ -210,13 +211,13 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns."""
-        return self._fitted.schema.columns.width
+        """The number of columns, of which a factor is one."""
+        return self._fitted.schema.columns.given().width
 
     @property
     def feature_names_in_(self) -> Array:
         """The column labels. As in scikit-learn, it exists only if they are all text."""
-        labels = self._fitted.schema.columns.labels
+        labels = self._fitted.schema.columns.given().labels
         if labels is None or not all(isinstance(label, str) for label in labels):
             raise AttributeError("feature_names_in_ needs a fit of columns with text labels")
         return np.array(labels, dtype=object)

@@ -33,7 +33,17 @@ struct DenseBlock {
   Index rows, cols;
   Index row_stride, col_stride;
   bool byte_swapped = false;
+  /// Set by indicators(): `data` has one code for each row, and column j is that of this level + j.
+  std::optional<Index> first_level{};
 };
+
+/// A factor as the indicator columns of `cols` levels from `first_level` on. Those columns are
+/// never stored. A row of another level has only zeros, and a negative code is a missing value.
+template <class T>
+DenseBlock indicators(const T* codes, Index rows, Index cols, Index first_level = 1) {
+  static_assert(std::is_integral_v<T>, "codes are integers");
+  return {codes, dtype_of<T>(), rows, cols, sizeof(T), 0, false, first_level};
+}
 
 /// A CSR or CSC matrix. Indices may be unsorted, and duplicates add up.
 struct SparseBlock {

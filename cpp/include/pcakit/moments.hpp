@@ -55,6 +55,16 @@ class PCAKIT_API Moments {
   /// The moments of the listed columns.
   Moments select(const std::vector<Index>& columns) const;
 
+  /// Whether a row is in any, or in `none`, of the levels that some neighbouring columns indicate.
+  struct Indicator {
+    Index first, count;
+    bool none;
+  };
+  /// The moments with these indicators in front of the columns. With select(), that gives a factor
+  /// another baseline, or levels that these rows lack, so that batches can be merged. A baseline
+  /// is found by subtraction, so it must have rows.
+  Moments with_indicators(const std::vector<Indicator>& indicators) const;
+
   Index cols() const { return totals_.epsilon.size(); }
   Index count() const { return totals_.count; }
   const Vector& mean() const { return totals_.mean.high; }

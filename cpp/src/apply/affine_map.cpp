@@ -11,13 +11,13 @@ constexpr char kOverflow[] = "the values are too large: the result overflows";
 /// The one block that a dense view consists of, if it is so simple.
 const DenseBlock* only_block(const DataView& x) {
   const bool simple = !x.sparse() && x.strips().size() == 1 && x.strips()[0].blocks.size() == 1;
-  return simple ? &x.strips()[0].blocks[0] : nullptr;
+  return simple && !x.strips()[0].blocks[0].first_level ? &x.strips()[0].blocks[0] : nullptr;
 }
 
 }  // namespace
 
-/// The numbers of a map, and each way to apply them. map_dense() and map_sparse() return whether
-/// the result is finite.
+/// The numbers of a map, and each way to apply them. Those that map many rows return whether the
+/// result is finite.
 class AffineMap::Plan {
  public:
   Plan(Centre c, Matrix w, Vector b)
@@ -65,6 +65,10 @@ class AffineMap::Plan {
     if (!joins) return multiply(x, out, threads);
     return out.is_float ? map_joined<float>(*block, out, threads)
                         : map_joined<double>(*block, out, threads);
+  }
+
+  bool map_factors(const WeightedData& x, const Output& out) const {
+    return standardise(x, centring_)->multiply(multiplier_, Precision::full, out);
   }
 
   bool map_sparse(const WeightedData& x, const Output& out) const {
@@ -177,9 +181,10 @@ void AffineMap::apply(const DataView& x, const Output& out, const Options& optio
   }
 
   Threads threads(options);
-  if (!x.sparse() && plan_->map_dense(x, out, threads)) return;
+  const bool dense = !x.sparse() && !has_long_factor(x);
+  if (dense && plan_->map_dense(x, out, threads)) return;
   const WeightedData data = WeightedData::of_every_row(x, threads);
-  if (x.sparse() && plan_->map_sparse(data, out)) return;
+  if (!dense && (x.sparse() ? plan_->map_sparse(data, out) : plan_->map_factors(data, out))) return;
   const std::vector<bool> complete = complete_rows(x, options, row_weights);
   for (Index i = 0; i < x.rows(); ++i) {
     if (!complete[i] || (row_weights.data && row_weights.data[i] == 0)) continue;

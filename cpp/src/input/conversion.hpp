@@ -14,6 +14,7 @@ struct Piece {
   Index step, line_step;
   const char* first;   // the number at (run.begin, lines.begin)
   Index first_column;  // the data column at position 0 of the tile
+  Index block_column;  // the block's column that `first` lies in
 };
 
 /// Where lines go. The strides are between a line's vectors, groups of kLanes<T> lines, and lines.

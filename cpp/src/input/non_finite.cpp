@@ -36,11 +36,22 @@ struct Scan {
     }
   }
 
+  void look_at_codes(const DenseBlock& factor, Index first_row, Index first_col, Range rows) {
+    Slot slots[256];
+    for (const Range some : Tiling{rows, Index(std::size(slots))}) {
+      read_slots(factor, {some.begin - first_row, some.end - first_row}, slots);
+      for (Index i = 0; i < some.size(); ++i) {
+        if (slots[i] == gap_slot(factor)) look(some.begin + i, first_col, kNaN);
+      }
+    }
+  }
+
   void look_at(const DenseBlock& block, Index first_row, Index first_col, Range rows) {
     const Index top = std::max(rows.begin, first_row);
     const Index height = std::min(rows.end, first_row + block.rows) - top;
     if (height <= 0) return;
     const char* first = static_cast<const char*>(block.data) + (top - first_row) * block.row_stride;
+    if (block.first_level) return look_at_codes(block, first_row, first_col, {top, top + height});
     visit_dtype(block.dtype, [&](auto number) {
       using S = decltype(number);
       if constexpr (!std::is_integral_v<S>) {

@@ -34,6 +34,7 @@ inline DataView columns_of(const DataView& view, Range cols) {
     for (DenseBlock& block : blocks) {
       if (block.rows > 0)
         block.data = static_cast<const char*>(block.data) + left * block.col_stride;
+      if (block.first_level) *block.first_level += left;
       block.cols = std::min(strip.cols, cols.end - strip.first_col) - left;
     }
     part.append(DataView(std::move(blocks)));

@@ -1,5 +1,6 @@
 #include "input/tile_reader.hpp"
 
+#include "input/codes.hpp"
 #include "input/conversion.hpp"
 #include "input/strips.hpp"
 #include "input/weights.hpp"
@@ -16,6 +17,40 @@ constexpr bool kReads = kFitsIn<S, T> || std::is_same_v<T, double>;
 template <class T>
 PCAKIT_INLINE void weigh_vector(T* at, Vec<T> root) {
   store(at, root > 0 ? root * load<Vec<T>>(at) : Vec<T>{});
+}
+
+Piece piece_of(const DenseBlock& block, Range down, Range across, bool along_columns,
+               const char* first, Index first_column, Index block_column) {
+  Piece piece{block, down,         across,      block.row_stride, block.col_stride,
+              first, first_column, block_column};
+  if (along_columns) std::swap(piece.run, piece.lines), std::swap(piece.step, piece.line_step);
+  return piece;
+}
+
+/// Calls visit(part) with a piece of a factor as indicators, in parts that stay in the L1 cache.
+template <class Visit>
+void for_each_indicator_piece(const Piece& piece, bool along_columns, const Visit& visit) {
+  constexpr Index kRows = 128, kCols = 16;
+  alignas(kCacheLine) float numbers[kCols * kRows];
+  Slot slots[kRows];
+  const DenseBlock& factor = piece.block;
+  const DenseBlock buffer{numbers, DType::f32, kRows, kCols, sizeof(float), kRows * sizeof(float)};
+  const Range down = along_columns ? piece.lines : piece.run;
+  const Range across = along_columns ? piece.run : piece.lines;
+  const Slot gap = gap_slot(factor);
+  for (const Range rows : Tiling{down, kRows}) {
+    const Index height = rows.size();
+    read_slots(factor, piece.first + (rows.begin - down.begin) * factor.row_stride, height, slots);
+    for (const Range cols : Tiling{across, kCols}) {
+      for (Index j = 0; j < cols.size(); ++j) {
+        const Slot column = Slot(piece.block_column + cols.begin - across.begin + j);
+        for (Index i = 0; i < height; ++i)
+          numbers[j * kRows + i] = indicator(slots[i], column, gap);
+      }
+      const auto* first = reinterpret_cast<const char*>(numbers);
+      visit(piece_of(buffer, rows, cols, along_columns, first, piece.first_column, 0));
+    }
+  }
 }
 
 template <class T>
@@ -63,13 +98,10 @@ void TileReader<T>::for_each_piece(Range rows, Range cols, bool along_columns,
       if (block.rows == 0) continue;
       const Index top = std::max(rows.begin, tops[b]);
       const Range down{top - rows.begin, std::min(rows.end, tops[b] + block.rows) - rows.begin};
+      const Index inner = left - strip.first_col;
       const char* first = static_cast<const char*>(block.data) +
-                          (top - tops[b]) * block.row_stride +
-                          (left - strip.first_col) * block.col_stride;
-      visit(
-          along_columns
-              ? Piece{block, across, down, block.col_stride, block.row_stride, first, cols.begin}
-              : Piece{block, down, across, block.row_stride, block.col_stride, first, cols.begin});
+                          (top - tops[b]) * block.row_stride + inner * block.col_stride;
+      visit(piece_of(block, down, across, along_columns, first, cols.begin, inner));
     }
   }
 }
@@ -77,7 +109,7 @@ void TileReader<T>::for_each_piece(Range rows, Range cols, bool along_columns,
 template <class T>
 void TileReader<T>::convert_pieces(Range rows, Range cols, bool along_columns,
                                    const Target<T>& target) const {
-  for_each_piece(rows, cols, along_columns, [&](const Piece& piece) {
+  const auto convert_numbers = [&](const Piece& piece) {
     visit_dtype(piece.block.dtype, [&](auto number) {
       using S = decltype(number);
       const auto with = [&](const auto& rounded) {
@@ -87,6 +119,10 @@ void TileReader<T>::convert_pieces(Range rows, Range cols, bool along_columns,
       if (wider_) return with(*wider_);
       if constexpr (kReads<S, T>) with(*rounded_);
     });
+  };
+  for_each_piece(rows, cols, along_columns, [&](const Piece& piece) {
+    piece.block.first_level ? for_each_indicator_piece(piece, along_columns, convert_numbers)
+                            : convert_numbers(piece);
   });
 }
 
@@ -154,7 +190,7 @@ void TileReader<T>::prefetch(Range rows, Range cols, Index fetches, Lookahead& l
   if (rows.size() <= 0 || cols.size() <= 0 || !likely_out_of_cache(view_.rows(), view_.cols()))
     return;
   for_each_piece(rows, cols, along_columns_, [&](const Piece& piece) {
-    if (piece.step <= 0 || piece.step > kCacheLine) return;
+    if (piece.block.first_level || piece.step <= 0 || piece.step > kCacheLine) return;
     const Index bytes = piece.run.size() * piece.step;
     if (piece.line_step > 0 && piece.line_step < bytes + kCacheLine) {  // no gap worth skipping
       return lookahead.add(piece.first, piece.line_step * piece.lines.size());

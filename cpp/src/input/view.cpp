@@ -20,6 +20,10 @@ DataView::DataView(std::vector<DenseBlock> chunks) {
     if (chunk.cols != cols_) {
       throw InvalidInput(text("chunks have ", cols_, " and ", chunk.cols, " columns"));
     }
+    if (chunk.first_level && (chunk.dtype >= DType::f16 || chunk.col_stride != 0 ||
+                              *chunk.first_level < 0 || chunk.cols >= Index(1) << 31)) {
+      throw InvalidInput("a factor is one column of integers, and its levels count from 0");
+    }
     first_rows.push_back(rows_);
     rows_ += chunk.rows;
   }
@@ -45,7 +49,8 @@ bool DataView::is_row_major() const {
   Index in_c_order = 0;
   for (const Strip& strip : strips_) {
     const DenseBlock& block = strip.blocks.front();
-    if (block.cols > 1 && std::abs(block.col_stride) <= std::abs(block.row_stride)) {
+    if (block.cols > 1 && !block.first_level &&
+        std::abs(block.col_stride) <= std::abs(block.row_stride)) {
       in_c_order += block.cols;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "input/codes.hpp"
 #include "input/compressed.hpp"
 #include "input/strips.hpp"
 #include "input/weights.hpp"
@@ -59,10 +60,18 @@ class WeightedData {
       const auto b = std::upper_bound(tops.begin(), tops.end(), row) - tops.begin() - 1;
       const DenseBlock& block = strip.blocks[b];
       const char* first = static_cast<const char*>(block.data) + (row - tops[b]) * block.row_stride;
+      const Index left = strip.first_col, end = std::min(strip.cols, cols.end - left);
+      const Index begin = std::max<Index>(cols.begin - left, 0);
+      if (block.first_level) {
+        Slot slot;
+        read_slots(block, first, 1, &slot);
+        for (Index j = begin; j < end; ++j)
+          visit(left + j, indicator(slot, Slot(j), gap_slot(block)));
+        continue;
+      }
       visit_dtype(block.dtype, [&](auto number) {
-        const Index left = strip.first_col, end = std::min(strip.cols, cols.end - left);
         const auto walk = [&](Index step, bool swapped) {
-          for (Index j = std::max<Index>(cols.begin - left, 0); j < end; ++j) {
+          for (Index j = begin; j < end; ++j) {
             visit(left + j, read_number<decltype(number)>(first + j * step, swapped));
           }
         };

@@ -163,7 +163,8 @@ Precision exact_precision(const WeightedData& data) {
   bool bytes = data.needs_centring() && !data.weights() && !data.view().sparse();
   for (const DataView::Strip& strip : data.view().strips()) {
     for (const DenseBlock& block : strip.blocks) {
-      bytes &= size_of(block.dtype) == 1 && block.dtype == strip.blocks.front().dtype;
+      bytes &= size_of(block.dtype) == 1 && block.dtype == strip.blocks.front().dtype &&
+               !block.first_level;
     }
   }
   return bytes ? Precision::single : Precision::full;

@@ -120,6 +120,7 @@ std::unique_ptr<StandardisedMatrix> standardise_dense(const WeightedData&, Stand
                                                       bool transposed);
 std::unique_ptr<StandardisedMatrix> standardise_sparse(const WeightedData&, Standardisation,
                                                        bool transposed);
+std::unique_ptr<StandardisedMatrix> standardise_factors(const WeightedData&, Standardisation);
 
 /// StandardisedMatrix::multiply() for dense data, with a standardisation that serves many views.
 bool dense_multiply(const DataView& view, const Standardisation& s, bool transposed,
@@ -130,6 +131,8 @@ inline std::unique_ptr<StandardisedMatrix> standardise(const WeightedData& data,
                                                        Standardisation standardisation,
                                                        bool transposed = false) {
   standardisation.weights = data.weights();
+  if (!data.view().sparse() && !transposed && has_long_factor(data.view()))
+    return standardise_factors(data, std::move(standardisation));
   return (data.view().sparse() ? standardise_sparse : standardise_dense)(
       data, std::move(standardisation), transposed);
 }

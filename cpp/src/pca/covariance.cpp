@@ -15,6 +15,7 @@ Shape shape_of(const WeightedData& data, const Scaling& scaling) {
   Shape shape{};
   shape.rows = x.rows(), shape.cols = x.cols(), shape.used_rows = data.count();
   shape.entries = sparse ? double(x.sparse()->stored) : double(x.rows()) * double(x.cols());
+  if (!sparse && !shape.is_wide()) shape.entries = double(x.rows()) * double(numbers_in_row(x));
   shape.mean_weight = data.weight() / double(std::max<Index>(data.count(), 1));
   shape.sparse = sparse, shape.is_root = !data.is_data();
   shape.by_rows = sparse ? data.sparse_by_rows() : x.is_row_major();

@@ -20,6 +20,8 @@ bool worth_refining(const WeightedData& data, const Moments& moments, const Colu
   // Each target takes passes of its own, so many are left as accurate as Householder QR makes them.
   if (!quick && (moments.totals().targets > 0 || !(basis.largest_inflation() > kLosesDigits)))
     return false;
+  // A rare baseline inflates every level of its factor, and the pass would read them all.
+  if (!quick && 8 * numbers_in_row(data.view()) < data.cols()) return false;
   // The pass squares raw doubles, which rules out integers past 2⁵³ and extreme units.
   if (data.view().sparse()) return false;
   const std::vector<DType> types = data.dtypes();

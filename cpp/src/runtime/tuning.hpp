@@ -71,6 +71,9 @@ constexpr Index kShortSparseChunk = 512;
 constexpr double kMergeCost = 128;
 /// Residuals of sparse data are formed densely if that costs under this much, plus so many passes.
 constexpr double kAffordableDenseWork = 1e10, kAffordablePasses = 10;
+/// From this many columns, a factor's products come quicker from its codes than from tiles of its
+/// indicators.
+constexpr Index kFewestLevelsForCodes = 8;
 /// Up to this many cells least squares is always refined, since that takes microseconds.
 constexpr Index kAlwaysRefinedCells = 4096;
 /// From this many targets on p columns, leaving out their products with each other saves a fifth

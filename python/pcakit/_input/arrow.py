@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._base import Array, import_extra
+from .buffers import CodesBuffer
+from .codes import Codes, translated
 from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns
+from .levels import Levels, joined_order
 from .numbers import with_nan
 from .table import Table
 
@@ -34,6 +37,43 @@ def arrow_chunks(column: Any) -> list[Array] | None:
         return with_nan(chunk.fill_null(0).to_numpy(), missing)
 
     return [values(chunk) for chunk in column.chunks] or [np.empty(0)]
+
+
+def arrow_codes(column: Any, declared: bool = False) -> Codes | None:
+    """A chunked array's codes, if it holds categories. Chunks may have dictionaries of their own.
+
+    Their order counts only if it is marked so, or was `declared` elsewhere. It is otherwise that in
+    which values happened to come.
+    """
+    pa = import_extra("pyarrow", "arrow")
+    if not pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type.value_type):
+        return None
+    buffer, dictionary = CodesBuffer(len(column)), None
+    order: Levels = ()
+    for chunk in column.chunks:
+        if dictionary is None or not chunk.dictionary.equals(dictionary):
+            dictionary = chunk.dictionary
+            values = dictionary.to_pylist()  # which may repeat, or be gaps themselves
+            categories = tuple(dict.fromkeys(v for v in values if v is not None and v == v))
+            known = {category: place for place, category in enumerate(categories)}
+            places = [known.get(value, -1) for value in values]
+            if declared or column.type.ordered:
+                order = joined_order(order, categories)
+        indices = chunk.indices
+        if indices.null_count or pa.types.is_unsigned_integer(indices.type):
+            indices = indices.cast(pa.int32()).fill_null(-1)
+        codes = Codes.declared(translated(indices.to_numpy(), places), categories, categories)
+        if column.num_chunks == 1:
+            return Codes.declared(codes.values, categories, order)
+        buffer.append(codes)
+    whole = buffer.part()
+    return Codes.declared(whole.values, whole.categories, order)
+
+
+def _categorical(schema: Any) -> set[str]:
+    """The columns that were pandas categories, and so have their dictionaries in that order."""
+    columns = (schema.pandas_metadata or {}).get("columns", ())
+    return {c.get("field_name", c["name"]) for c in columns if c["pandas_type"] == "categorical"}
 
 
 def _stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
@@ -64,12 +104,19 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
         column = pa.chunked_array(values if chunked else [values])
         named = [(getattr(X, "name", None) or None, column)]
 
-    parts = [arrow_chunks(column) for _, column in named]
+    parts: list[Any] = [arrow_chunks(column) for _, column in named]
+    if name == "X" and hasattr(X, "columns") and None in parts:
+        declared = _categorical(table.schema)
+        parts = [
+            part or arrow_codes(column, label in declared)
+            for (label, column), part in zip(named, parts, strict=True)
+        ]
     rejected = [
         Rejected(label, str(column.type), column[:CELLS_EXAMINED].to_pylist())
         for (label, column), part in zip(named, parts, strict=True)
         if part is None
     ]
-    reject_columns(rejected, name)
+    reject_columns(rejected, name, type(X).__module__.partition(".")[0])
     labels = [label for label, _ in named]
-    return Table(parts, Columns(len(labels), None if labels == [None] else labels), rows=len(X))
+    columns = Columns(len(labels), None if labels == [None] else labels)
+    return Table.of_frame(parts, columns, None, len(X))

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, NonFiniteError, Run, is_integer, no_columns
+from .._base import DEFAULT_RUN, Array, Data, NonFiniteError, Run, is_integer, no_columns
 from .convert import as_table
 from .diagnosis import warn_if_misread
 from .kinds import dimensions_of, is_dask, is_pandas
-from .labels import column_keys
+from .labels import Columns, column_keys
 from .schema import Schema
 from .table import Table
 
@@ -50,6 +50,22 @@ class Batch(NamedTuple):
             raise self.explain(error) from None
         return complete if self.weights is None else complete & (self.weights != 0)
 
+    def with_levels_in_use(self, run: Run = DEFAULT_RUN) -> Batch:
+        """The same rows, with only those levels of each factor that a fit of them would see."""
+        columns = self.x.columns
+        if not columns.factors:
+            return self
+        used = None if self.weights is None else self.weights != 0
+        used = self.usable_rows(run) if run.drop else used
+        factors = tuple(codes.in_use(used) for codes in self.x.codes)
+        return self if factors == columns.factors else self.recoded(columns.with_factors(factors))
+
+    def recoded(self, columns: Columns) -> Batch:
+        """The same rows, with X as other columns of the same terms."""
+        return self._replace(
+            x=self.x.recoded(columns), schema=self.schema._replace(columns=columns)
+        )
+
     def _joined(self) -> Array | _core.Data:
         return self.x.data if self.y is None else _core.Data([self.x.data, self.y.data])
 
@@ -77,7 +93,8 @@ def read_batch(
 
     A number is every row's weight, unless it is an integer among X's labels. If X is not `alone`
     but part of a stream, and has labels, an integer must be one of them.
-    `aside` names one more column to take out.
+    `aside` names one more column to take out. Factors have the levels of the rows that have weight
+    if X is `alone`, and otherwise all that are declared.
     """
     named: list[Hashable] = []
     if is_dask(X) or (supervised and is_dask(y)) or (weights is not None and is_dask(weights)):
@@ -90,7 +107,8 @@ def read_batch(
     if x.columns.labels is not None:
         warn_if_misread(x)
     if weights is None and not supervised and x.columns.width:
-        return Batch(x, None, None, Schema(x.columns, x.float32))
+        batch = Batch(x, None, None, Schema(x.columns, x.float32))
+        return batch.with_levels_in_use() if x.columns.factors and alone else batch
     if supervised and y is None:
         raise ValueError("a regression requires y to be passed, but the target y is None")
 
@@ -102,7 +120,7 @@ def read_batch(
             table = as_table(value, name)
             require_aligned(whole, table.rows, table, name)
             return table
-        positions = [whole.columns.position(key) for key in keys]
+        positions = [whole.columns.numeric_position(key, name) for key in keys]
         taken.update(positions)
         picked = [whole.take_columns([j]) for j in positions]
         parts = [t.to_doubles() if t.sparse else t.parts[0] for t in picked]
@@ -128,7 +146,8 @@ def read_batch(
     fractional = values is not None and _are_fractional_counts(values)
     targets = target.columns if target else None
     schema = Schema(x.columns, x.float32, targets, flat, set_aside, fractional)
-    return Batch(x, target, values, schema)
+    batch = Batch(x, target, values, schema)
+    return batch.with_levels_in_use() if x.columns.factors and alone else batch
 
 
 def _are_fractional_counts(weights: Array) -> bool:

@@ -146,6 +146,7 @@ class _Total:
         self.moments: LabelledMoments | None = None
 
     def add(self, batch: Batch) -> None:
+        batch = batch.with_levels_in_use(self._run)
         moments = batch.moments(self._run)
         # Floats that did not resolve one block are likely to waste a pass on the next too.
         if moments.count > 2 * moments.cols and not moments.in_floats:

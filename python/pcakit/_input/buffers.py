@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from .._base import Array
+from .codes import Codes, translated
 from .table import Part
 
 #: A sparse buffer has room for rows that are this many times as full as its first ones.
@@ -18,11 +20,15 @@ def bytes_of(part: Part) -> int:
         return sum(chunk.nbytes for chunk in part)
     if isinstance(part, np.ndarray):
         return part.nbytes
+    if isinstance(part, Codes):
+        return part.values.nbytes
     return int(part.data.nbytes + part.indices.nbytes + part.indptr.nbytes)
 
 
-def buffer_for(part: Part, rows: int) -> DenseBuffer | SparseBuffer:
+def buffer_for(part: Part, rows: int) -> DenseBuffer | SparseBuffer | CodesBuffer:
     """Room for this many rows like those of `part`. Memory is taken only as it is filled."""
+    if isinstance(part, Codes):
+        return CodesBuffer(rows)
     is_dense = isinstance(part, (list, np.ndarray))
     return DenseBuffer(part, rows) if is_dense else SparseBuffer(part, rows)
 
@@ -59,6 +65,28 @@ class DenseBuffer:
     def part(self) -> Part:
         values = self._values[: self.rows]
         return [values] if values.ndim == 1 else values
+
+
+class CodesBuffer:
+    """For one factor. It gives each category the next code when it first meets it."""
+
+    def __init__(self, rows: int) -> None:
+        self._values = np.empty(rows, np.int32)
+        self._codes: dict[Hashable, int] = {}
+        self.rows = 0
+
+    def has_room_for(self, part: Part) -> bool:
+        return isinstance(part, Codes) and self.rows + len(part.values) <= len(self._values)
+
+    def append(self, part: Part) -> None:
+        codes, end = self._codes, self.rows + len(part.values)
+        places = [codes.setdefault(category, len(codes)) for category in part.categories]
+        self._values[self.rows : end] = translated(part.values, places)
+        self.rows = end
+
+    def part(self) -> Part:
+        categories = tuple(self._codes)
+        return Codes.declared(self._values[: self.rows], categories, categories)
 
 
 class SparseBuffer:

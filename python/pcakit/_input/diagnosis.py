@@ -24,7 +24,11 @@ _ROWS_EXAMINED = 1000
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _COMMA_NUMBER = re.compile(r"\s*[-+]?[\d. ]*\d(,\d+)+(\.\d+)?\s*")
 _SEPARATORS = ";\t|"
-_DUMMIES = "pd.get_dummies(X, drop_first=True), adding dummy_na=True if there are gaps"
+_TEXT = (
+    "text. Drop it, or make each column a factor with {}. If the file has a title above its "
+    "header, pass skiprows= to read_csv"
+)
+_TEXT_BESIDE_X = "text. Compare it with one of its values, to get True and False"
 
 
 class Rejected(NamedTuple):
@@ -35,17 +39,28 @@ class Rejected(NamedTuple):
     cells: list[Any]  # the first CELLS_EXAMINED
 
 
-def reject_columns(columns: Iterable[Rejected], name: str) -> None:
-    """Raise NonNumericError if there are any, with advice on each."""
+def reject_columns(columns: Iterable[Rejected], name: str, library: str = "numpy") -> None:
+    """Raise NonNumericError if there are any, with advice on each in the terms of X's library."""
     groups: dict[str, list[Hashable]] = {}
     for column in columns:
         groups.setdefault(_advice(column), []).append(column.label)
+    if text := groups.pop(_TEXT, None):
+        advice = _TEXT.format(_to_categories(text, library)) if name == "X" else _TEXT_BESIDE_X
+        groups = {advice: text, **groups}
     lines = [f"{listing(labels)}: {advice}" for advice, labels in groups.items()]
     if len(lines) > _MOST_FAULTS:
         lines[_MOST_FAULTS:] = [f"and {len(lines) - _MOST_FAULTS} more"]
     if lines:
         heading = f"{name} has columns that are not real numbers:"
         raise NonNumericError("\n  ".join([heading, *lines]))
+
+
+def _to_categories(labels: list[Hashable], library: str) -> str:
+    """The call that turns these columns of X into categories."""
+    if library == "polars":
+        return f"X.cast(dict.fromkeys({labels!r}, pl.Categorical))"
+    frame = {"pandas": "X", "pyarrow": "X.to_pandas()"}.get(library, "pd.DataFrame(X)")
+    return f"{frame}.astype({dict.fromkeys(labels, 'category')!r})"
 
 
 def _separator_advice(label: Hashable) -> str | None:
@@ -61,7 +76,7 @@ def _advice(column: Rejected) -> str:
     cells = [c for c in column.cells if c is not None and not (isinstance(c, float) and c != c)]
     kinds = " ".join({type(cell).__name__.lower() for cell in cells} | {kind})
     if "categor" in kind or "dictionary" in kind:
-        return f"categories. Drop them, or encode them with {_DUMMIES}"
+        return "categories. Compare them with one of their values, to get True and False"
     if "complex" in kinds:
         return "Complex data not supported. Pass the real and imaginary parts as separate columns"
     if any(word in kinds for word in ("date", "time", "period", "duration")):
@@ -105,10 +120,7 @@ def _text_advice(texts: list[str], cells: int) -> str:
             f"numbers mixed with text like {words[0]!r}. If that marks a missing value, pass "
             "na_values= to read_csv; otherwise clean them"
         )
-    return (
-        f"text. Drop it, or encode it with {_DUMMIES}. If the file has a title above its header, "
-        "pass skiprows= to read_csv"
-    )
+    return _TEXT
 
 
 def warn_if_misread(table: Table) -> None:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._base import Array, pd
-from .arrow import arrow_chunks
+from .arrow import arrow_chunks, arrow_codes
+from .codes import Codes
 from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns
 from .numbers import EXACT_INTEGERS, REAL_TYPES, real_values, with_nan
@@ -38,7 +39,7 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
     parts = [
         piece
         if isinstance(piece, np.ndarray) or (keep_sparse and _is_sparse(piece))
-        else _chunks(piece)
+        else (_codes(piece) if name == "X" else None) or _chunks(piece)
         for piece in pieces
     ]
     rejected = [
@@ -46,9 +47,20 @@ def from_pandas(X: pd.DataFrame | pd.Series[Any], name: str) -> Table:
         for column, part in zip(pieces, parts, strict=True)
         if part is None and isinstance(column, pd.Series)
     ]
-    reject_columns(rejected, name)
+    reject_columns(rejected, name, "pandas")
     parts = [_sparse_matrix(parts, len(X))] if keep_sparse else parts
-    return Table(parts, columns, X.index, len(X))
+    return Table.of_frame(parts, columns, X.index, len(X))
+
+
+def _codes(column: pd.Series[Any]) -> Codes | None:
+    """A column's codes, if it holds categories."""
+    values: Any = column.array
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = tuple(values.categories.tolist())
+        return Codes.declared(values.codes, categories, categories)
+    return (
+        arrow_codes(values.__arrow_array__()) if isinstance(column.dtype, pd.ArrowDtype) else None
+    )
 
 
 def _is_sparse(piece: Any) -> bool:
@@ -64,7 +76,7 @@ def _is_sparse(piece: Any) -> bool:
 
 def _suits_sparse(pieces: list[Any], rows: int, width: int) -> bool:
     dense = [piece for piece in pieces if not _is_sparse(piece)]
-    if len(dense) == len(pieces):
+    if len(dense) == len(pieces) or any(isinstance(p, pd.Series) and _codes(p) for p in dense):
         return False
     stored = sum(piece.array.npoints if _is_sparse(piece) else piece.size for piece in pieces)
     # One matrix has one type. Widening float32 columns would hide that they depend on each other

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import is_integer, pd
+from .._base import NonNumericError, is_integer, pd
 
 
 def listing(items: Iterable[Any], most: int = 8) -> str:
@@ -17,12 +17,37 @@ def listing(items: Iterable[Any], most: int = 8) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+class Factor(NamedTuple):
+    """A column of categories. It stands for an indicator column of each level but the baseline."""
+
+    label: Hashable
+    levels: tuple[Hashable, ...] = ()
+    order: tuple[Hashable, ...] = ()  # the categories as they were declared, if their order counts
+    baseline: bool = True  # whether the first level has no column
+    first: int = 0  # the position of its first column
+
+    @property
+    def positions(self) -> range:
+        """Those of its columns. With no level to indicate it has one of zeros, to show its gaps."""
+        return range(self.first, self.first + max(len(self.levels) - self.baseline, 1))
+
+    def column_labels(self) -> list[Hashable]:
+        label, levels = self.label, self.levels[self.baseline :]
+        if isinstance(label, tuple) and label:  # of a MultiIndex
+            return [(*label[:-1], f"{label[-1]}[{level}]") for level in levels] or [label]
+        return [f"{label}[{level}]" for level in levels] or [label]
+
+
 class Columns(NamedTuple):
-    """How many columns there are, and their labels if they have any."""
+    """How many columns there are, and their labels if they have any.
+
+    These are the columns of numbers that a model sees, so a factor counts as its indicators.
+    """
 
     width: int
     labels: Sequence[Hashable] | None = None
     level_names: Sequence[Hashable] = (None,)
+    factors: tuple[Factor, ...] = ()
 
     def keys(self) -> Sequence[Hashable]:
         """The labels, or else the positions."""
@@ -35,19 +60,65 @@ class Columns(NamedTuple):
             return pd.MultiIndex.from_tuples(self.labels, names=self.level_names)  # type: ignore[arg-type]
         return pd.Index(self.labels, name=self.level_names[0], tupleize_cols=False)
 
+    def terms(self) -> list[tuple[Hashable, range]]:
+        """The label of each column as it was given, and the positions that it has here."""
+        keys, factors = self.keys(), {factor.first: factor for factor in self.factors}
+        terms, j = [], 0
+        while j < self.width:
+            factor = factors.get(j)
+            terms.append((factor.label, factor.positions) if factor else (keys[j], range(j, j + 1)))
+            j = terms[-1][1].stop
+        return terms
+
+    def given(self) -> Columns:
+        """The columns as they were given, with one for each factor."""
+        if not self.factors:
+            return self
+        labels = [label for label, _ in self.terms()]
+        return Columns(len(labels), labels, self.level_names)
+
+    def with_factors(self, factors: Iterable[Factor]) -> Columns:
+        """The same terms, with these factors in the places of its own."""
+        keys, done = self.keys(), 0
+        labels: list[Hashable] = []
+        placed = []
+        for old, new in zip(self.factors, factors, strict=True):
+            labels += keys[done : old.first]
+            placed.append(new._replace(first=len(labels)))
+            labels += new.column_labels()
+            done = old.positions.stop
+        labels += keys[done:]
+        return Columns(len(labels), labels, self.level_names, tuple(placed))
+
+    def factor_at(self, position: int) -> Factor | None:
+        return next((factor for factor in self.factors if position in factor.positions), None)
+
     def take(self, positions: Sequence[int]) -> Columns:
+        """These columns. A factor stays one if all of its columns are taken, in their order."""
         labels = None if self.labels is None else [self.labels[j] for j in positions]
-        return Columns(len(positions), labels, self.level_names)
+        places = {j: place for place, j in enumerate(positions)} if self.factors else {}
+        whole = [
+            factor._replace(first=places[factor.first])
+            for factor in self.factors
+            if factor.first in places
+            and all(
+                places.get(j) == places[factor.first] + j - factor.first for j in factor.positions
+            )
+        ]
+        whole.sort(key=lambda factor: factor.first)
+        return Columns(len(positions), labels, self.level_names, tuple(whole))
 
     def find(self, key: Hashable) -> list[int]:
-        """Where the columns with this label are, if there are any."""
+        """Where the columns with this label are, or those of such a factor, if there are any."""
         if self.labels is None and is_integer(key) and -self.width <= key < self.width:  # type: ignore[operator]
             return [key % self.width]  # type: ignore[operator]
-        return [j for j, label in enumerate(self.labels or ()) if label == key]
+        found = [j for j, label in enumerate(self.labels or ()) if label == key]
+        levels = [j for factor in self.factors if factor.label == key for j in factor.positions]
+        return sorted({*found, *levels}) if levels else found
 
     def positions(self, key: Hashable) -> list[int]:
         if not (found := self.find(key)):
-            raise ValueError(f"there is no column {key!r} among {listing(self.keys())}")
+            raise ValueError(f"there is no column {key!r} among {listing(self.given().keys())}")
         return found
 
     def position(self, key: Hashable) -> int:
@@ -56,8 +127,22 @@ class Columns(NamedTuple):
             raise ValueError(f"{len(found)} columns are called {key!r}; give them distinct labels")
         return found[0]
 
+    def numeric_position(self, key: Hashable, name: str) -> int:
+        """The position of the column that is to serve as `name`, which no factor can."""
+        if self.factors and (factor := self.factor_at(self.positions(key)[0])):
+            raise NonNumericError(
+                f"{name} must be numbers, but column {factor.label!r} holds categories. Compare "
+                "it with one of them, to get True and False"
+            )
+        return self.position(key)
+
     def require_same(self, other: Columns, owner: str, name: str = "X") -> None:
-        """Raise if the widths differ, or if both have labels and those differ, even in order."""
+        """Raise if the widths differ, or if both have labels and those differ, even in order.
+
+        The same columns must be factors, but their levels may differ.
+        """
+        if self.factors or other.factors:
+            return _require_same_terms(self, other, owner, name)
         if self.labels is not None and other.labels is not None and self.labels != other.labels:
             _explain_difference(self.labels, other.labels, owner, name)
         if other.width != self.width:
@@ -72,6 +157,28 @@ class SavedLabel(str):
 
     Pickles name this class by its path, so it must stay in this module.
     """
+
+
+def _require_same_terms(known: Columns, given: Columns, owner: str, name: str) -> None:
+    if given.labels is None:
+        # Codes that were taken for numbers would give wrong results, and no sign of it.
+        raise ValueError(
+            f"{owner} has the factors {listing(factor.label for factor in known.factors)}, so "
+            f"{name} must be a frame with those columns as categories, not an array"
+        )
+    known.given().require_same(given.given(), owner, name)
+    were, are = ({factor.first for factor in columns.factors} for columns in (known, given))
+    pairs = zip(known.terms(), given.terms(), strict=True)
+    kinds = [(label, old.start in were, new.start in are) for (_, old), (label, new) in pairs]
+    if lost := {label: "category" for label, was, now in kinds if was and not now}:
+        raise ValueError(
+            f"{owner} has seen categories in {listing(lost)}, but {name} has numbers there. If "
+            f"they are levels, pass {name}.astype({lost!r})"
+        )
+    if gained := [label for label, was, now in kinds if now and not was]:
+        raise ValueError(
+            f"{owner} has seen numbers in {listing(gained)}, but {name} has categories there"
+        )
 
 
 def _explain_difference(

@@ -8,7 +8,8 @@ from .. import _core
 from .._base import DEFAULT_RUN, Data, Run
 from .batch import Batch
 from .diagnosis import warn_if_mostly_dropped
-from .labels import column_keys
+from .labels import Columns, column_keys
+from .levels import places_among, recoded_moments, unseen_levels
 from .schema import Schema
 
 #: Merging copies the root, so small batches wait until they are as large as it can be. When this
@@ -32,7 +33,8 @@ class LabelledMoments:
 
     def plus(self, other: LabelledMoments, owner: str, run: Run) -> LabelledMoments:
         schema = self.schema.joined(other.schema, owner)
-        parts = (*self._parts, *other._parts)
+        ours, theirs = (rows.recoded(schema.columns, run) for rows in (self, other))
+        parts = (*ours._parts, *theirs._parts)
         rows = [part.root_rows for part in parts]
         if sum(rows[1:]) >= parts[0].cols - parts[0].targets:
             parts = (_core.Moments.merged(parts, run),)
@@ -42,6 +44,24 @@ class LabelledMoments:
             )
             parts = (*parts[:first], _core.Moments.merged(parts[first:], run))
         return LabelledMoments(schema, *parts)
+
+    def recoded(self, columns: Columns, run: Run) -> LabelledMoments:
+        """The same rows, with X as other columns of the same terms that have all of its levels."""
+        old = self.schema.columns
+        if old.factors == columns.factors:
+            return self
+        # The parts are merged first. In one that lacks a baseline, its column would be rounding.
+        moments = recoded_moments(self.moments(run), old, columns)
+        return LabelledMoments(self.schema._replace(columns=columns), moments)
+
+    def conformed(self, schema: Schema, owner: str, run: Run) -> LabelledMoments:
+        """The same rows as a fitted model reads them. Raises for other columns or unseen levels."""
+        schema.joined(self.schema, owner)
+        for ours, known in zip(self.schema.columns.factors, schema.columns.factors, strict=True):
+            places = zip(ours.levels, places_among(ours.levels, known.levels), strict=True)
+            if unseen := [level for level, place in places if place < 0]:
+                raise ValueError(unseen_levels(known, unseen, owner))
+        return self.recoded(schema.columns, run)
 
     def after(self, earlier: LabelledMoments | None, owner: str, run: Run) -> LabelledMoments:
         """These rows added to any earlier ones. Warns when the dropped rows become the majority."""
@@ -67,7 +87,7 @@ class LabelledMoments:
         keys, columns = column_keys(y), self.schema.columns
         if keys is None:
             raise ValueError("with Moments, y must be the label or position of one of its columns")
-        targets = [columns.position(key) for key in keys]
+        targets = [columns.numeric_position(key, "y") for key in keys]
         features = [j for j in range(columns.width) if j not in targets]
         of_y, flat = columns.take(targets), not isinstance(y, list)
         set_aside = tuple(of_y.labels or ())

@@ -10,9 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base import FormatError, pd
-from .labels import Columns, SavedLabel
+from .._base import Array, FormatError, pd
+from .labels import Columns, Factor, SavedLabel
+from .levels import joined_columns, unseen_levels
 from .table import Table
+
+#: Rows with an unseen level are searched for gaps this many at a time.
+_ROWS_SEARCHED = 256
 
 
 class Schema(NamedTuple):
@@ -28,19 +32,31 @@ class Schema(NamedTuple):
     def terms(self) -> list[tuple[Hashable, range]]:
         """Each term's label, or its position if it has none, and the positions of its coefficients.
 
-        A numeric column is a term with one coefficient. Labels may repeat.
+        A number has one coefficient, and a factor one for each indicator. Labels may repeat.
         """
-        return [(key, range(j, j + 1)) for j, key in enumerate(self.columns.keys())]
+        return self.columns.terms()
 
-    def conform(self, table: Table, owner: str) -> Table:
-        """New rows without any columns that were y or the weights. Raises if the rest differ."""
-        if table.columns == self.columns:
+    def conform(
+        self, table: Table, owner: str, y: Table | None = None, weights: Array | None = None
+    ) -> Table:
+        """New rows without any columns that were y or the weights. Raises if the rest differ.
+
+        Factors get the levels of the fit. Only a row that a fit would leave out, for its weight or
+        for a gap in it or in `y`, may have another.
+        """
+        ours, theirs = self.columns, table.columns
+        if theirs == ours:
             return table
-        if self.set_aside and table.columns.labels and table.columns.width > self.columns.width:
-            labels = enumerate(table.columns.labels)
-            table = table.take_columns([j for j, label in labels if label not in self.set_aside])
-        self.columns.require_same(table.columns, owner)
-        return table
+        if self.set_aside and theirs.labels and theirs.given().width > ours.given().width:
+            kept = (span for label, span in theirs.terms() if label not in self.set_aside)
+            table = table.take_columns([j for span in kept for j in span])
+        if not table.columns.factors and table.columns.labels == ours.labels is not None:
+            return table  # any factors are given as their indicators, by name
+        ours.require_same(table.columns, owner)
+        if not ours.factors:
+            return table
+        _require_known_levels(ours, table, owner, y, weights)
+        return table.recoded(ours)
 
     def joined(self, other: Schema, owner: str) -> Schema:
         """The schema of both sets of rows together. Raises if their columns differ."""
@@ -51,12 +67,28 @@ class Schema(NamedTuple):
             self.targets.require_same(other.targets, owner, "y")
         # If only `other` has labels, adopt them, so that later batches are checked against them.
         unlabelled = self.targets and self.targets.labels is None and not self.flat_target
+        columns = other.columns if self.columns.labels is None else self.columns
         return self._replace(
-            columns=other.columns if self.columns.labels is None else self.columns,
+            columns=joined_columns(columns, other.columns) if columns.factors else columns,
             float32=self.float32 and other.float32,
             fractional_counts=self.fractional_counts or other.fractional_counts,
             targets=other.targets if unlabelled and other.targets else self.targets,
         )
+
+
+def _require_known_levels(
+    known: Columns, table: Table, owner: str, y: Table | None, weights: Array | None
+) -> None:
+    for factor, codes in zip(known.factors, table.codes, strict=True):
+        rows = codes.rows_outside(factor)
+        rows = rows if weights is None else rows[weights[rows] > 0]
+        for top in range(0, len(rows), _ROWS_SEARCHED):
+            some = rows[top : top + _ROWS_SEARCHED]
+            cells = np.hstack([t.take_rows(some).to_doubles() for t in (table, y) if t])
+            if complete := some[~np.isnan(cells).any(axis=1)].tolist():
+                levels = dict.fromkeys(map(codes.category_of, complete))
+                place = f", first at row {complete[0]}"
+                raise ValueError(unseen_levels(factor, levels, owner, place))
 
 
 def write_schema(schema: Schema, archive: _core.Archive) -> dict[str, Any]:
@@ -77,6 +109,7 @@ def write_schema(schema: Schema, archive: _core.Archive) -> dict[str, Any]:
         "flat_target": schema.flat_target,
         "set_aside": _encode(schema.set_aside),
         "fractional_counts": schema.fractional_counts,
+        "factors": [_encode(tuple(factor)) for factor in schema.columns.factors],
     }
 
 
@@ -87,9 +120,10 @@ def read_schema(archive: _core.Archive, header: dict[str, Any], width: int, targ
         decoded = None if labels is None else _each(_decode, labels)
         return Columns(count, decoded, tuple(map(_decode, level_names)))
 
+    factors = tuple(Factor(*_decode(fields)) for fields in header.get("factors", ()))
     if "columns" in header:
         schema = Schema(
-            restore(*header["columns"]),
+            restore(*header["columns"])._replace(factors=factors),
             bool(header["float32"]),
             header["targets"] and restore(*header["targets"]),
             bool(header["flat_target"]),
@@ -104,6 +138,9 @@ def read_schema(archive: _core.Archive, header: dict[str, Any], width: int, targ
     for columns, count in ((schema.columns, width), (schema.targets or Columns(0), targets)):
         if columns.width != count or len(columns.keys()) != count:
             raise FormatError(f"the file is corrupt: its labels are not those of {count} columns")
+    ends = [0, *(end for f in factors for end in (f.positions.start, f.positions.stop)), width]
+    if ends != sorted(ends):
+        raise FormatError("the file is corrupt: its factors do not fit its columns")
     return schema
 
 

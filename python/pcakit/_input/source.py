@@ -70,7 +70,8 @@ class InMemory(Source):
     """An array, a frame, a sparse matrix, or anything else that `as_table` takes."""
 
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> Batch:
-        return read_batch(self.X, y, weights, supervised)
+        batch = read_batch(self.X, y, weights, supervised)
+        return batch.with_levels_in_use(run) if run.drop else batch
 
     def each(
         self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run

@@ -10,11 +10,13 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Centre, NonFiniteError, Run
+from .codes import Codes
 from .kinds import is_sparse
-from .labels import Columns
+from .labels import Columns, Factor
+from .levels import unseen_levels
 
-#: Neighbouring columns: a 2-D array, or one column as a list of chunks. A CSR or CSC matrix can
-#: be a part too, but only the sole one.
+#: Neighbouring columns: a 2-D array, one column as a list of chunks, or the Codes of a factor. A
+#: CSR or CSC matrix can be a part too, but only the sole one.
 Part = Any
 
 #: A dense block of a sparse table takes about 8 MB, but has enough rows to be worth a call.
@@ -34,10 +36,35 @@ class Table:
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             self.data, self.float32 = parts[0], parts[0].dtype.char in "ef"
         else:
+            if columns.factors:
+                factors = iter(columns.factors)
+                self.parts = [p.as_factor(next(factors)) if _is_codes(p) else p for p in parts]
+                parts = [part.data() if _is_codes(part) else part for part in self.parts]
             parts = parts or [np.empty((rows, 0))]
             self.data = _sparse_data(parts[0]) if self.sparse else _core.Data(parts)
             self.float32 = self.data.is_float32
         self.rows: int = self.data.shape[0]
+
+    @classmethod
+    def of_frame(cls, parts: list[Part], given: Columns, index: Any, rows: int) -> Table:
+        """From the columns as they are in a frame, where each of the Codes is one."""
+        if not any(map(_is_codes, parts)):
+            return cls(parts, given, index, rows)
+        keys, widths = given.keys(), (1 if _is_codes(part) else _width(part) for part in parts)
+        starts = itertools.accumulate(widths, initial=0)
+        found = [(j, part) for j, part in zip(starts, parts, strict=False) if _is_codes(part)]
+        columns = given._replace(factors=tuple(Factor(keys[j], first=j) for j, _ in found))
+        factors = (codes.factor._replace(label=keys[j]) for j, codes in found)
+        return cls(parts, columns.with_factors(factors), index, rows)
+
+    @property
+    def codes(self) -> list[Codes]:
+        """Those of each factor."""
+        return list(filter(_is_codes, self.parts))
+
+    def recoded(self, columns: Columns) -> Table:
+        """The same rows as other columns of the same terms. A level that they lack is a gap."""
+        return Table(self.parts, columns, self.index, self.rows)
 
     @property
     def sparse(self) -> bool:
@@ -60,11 +87,13 @@ class Table:
         wanted[list(positions)] = True
         parts, first = [], 0
         for part in self.parts:
-            width = 1 if isinstance(part, list) else part.shape[1]
+            width = _width(part)
             kept = wanted[first : first + width]
             first += width
             if kept.all():
                 parts.append(part)
+            elif _is_codes(part):
+                parts.extend([part.indicators(kept)] if kept.any() else [])
             elif is_sparse(part):
                 parts.append(_checked(part)[:, kept])
             else:
@@ -113,8 +142,9 @@ class Table:
     def rounding_bound(self, factors: Array) -> Array:
         """For each row, Σ ε·|x|·factor over the float16 and float32 columns."""
         total, first = np.zeros(self.rows), 0
-        for values in map(_as_matrix, self.parts):
-            if values.dtype.char in "ef":
+        for part in self.parts:
+            values = part if _is_codes(part) else _as_matrix(part)
+            if not _is_codes(part) and values.dtype.char in "ef":
                 epsilon = float(np.finfo(values.dtype).eps)
                 total += abs(values) @ factors[first : first + values.shape[1]] * epsilon
             first += values.shape[1]
@@ -128,8 +158,13 @@ class Table:
         if row == 0 and error.is_nan:
             self.reject_empty_columns(name)
         place = f"first at row {row}"
+        codes = next((codes for codes in self.codes if j in codes.factor.positions), None)
+        if codes and (level := codes.category_of(row)) is not None:
+            message = unseen_levels(codes.factor, [level], "the model", f", {place}")
+            return NonFiniteError(row, j, True, message)
         if name == "X" or self.columns.width > 1:
-            place = f"in column {self.columns.keys()[j]!r}, {place}"
+            label = codes.factor.label if codes else self.columns.keys()[j]
+            place = f"in column {label!r}, {place}"
         if self.index is not None and str(label := self.index[row]) != str(row):
             place += f" (index {label})"
         message = f"{name} has an infinity {place}; replace or remove it"
@@ -144,9 +179,11 @@ class Table:
         if self.rows < 2 or self.sparse or not self.parts:
             return
         gaps = np.isnan(self.take_rows(slice(0, 1)).to_doubles())[0]
-        for j in np.flatnonzero(gaps).tolist():
-            if np.isnan(self.take_columns([j]).to_doubles()).all():
-                label, advice = self.columns.keys()[j], "fill it in, or fit without it"
+        for codes in self.codes:  # a level that was left out with its rows only looks like a gap
+            gaps[codes.factor.first] = gaps[codes.factor.first] and codes.values.max() < 0
+        for label, (j, *_) in self.columns.terms() if gaps.any() else ():
+            if gaps[j] and np.isnan(self.take_columns([j]).to_doubles()).all():
+                advice = "fill it in, or fit without it"
                 if self.index is not None and gaps[j:].all():
                     advice = (
                         "if the file's rows end in a separator, every column is shifted, so pass "
@@ -159,7 +196,17 @@ class Table:
                 raise NonFiniteError(0, j, True, message) from None
 
 
+def _is_codes(part: Part) -> bool:
+    return type(part) is Codes
+
+
+def _width(part: Part) -> int:
+    return 1 if isinstance(part, list) else int(part.shape[1])
+
+
 def _as_matrix(part: Part) -> Any:
+    if _is_codes(part):
+        return part.indicators()
     return np.concatenate(part)[:, None] if isinstance(part, list) else part
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -34,6 +34,37 @@ def _inflation(design: _core.Design) -> Array:
     return factors
 
 
+def _log_volume(vectors: Array) -> float:
+    """The logarithm of the determinant of the columns' Gram matrix."""
+    return float(2 * np.log(np.abs(np.diagonal(np.linalg.qr(vectors, "r")))).sum())
+
+
+def _log_gvif(root: Array, inverse: Array, factors: Array) -> float:
+    """Of a term, from its columns of a root of the correlations, its rows of H, and its VIFs."""
+    if len(factors) == 1 or not np.isfinite(factors).all():
+        return float(np.log(factors.max()))
+    # The determinant of the term's block of the correlation matrix, times the inverse's.
+    return max(_log_volume(root) + _log_volume(inverse.T), 0.0)
+
+
+def _correlation_root(moments: _core.Moments, design: _core.Design, centre: bool = True) -> Array:
+    root = (
+        moments.root
+        if centre
+        else np.vstack([np.sqrt(moments.weight) * moments.mean, moments.root])
+    )
+    return np.asarray(root / np.where(design.norms > 0, design.norms, 1))
+
+
+def _log_gvifs(
+    moments: _core.Moments, terms: Iterable[Sequence[int]], centre: bool, run: Run
+) -> Array:
+    design = _core.analyse_design(moments, centre, run)
+    root, inverse = _correlation_root(moments, design, centre), scaled_inverse_root(design)
+    factors = _inflation(design)
+    return np.array([_log_gvif(root[:, js], inverse[js], factors[js]) for js in map(list, terms)])
+
+
 def vif(
     X: Data, *, center: bool = True, missing: str = "raise", n_jobs: int | None = None
 ) -> pd.Series[float]:
@@ -51,7 +82,8 @@ def vif(
     Returns
     -------
     Series
-        inf for a column that is a linear combination of others, and NaN for a constant one.
+        inf for a column that is a linear combination of others, and NaN for a constant one. A
+        factor has one entry, its generalised VIF, which `gvif` also adjusts for its levels.
 
     Examples
     --------
@@ -59,45 +91,38 @@ def vif(
     [1.0, 1.0]
     """
     moments, columns, run = _read(X, missing, n_jobs)
-    factors = _inflation(_core.analyse_design(moments, flag("center", center), run))
-    return pd.Series(factors, index=columns.to_index(), name="vif", copy=False)
+    center = flag("center", center)
+    if columns.factors:
+        factors = np.exp(_log_gvifs(moments, (js for _, js in columns.terms()), center, run))
+    else:
+        factors = _inflation(_core.analyse_design(moments, center, run))
+    return pd.Series(factors, index=columns.given().to_index(), name="vif", copy=False)
 
 
 def gvif(
     X: Data,
-    groups: Mapping[Hashable, Iterable[Hashable]],
+    groups: Mapping[Hashable, Iterable[Hashable]] | None = None,
     *,
     missing: str = "raise",
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
-    """Fox and Monette's generalised VIF, for terms of several columns such as a factor's dummies.
+    """Fox and Monette's generalised VIF, for factors and other terms of several columns.
 
-    `groups` maps each term to its column labels, and any other column is a term of its own. The
-    other parameters are as for `vif`. Each term gets `gvif`, its number of columns `df`, and
+    `groups` maps terms to their column labels, and any other column or factor is a term of its own.
+    The other parameters are as for `vif`. Each term gets `gvif`, its number of columns `df`, and
     `adjusted` = gvif^(1 / 2df), which compares with the square root of a VIF.
     """
     moments, columns, run = _read(X, missing, n_jobs)
-    terms = []
-    for term, keys in groups.items():
+    terms: list[tuple[Hashable, Sequence[int]]] = []
+    for term, keys in (groups or {}).items():
         keys = [keys] if isinstance(keys, (str, int)) else keys
         terms.append((term, [j for key in keys for j in columns.positions(key)]))
-    grouped = [j for _, members in terms for j in members]
-    if len(set(grouped)) < len(grouped) or not all(members for _, members in terms):
+    grouped = {j for _, members in terms for j in members}
+    terms += [term for term in columns.terms() if not grouped.issuperset(term[1])]
+    if sum(len(members) for _, members in terms) > columns.width or not all(m for _, m in terms):
         raise ValueError("each term needs at least one column, and no column can be in two terms")
-    terms += [(key, [j]) for j, key in enumerate(columns.keys()) if j not in grouped]
 
-    design = _core.analyse_design(moments, True, run)
-    factors, inverse = _inflation(design), scaled_inverse_root(design)
-    root = moments.root / np.where(design.norms > 0, design.norms, 1)
-
-    def log_gvif(members: list[int]) -> float:
-        # The determinant of the term's block of the correlation matrix, times the inverse's.
-        if not np.isfinite(worst := factors[members].max()):
-            return float(worst)
-        blocks = root[:, members], inverse[members].T
-        return float(sum(2 * np.log(np.linalg.svd(b, compute_uv=False)).sum() for b in blocks))
-
-    logs = np.array([log_gvif(members) for _, members in terms])
+    logs = _log_gvifs(moments, (members for _, members in terms), True, run)
     df = np.array([len(members) for _, members in terms])
     index = pd.Index([term for term, _ in terms], tupleize_cols=False)
     return pd.DataFrame(
@@ -144,7 +169,8 @@ def drop_collinear(
 ) -> list[Hashable]:
     """Drop the column with the highest VIF, again and again, until none is above `threshold`.
 
-    The data is read once. Constant columns go too, and of columns that tie, the last goes.
+    The data is read once. Constant columns go too, and of columns that tie, the last goes. A factor
+    stays or goes whole, by gvif^(1 / df), which compares with a VIF however many levels it has.
     Returns the labels of the columns to keep, or their positions if they have none. The other
     parameters are as for `vif`.
     """
@@ -152,17 +178,28 @@ def drop_collinear(
         raise ValueError(f"threshold must be at least 1, the smallest VIF, not {threshold!r}")
     moments, columns, run = _read(X, missing, n_jobs)
     design = _core.analyse_design(moments, True, run)
-    kept = np.flatnonzero(design.norms).tolist()
+    terms = [term for term in columns.terms() if design.norms[term[1].start] > 0]
+    kept = [j for _, members in terms for j in members]
+    root = _correlation_root(moments, design) if columns.factors else None
     inverse, factors = scaled_inverse_root(design)[kept], _inflation(design)[kept]
-    while len(kept) > 1 and (worst := factors.max()) > threshold * (1 + _ROUNDING):
-        j = int(np.flatnonzero(factors >= worst * (1 - _TIE))[-1])
-        del kept[j]
-        if worst < _LARGEST_DOWNDATE:  # project the column's row out of the others in H
+    sizes = np.array([len(members) for _, members in terms], dtype=int)
+    while len(terms) > 1:
+        starts = sizes.cumsum() - sizes
+        scores = factors[starts]
+        for i in np.flatnonzero(sizes > 1).tolist():
+            assert root is not None
+            own = slice(starts[i], starts[i] + sizes[i])
+            scores[i] = np.exp(_log_gvif(root[:, kept[own]], inverse[own], factors[own]) / sizes[i])
+        if not (worst := scores.max()) > threshold * (1 + _ROUNDING):
+            break
+        i = int(np.flatnonzero(scores >= worst * (1 - _TIE))[-1])
+        j, size, sizes = starts[i], sizes[i], np.delete(sizes, i)
+        del terms[i], kept[j : j + size]
+        if size == 1 and worst < _LARGEST_DOWNDATE:  # project its row out of the others in H
             gone, inverse = inverse[j], np.delete(inverse, j, axis=0)
             inverse -= np.outer(inverse @ gone / worst, gone)
             factors = np.square(inverse).sum(axis=1)
         else:
             design = _core.analyse_design(moments.select(kept), True, run)
             inverse, factors = scaled_inverse_root(design), _inflation(design)
-    keys = columns.keys()
-    return [keys[j] for j in kept]
+    return [label for label, _ in terms]

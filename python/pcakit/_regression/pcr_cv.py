@@ -87,7 +87,7 @@ class PCRCV(ComponentRegressor, saved_as="PCRCV"):
         run = self._run()
         one_sigma = choice("rule", self.rule, {"min": False, "onesigma": True})
         batch, groups = read_grouped(X, y, sample_weight, groups)
-        batch = batch._replace(x=batch.x.by_rows())
+        batch = batch._replace(x=batch.x.by_rows()).with_levels_in_use(run)
         batch.x.reject_empty_columns()
         splits = make_splits(self.cv, X, y, fill_unused_groups(groups, batch, run), batch)
         try:

@@ -79,7 +79,7 @@ class Regressor(Estimator[Model]):
         if isinstance(rows, Batch):
             rows = self._conform(rows)
         else:
-            self._fitted.schema.joined(rows.schema, type(self).__name__)
+            rows = rows.conformed(self._fitted.schema, type(self).__name__, run)
         return r_squared(model, rows, run)
 
     def _target_position(self, target: Hashable) -> int:

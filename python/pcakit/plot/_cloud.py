@@ -111,7 +111,7 @@ def _split_off(model: Model, X: Data, name: str) -> tuple[Data, Data]:
     """X without the column that colours it, unless the model uses that one too; and the column."""
     if name not in list(getattr(X, "column_names", getattr(X, "columns", ()))):
         raise ValueError(f"color={name!r} is not a column of X; name one, or give a value per row")
-    if name in columns_of(model).keys():  # noqa: SIM118
+    if name in columns_of(model).given().keys():  # noqa: SIM118
         return X, X[name]
     return X.drop(columns=name) if is_pandas(X) else X.drop(name), X[name]
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._base import Data
 from .._estimator import Estimator
 from .._input import Columns, is_pandas
-from .._regression import vif as inflation_factors
+from .._regression import gvif
 from . import _canvas as canvas
 from . import _models as models
 from ._canvas import Axes
@@ -37,10 +37,13 @@ def vif(
     if not isinstance(threshold, numbers.Real) or not 1 <= threshold < np.inf:
         raise ValueError(f"threshold must be a finite number of at least 1, not {threshold!r}")
     title = "Variance inflation factor"
-    if is_pandas(X) and X.ndim == 2 and list(X.columns) == ["gvif", "df", "adjusted"]:
-        series, title = (X["adjusted"] ** 2).clip(lower=1), "Generalised VIF to the power 1 / df"
-    else:
-        series = X if is_pandas(X) and X.ndim == 1 else inflation_factors(X)
+    series = X
+    if not (is_pandas(X) and X.ndim == 1):
+        is_result = is_pandas(X) and list(X.columns) == ["gvif", "df", "adjusted"]
+        terms = X if is_result else gvif(X)
+        series = terms["gvif"].where(terms["df"] == 1, terms["adjusted"] ** 2).clip(lower=1)
+        if is_result or (terms["df"] > 1).any():
+            title = "Generalised VIF to the power 1 / df"
     factors, keys = series.to_numpy(float), series.index.tolist()
     if not keys or (factors < 1).any():
         raise ValueError("a Series must be the result of pcakit.vif, whose factors are at least 1")
@@ -102,7 +105,7 @@ def outliers(
     limits = result[["t2_limit", "q_limit"]].max().to_numpy()
     titles = ["Hotelling's T²: distance within the components", "Q: squared distance from them"]
     excess = (points / np.where(limits > 0, limits, np.inf)).max(axis=1)
-    if pca.n_components_ == pca.n_features_in_:
+    if pca.n_components_ == len(pca.mean_):
         points = np.column_stack([np.arange(len(points)), points[:, 0]])
         limits, titles = np.array([np.inf, limits[0]]), ["Row", titles[0]]
     drawn = ~np.isnan(excess)

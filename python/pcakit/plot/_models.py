@@ -81,10 +81,10 @@ def scores_on(pca: PCA, table: Table, positions: list[int]) -> Array:
 
 
 def require_width(pca: PCA, width: int, plot: str) -> None:
-    if pca.n_features_in_ != width:
+    if (found := columns_of(pca).width) != width:
         raise ValueError(
             f"{plot} draws the data's own space, so it needs a model of {width} columns, not "
-            f"{pca.n_features_in_}; fit one on {width} of them, or plot the scores"
+            f"{found}; fit one on {width} of them, or plot the scores"
         )
 
 
