@@ -24,6 +24,9 @@ Placed = tuple[str, Data, Data, Data]
 _ROWS_PER_COLUMN, _LEAST_BYTES, _MOST_BYTES = 64, 4 << 20, 256 << 20
 #: A batch that would fill this share of a block is not worth copying.
 _LARGE_SHARE = 0.5
+#: A factor's levels add to the cost of factoring a block, but not to that of its rows. So its
+#: blocks are up to this many times as tall.
+_MOST_TALLER = 8
 
 
 def block_rows(width: int, row_bytes: float) -> int:
@@ -85,7 +88,9 @@ def _parts_of(batch: Batch) -> list[Part]:
 
 
 def _block_rows_for(batch: Batch) -> int:
-    return block_rows(batch.x.columns.width, sum(map(bytes_of, _parts_of(batch))) / batch.x.rows)
+    columns = batch.x.columns
+    taller = min(columns.width // columns.given().width, _MOST_TALLER)
+    return block_rows(columns.width * taller, sum(map(bytes_of, _parts_of(batch))) / batch.x.rows)
 
 
 def _form_of(batch: Batch) -> tuple[int, int, bool]:
