@@ -216,12 +216,17 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("report", &Model::report)
       .def("predictor", &Model::predictor);
 
+  py::enum_<LeastSquaresSolver>(module, "LeastSquaresSolver")
+      .value("automatic", LeastSquaresSolver::automatic)
+      .value("direct", LeastSquaresSolver::direct)
+      .value("iterative", LeastSquaresSolver::iterative);
   module.def("fit_least_squares", [](py::handle data, py::handle targets, py::handle weights,
-                                     bool intercept, py::handle run) {
+                                     bool intercept, LeastSquaresSolver solver, py::handle run) {
     std::optional<Moments> moments;
+    auto options = regression_options(intercept, run);
+    options.solver = solver;
     Model model =
-        without_gil([&moments, x = view_of(data), y = view_of(targets), w = weights_of(weights),
-                     options = regression_options(intercept, run)] {
+        without_gil([&, x = view_of(data), y = view_of(targets), w = weights_of(weights)] {
           return fit_least_squares(x, y, options, w, &moments);
         });
     return py::make_tuple(std::move(model), std::move(moments));

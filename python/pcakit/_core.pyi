@@ -130,6 +130,35 @@ class LinearModel:
     report: Report
     def predictor(self) -> AffineMap: ...
 
+class LeastSquaresSolver:
+    automatic: ClassVar[LeastSquaresSolver]
+    direct: ClassVar[LeastSquaresSolver]
+    iterative: ClassVar[LeastSquaresSolver]
+
+class ErrorType:
+    hc0: ClassVar[ErrorType]
+    hc1: ClassVar[ErrorType]
+    hc2: ClassVar[ErrorType]
+    hc3: ClassVar[ErrorType]
+    cluster: ClassVar[ErrorType]
+    hac: ClassVar[ErrorType]
+
+class Residuals:
+    values: _Doubles
+    weights: _Doubles
+    leverages: _Doubles
+    effects: _Doubles
+    constant_effects: _Doubles
+    durbin_watson: float
+    skew: float
+    kurtosis: float
+
+class Sandwich:
+    root: _Doubles
+    pinned_rows: list[int]
+    parts: int
+    def covariance_root(self, estimates: _Doubles, run: _Run, /) -> _Doubles: ...
+
 class Archive:
     def __init__(self) -> None: ...
     @staticmethod
@@ -165,11 +194,54 @@ def fit_pca(
     /,
 ) -> tuple[Pca, Moments | None]: ...
 def fit_least_squares(
-    x: _View, y: _View, weights: _Doubles | None, intercept: bool, run: _Run, /
+    x: _View,
+    y: _View,
+    weights: _Doubles | None,
+    intercept: bool,
+    solver: LeastSquaresSolver,
+    run: _Run,
+    /,
 ) -> tuple[LinearModel, Moments | None]: ...
 def solve_least_squares(
     moments: Moments, targets: int, intercept: bool, run: _Run, /
 ) -> LinearModel: ...
+def residuals(
+    model: LinearModel,
+    x: _View,
+    y: _View,
+    weights: _Doubles | None,
+    target: int,
+    with_leverages: bool,
+    run: _Run,
+    /,
+) -> Residuals: ...
+def residual_rounding(model: LinearModel, target: int, /) -> float: ...
+def leverages(model: LinearModel, x: _View, run: _Run, /) -> _Doubles: ...
+def influence(
+    model: LinearModel, x: _View, y: _View, weights: _Doubles | None, target: int, run: _Run, /
+) -> list[_Doubles]: ...
+def estimates_root(model: LinearModel, /) -> _Doubles: ...
+def sandwich(
+    model: LinearModel,
+    x: _View,
+    residuals: Residuals,
+    kind: ErrorType,
+    clusters: NDArray[np.intp],
+    lags: int,
+    run: _Run,
+    /,
+) -> Sandwich: ...
+def effective_parts(
+    model: LinearModel,
+    x: _View,
+    residuals: Residuals,
+    estimates: _Doubles,
+    kind: ErrorType,
+    clusters: NDArray[np.intp],
+    lags: int,
+    run: _Run,
+    /,
+) -> _Doubles: ...
 def analyse_design(moments: Moments, centre: bool, run: _Run, /) -> Design: ...
 def leave_one_out(
     scores: _Doubles,

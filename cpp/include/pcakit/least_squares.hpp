@@ -8,13 +8,25 @@
 
 namespace pcakit {
 
+/// The automatic solver iterates if x is sparse, and has more than this many rows and columns. The
+/// shape alone decides, so that a fit has the same statistics on every machine.
+constexpr Index kLargestDirectSparse = 16384;
+
+enum class LeastSquaresSolver {
+  automatic,
+  direct,     ///< Factors a p × p matrix, or an n × n one if that is smaller.
+  iterative,  ///< Conjugate gradients. It gives no moments and no Design::inverse_root.
+};
+
 struct LeastSquaresOptions : Options {
   bool intercept = true;
+  LeastSquaresSolver solver = LeastSquaresSolver::automatic;
 };
 
 /// Which of p columns are linear combinations of others, allowing for the rounding of the input.
 /// No column's units affect it. X is centred if there is an intercept, and weighted.
 struct Design {
+  /// After iterating, it is only an upper bound if any column that is not constant is dependent.
   Index rank = 0;
   /// Ascending: every column that takes part in a dependence, constant ones included.
   std::vector<Index> dependent;
@@ -22,7 +34,7 @@ struct Design {
   Vector norms;
   /// p × rank: H such that X·H has orthonormal columns, so that H·Hᵀ is an inverse of XᵀX. A fit of
   /// over 512 columns and fewer rows leaves it with no columns if no residual degree of freedom
-  /// remains, or if it would have over 2²⁴ entries.
+  /// remains, or if it would have over 2²⁴ entries. So does the iterative solver.
   Matrix inverse_root;
   /// Whether a dependence involves the constant, which leaves the intercept undetermined too.
   bool ties_intercept = false;
@@ -62,8 +74,8 @@ struct PCAKIT_API LinearModel {
 /// Minimises Σ w·(y − x·β − intercept)² for each column of y, which must be dense.
 ///
 /// If `moments` is given, it receives the moments of [x | y], to be continued with more rows,
-/// unless x has over 512 columns and no more rows than columns. With many targets they serve only
-/// for regression: see Moments::Totals::targets.
+/// unless it iterates, or x has over 512 columns and no more rows than columns. With many targets
+/// they serve only for regression: see Moments::Totals::targets.
 PCAKIT_API LinearModel fit_least_squares(const DataView& x, const DataView& y,
                                          const LeastSquaresOptions& options = {},
                                          Weights weights = {},

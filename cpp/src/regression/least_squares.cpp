@@ -4,6 +4,7 @@
 #include "matrix/first_pass.hpp"
 #include "moments/summarise.hpp"
 #include "moments/targets.hpp"
+#include "regression/iterative_least_squares.hpp"
 #include "regression/refinement.hpp"
 #include "regression/wide_least_squares.hpp"
 
@@ -41,6 +42,11 @@ void finish_report(LinearModel& model, const Threads& threads, const Report& ear
 
 /// Whether so few rows are better solved through their own Gram matrix than through a p × p one.
 bool is_wide(Index rows, Index p) { return p > kWidestKeptScatter && rows < p; }
+
+bool iterates(const DataView& x, LeastSquaresSolver solver) {
+  if (solver != LeastSquaresSolver::automatic) return solver == LeastSquaresSolver::iterative;
+  return x.sparse() && std::min(x.rows(), x.cols()) > kLargestDirectSparse;
+}
 
 /// Throws unless the moments resolve every direction of their columns.
 void require_resolution(const Moments& moments, Threads& threads) {
@@ -132,7 +138,14 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
   Threads threads(options);
   const WeightedData joint(x.cols() > 0 ? DataView(x).append(y) : x, weights, threads);
   LinearModel model;
-  if (is_wide(x.rows(), x.cols())) {
+  if (iterates(x, options.solver)) {
+    const FirstPass first_pass(joint, Precision::full, ScatterPrecision::none);
+    const Moments::Totals totals = totals_of(joint, first_pass);
+    model = start_model(totals, x.cols(), options.intercept);
+    fit_by_iteration(WeightedData(x, joint, false), y, totals, first_pass.norms, model);
+    set_intercept(model);
+    if (moments) moments->reset();
+  } else if (is_wide(x.rows(), x.cols())) {
     const FirstPass first_pass(joint, Precision::full, ScatterPrecision::none);
     const Moments::Totals totals = totals_of(joint, first_pass);
     model = start_model(totals, x.cols(), options.intercept);
@@ -157,6 +170,8 @@ LinearModel fit_least_squares(const DataView& x, const DataView& y,
 
 LinearModel fit_least_squares(const Moments& moments, Index targets,
                               const LeastSquaresOptions& options) {
+  if (options.solver == LeastSquaresSolver::iterative)
+    throw InvalidInput("the iterative solver needs all of the rows in memory, in one call of fit");
   Threads threads(options);
   LinearModel model = fit_moments(moments, targets, options.intercept, nullptr, threads);
   finish_report(model, threads, moments.report());

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .. import _core
-from .._base import Array, Run, choice, pd
+from .._base import Array, Data, Run, choice, pd
 from .._input import Batch, Schema, listing
-from .least_squares import has_inverse, residual_scale, scaled_inverse_root
-from .noise import LEVERAGE_POWERS, Noise, estimates_root, robust_noise
+from .dependence import check_dependence, dependence_of
+from .least_squares import has_inverse, iterated, known_rank, residual_scale, scaled_inverse_root
+from .noise import ERROR_TYPES, Noise, RobustNoise, estimates_root
 from .residuals import FittedRows, residual_tests, within_rounding
 from .summary import Summary
+from .wald import is_crowded
 
-#: The robust F of k terms needs k^1.5 to be under this share of the rows. At three times as much,
-#: even HC3 rejects a fifth of true hypotheses at the 5% level.
-_ROBUST_F_ROWS = 0.5
-FEW_ROWS_NOTE = "A robust error that rests on only a few rows leaves its term, and F, untested."
+FEW_ROWS_NOTE = (
+    "A robust error that rests on only a few rows, clusters or runs of lags leaves its term, "
+    "and F, untested."
+)
 
 
 class SummaryRequest(NamedTuple):
@@ -30,33 +32,39 @@ class SummaryRequest(NamedTuple):
     batch: Batch | None
     cov_type: str
     run: Run
+    groups: Data = None
+    maxlags: int | None = None
 
 
 def summarise(
     model: _core.LinearModel, request: SummaryRequest, undetermined: Array
 ) -> tuple[Summary, Noise]:
     """The summary, and the noise behind its errors. `undetermined` has the intercept first."""
-    title, schema, target, batch, cov_type, run = request
+    title, schema, target, batch, cov_type, run, groups, maxlags = request
     design, p = model.design, schema.columns.width
-    power = choice("cov_type", cov_type, LEVERAGE_POWERS)
-    if batch is None and power is not None:
+    robust = choice("cov_type", cov_type, ERROR_TYPES) is not None
+    if batch is None and robust:
         raise ValueError(f"cov_type={cov_type!r} needs the data: pass X and y to summary")
+    check_dependence(cov_type, groups, maxlags)
     sigma, df_resid = residual_scale(model, target)
-    rows = None if batch is None else FittedRows(model, target, batch, run)
+    rows = None if batch is None else FittedRows(model, target, batch, run, robust)
 
     has_constant = len(model.constant_norms) > 0
     total = (model.constant_norms if has_constant else model.target_norms)[target]
     df_model = design.rank + model.has_intercept - has_constant
+    if known_rank(model) is None:
+        df_model = df_resid = cast(int, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         unexplained = (model.residual_norms[target] / total) ** 2 if total > 0 else np.nan
         fvalue = (1 - unexplained) / unexplained * (df_resid or np.nan) / (df_model or np.nan)
 
     noise = Noise(sigma if total > 0 and has_inverse(design) else np.nan)
-    if rows is not None and power is not None:
-        fvalue = np.nan
+    lags = None
+    if rows is not None and robust:
+        fvalue, dependence = np.nan, dependence_of(rows, cov_type, groups, maxlags)
+        lags = dependence.lags if cov_type == "HAC" else None
         if np.isfinite(noise.sigma):
-            noise, wald = robust_noise(rows, cov_type, has_constant)
-            fvalue = wald / df_model if df_model else np.nan
+            noise = RobustNoise.of(sigma, rows, cov_type, dependence)
 
     root = estimates_root(model)
     covariance_root = noise.covariance_root(root)
@@ -75,14 +83,21 @@ def summarise(
     few = (noise.on_few_rows(root) & ~np.isnan(covariance_root[:, 0]))[kept]
     if few.any():
         notes.append(FEW_ROWS_NOTE)
-    if len(noise.pinned_labels):
-        notes.append(
-            f"Rows with leverage 1 ({listing(noise.pinned_labels)}) are fitted exactly whatever "
-            "their noise, so there is no robust F, nor a robust error for estimates they move."
-        )
-    crowded = noise.z_root is not None and df_model**1.5 > _ROBUST_F_ROWS * model.count
-    if crowded:
-        notes.append("With so few rows for each column, the robust F has no p-value that holds.")
+    f_untested, parts = bool(few[int(model.has_intercept) :].any()), 0
+    if isinstance(noise, RobustNoise):
+        parts = noise.sandwich.parts
+        if pinned := noise.pinned_labels:
+            notes.append(
+                f"Rows with leverage 1 ({listing(pinned)}) are fitted exactly whatever their "
+                "noise, so there is no robust F, nor a robust error for estimates they move."
+            )
+        if df_model:
+            fvalue = noise.wald() / df_model
+        if is_crowded(df_model, parts):
+            f_untested, what = True, "clusters" if cov_type == "cluster" else "rows"
+            notes.append(
+                f"With so few {what} for each column, the robust F has no p-value that holds."
+            )
     tests = {} if rows is None else residual_tests(rows, notes)
 
     assert schema.targets is not None
@@ -94,7 +109,11 @@ def summarise(
         ),
         covariance_root=covariance_root[kept],
         untested=untested | few,
-        f_untested=crowded or bool(few[int(model.has_intercept) :].any()),
+        f_untested=f_untested,
+        has_intercept=model.has_intercept,
+        factor_of=_factor_of(schema),
+        independent_parts=parts,
+        maxlags=lags,
         cov_type=cov_type,
         nobs=model.count,
         df_model=df_model,
@@ -110,6 +129,12 @@ def summarise(
     return summary, noise
 
 
+def _factor_of(schema: Schema) -> dict[Hashable, Hashable]:
+    """For the label of each coefficient that stands for a level, that of its factor."""
+    labels = schema.columns.keys()
+    return {labels[j]: term for term, own in schema.terms() for j in own if labels[j] != term}
+
+
 def _notes(
     model: _core.LinearModel, total: float, df_resid: int, df_model: int, dependent: list[Hashable]
 ) -> list[str]:
@@ -118,8 +143,15 @@ def _notes(
         notes.append("y is constant, so there is nothing to explain or test.")
     if df_resid <= 0:
         notes.append("There are no residual degrees of freedom, so the noise cannot be estimated.")
-    elif not has_inverse(model.design):
+    elif not has_inverse(model.design) and not iterated(model):
         notes.append("The fit is too wide to keep what standard errors and intervals need.")
+    if iterated(model):
+        notes.append(
+            "The fit was found by iteration, so it has no standard errors, tests or leverages. "
+            "They need solver='direct', and memory for a matrix of the columns' products."
+        )
+    if known_rank(model) is None:
+        notes.append("Nor does iterating give the rank, so the degrees of freedom are not known.")
     if df_model == 0:
         notes.append("The model is no more than a constant, so there is no F test.")
     if dependent:

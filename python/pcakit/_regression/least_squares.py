@@ -30,8 +30,18 @@ def scaled_inverse_root(design: _core.Design) -> Array:
 
 
 def has_inverse(design: _core.Design) -> bool:
-    """False for a fit that was too wide to keep `inverse_root`."""
+    """False for a fit that iterated, or was too wide to keep `inverse_root`."""
     return bool(design.inverse_root.shape[1] == design.rank)
+
+
+def iterated(model: _core.LinearModel) -> bool:
+    return model.report.solver == "conjugate_gradients"
+
+
+def known_rank(model: _core.LinearModel) -> int | None:
+    """None if an iteration found dependent columns, since it cannot count their dependences."""
+    design = model.design
+    return None if iterated(model) and design.norms[design.dependent].any() else design.rank
 
 
 def undetermined_terms(design: _core.Design) -> Array:
@@ -104,25 +114,11 @@ def r_squared(model: _core.LinearModel, rows: Batch | LabelledMoments, run: Run)
     return float(np.mean(1 - ratio**2))
 
 
-def basis_rows(
-    model: _core.LinearModel, table: Table, run: Run, weights: Array | None = None
-) -> Array:
-    """Each row x as u, in the basis that makes the fit's design orthonormal: u·uᵀ = x·(XᵀX)⁺·xᵀ.
-
-    The first coordinate is the intercept's, and is 0 without one.
-    """
-    matrix = np.vstack([np.zeros(table.columns.width), model.design.inverse_root.T])
-    bias = np.zeros(len(matrix))
-    bias[0] = model.has_intercept / np.sqrt(model.weight)
-    affine = _core.AffineMap(model.centre, model.centre_low, matrix, bias)
-    return table.apply(affine, run, weights=weights)
-
-
 def leverages_of(model: _core.LinearModel, table: Table, run: Run) -> Array:
     """The leverages of new rows: NaN for one that breaks a dependence among the fit's columns."""
     if not has_inverse(model.design):
         return np.full(table.rows, np.nan)
-    leverages = squared_lengths(basis_rows(model, table, run))
+    leverages = _core.leverages(model, table.data, run)
     if (null := model.design.null_directions.T).size:
         breaches = table.centred_product(centres_of(model)[0], null, run)
         # A distant row is a combination of the fit's rows with large factors, which multiply their

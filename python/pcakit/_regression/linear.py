@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from .. import _core
-from .._base import CollinearityWarning, Run, flag, warn
+from .._base import CollinearityWarning, Run, choice, flag, warn
 from .._estimator import Incremental
 from .._input import Batch, Columns, LabelledMoments, listing
 from .regressor import Regressor
+
+_SOLVERS = {
+    "auto": _core.LeastSquaresSolver.automatic,
+    "direct": _core.LeastSquaresSolver.direct,
+    "iterative": _core.LeastSquaresSolver.iterative,
+}
 
 
 class LinearRegression(
@@ -16,6 +22,13 @@ class LinearRegression(
 
     Columns that are linear combinations of others get the minimum-norm solution, and a
     `CollinearityWarning` names them. `missing`, `n_jobs` and `verbose` are as for `PCA`.
+
+    Parameters
+    ----------
+    solver : {"auto", "direct", "iterative"}
+        "direct" factors a matrix of the columns' products. "iterative" needs no such matrix, and
+        gives the same coefficients, but no standard errors. "auto" iterates if X is sparse and has
+        over 16,384 rows and over 16,384 columns.
 
     Examples
     --------
@@ -27,22 +40,28 @@ class LinearRegression(
         self,
         *,
         fit_intercept: bool = True,
+        solver: str = "auto",
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.fit_intercept = fit_intercept
+        self.solver = solver
         self.missing = missing
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _check_params(self) -> bool:
+        """For a fit from moments. Returns `fit_intercept`."""
+        if choice("solver", self.solver, _SOLVERS) == _core.LeastSquaresSolver.iterative:
+            raise ValueError("solver='iterative' needs all rows in memory, in one call of fit")
         return flag("fit_intercept", self.fit_intercept)
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.LinearModel, _core.Moments | None]:
         assert batch.y is not None
+        options = flag("fit_intercept", self.fit_intercept), choice("solver", self.solver, _SOLVERS)
         model, moments = _core.fit_least_squares(
-            batch.x.data, batch.y.data, batch.weights, self._check_params(), run
+            batch.x.data, batch.y.data, batch.weights, *options, run
         )
         _warn_if_dependent(model, batch.schema.columns)
         return model, moments

@@ -11,8 +11,17 @@ from .. import _core
 from .._base import Array, Data, pd, probability, special
 from .._estimator import Estimator, Model, cached
 from .._input import Batch, gather, read_batch
+from .dependence import read_clustered
 from .inference import SummaryRequest, summarise
-from .least_squares import lengths, leverages_of, r_squared, residual_scale, undetermined_terms
+from .least_squares import (
+    known_rank,
+    lengths,
+    leverages_of,
+    r_squared,
+    residual_scale,
+    undetermined_terms,
+)
+from .residuals import influence_of
 from .summary import Summary
 
 #: Terms this many times longer than y cancel two of float32's seven digits.
@@ -44,9 +53,12 @@ class Regressor(Estimator[Model]):
         return self._by_target(self._linear.intercept)
 
     @property
-    def rank_(self) -> int:
-        """The number of independent columns or components that were used, without the intercept."""
-        return self._linear.design.rank
+    def rank_(self) -> int | None:
+        """The number of independent columns or components that were used, without the intercept.
+
+        It is None if a fit by iteration found dependent columns.
+        """
+        return known_rank(self._linear)
 
     @cached
     def _predictor(self) -> _core.AffineMap:
@@ -95,6 +107,8 @@ class Regressor(Estimator[Model]):
         y: Data = None,
         cov_type: str = "nonrobust",
         *,
+        groups: Data = None,
+        maxlags: int | None = None,
         sample_weight: Data = None,
         target: Hashable = None,
     ) -> Summary:
@@ -106,16 +120,36 @@ class Regressor(Estimator[Model]):
         ----------
         X, y, sample_weight : optional
             The data of the fit, which the model does not keep. It adds the tests on the residuals.
-        cov_type : {"nonrobust", "HC0", "HC1", "HC2", "HC3"}
-            Standard errors that allow for unequal variances need the data.
+        cov_type : {"nonrobust", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"}
+            All but the first allow for unequal variances, and need the data. "cluster" also allows
+            for correlation within groups, and "HAC" for correlation between nearby rows.
+        groups : array, Series or column label
+            For "cluster": each row's group, as labels of any type.
+        maxlags : int, optional
+            For "HAC": how many rows apart noise may be correlated; by default 4·(n / 100)^(2/9).
         target : label or position, optional
             Which target, if there are several.
         """
         j, batch = self._target_position(target), None
-        if X is not None:
-            batch = self._conform(read_batch(X, y, sample_weight, True))
         title, schema = type(self).__name__, self._fitted.schema
-        return self._summarise(SummaryRequest(title, schema, j, batch, cov_type, self._run()))
+        if X is not None:
+            batch, groups = read_clustered(X, y, sample_weight, groups, schema)
+            batch = self._conform(batch)
+        request = SummaryRequest(title, schema, j, batch, cov_type, self._run(), groups, maxlags)
+        return self._summarise(request)
+
+    def influence(
+        self, X: Data, y: Data = None, *, sample_weight: Data = None, target: Hashable = None
+    ) -> pd.DataFrame:
+        """How each row of the fit bears on it. The arguments are as for `summary`.
+
+        The columns are `fitted`; `residual`, which is y less that; `leverage`; `studentized`, the
+        residual over its standard error, with σ estimated from the other rows; and `cooks`, Cook's
+        distance. A row that the fit left out is NaN, and so are the last two for a row of leverage
+        1 or an exact fit. A regression on components takes those as given.
+        """
+        batch = self._conform(read_batch(X, y, sample_weight, True))
+        return influence_of(self._linear, self._target_position(target), batch, self._run())
 
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise(self._linear, request, undetermined_terms(self._linear.design))[0]
@@ -156,5 +190,6 @@ class Regressor(Estimator[Model]):
             index=pd.Index(["const", *schema.columns.keys()], tupleize_cols=False),
             columns=["coef"] if schema.flat_target else schema.targets.to_index(),
         )
-        line = f"rank {self.rank_} from {model.count:,} rows and {schema.columns.width:,} columns"
+        rank = "unknown rank" if self.rank_ is None else f"rank {self.rank_}"
+        line = f"{rank} from {model.count:,} rows and {schema.columns.width:,} columns"
         return line, frame

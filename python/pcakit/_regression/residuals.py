@@ -1,28 +1,19 @@
-"""The residuals of a fit's own rows, and the tests of their distribution."""
+"""The residuals of a fit's own rows, their influence, and the tests of their distribution."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .. import _core
-from .._base import Array, Run, special
+from .._base import Array, NonFiniteError, Run, pd, special
 from .._input import Batch
-from .least_squares import (
-    basis_rows,
-    has_inverse,
-    lengths,
-    residual_scale,
-    residuals_of,
-    squared_lengths,
-)
+from .least_squares import has_inverse, lengths, residual_scale
 
-EPSILON = float(np.finfo(float).eps)
-#: Rows are taken for those of the fit if their residual norm matches its own to within this share
-#: of the norm of y, plus this share of the terms that cancel in a prediction.
-_MATCH_OF_Y, _MATCH_OF_TERMS = 1e-4, 1e-14
+T = TypeVar("T")
+
 #: The test of skewness needs this many rows.
 _FEWEST_FOR_TESTS = 8
 #: The variance of the leverages is estimated from this many cells, and at least this many rows.
@@ -32,77 +23,83 @@ _SAMPLED_CELLS, _FEWEST_SAMPLED = 2**23, 1000
 class FittedRows:
     """The rows that a model was fitted on, passed in again. Raises if they are other rows."""
 
-    def __init__(self, model: _core.LinearModel, target: int, batch: Batch, run: Run) -> None:
-        self.model, self.target, self.batch, self.run = model, target, batch, run
-        every_target = residuals_of(model, batch, run)
-        roots = np.ones(batch.x.rows) if batch.weights is None else np.sqrt(batch.weights)
-        #: The positions of the rows that counted. The other arrays have an entry for each.
-        self.used = np.flatnonzero((roots > 0) & ~np.isnan(every_target).any(axis=1))
-        self.root_weights = roots[self.used]
-        self.residuals = every_target[self.used, target] * self.root_weights
-        gap = abs(lengths(self.residuals) - model.residual_norms[target])
-        allowed = _MATCH_OF_Y * model.target_norms[target] + _MATCH_OF_TERMS * _terms(model, target)
-        if len(self.used) != model.count or gap > allowed + 1e-300:
-            raise ValueError(
-                f"summary needs the X, y and sample_weight of the fit, but these {len(self.used)} "
-                f"rows do not leave the residuals that its {model.count} rows did"
-            )
+    def __init__(
+        self, model: _core.LinearModel, target: int, batch: Batch, run: Run, robust: bool
+    ) -> None:
+        """`robust` errors need the leverages too, and read the rows again."""
+        batch = batch._replace(x=batch.x.by_rows()) if robust else batch
+        self.model, self.target, self.x, self.run = model, target, batch.x, run
+        self.found = _measured(_core.residuals, model, batch, target, robust, run)
 
-    def basis(self) -> Array:
-        """Their weighted `basis_rows`: the Q of a QR factorisation of the design."""
-        basis = basis_rows(self.model, self.batch.x, self.run, self.batch.weights)
-        basis = basis if len(self.used) == len(basis) else basis[self.used]
-        if self.batch.weights is not None:
-            basis *= self.root_weights[:, None]
-        return basis
+    @property
+    def counted(self) -> Array:
+        """Whether each row took part in the fit."""
+        return np.asarray(~np.isnan(self.found.values))
 
     def leverages(self, most: int) -> Array:
-        """Their leverages, or those of a random sample if there are more than `most`."""
-        chosen = np.arange(len(self.used))
+        """Those of the rows that counted, or of a random sample if there are more than `most`."""
+        chosen, weights = np.flatnonzero(self.counted), self.found.weights
         if len(chosen) > most:
             chosen = np.sort(np.random.default_rng(0).choice(chosen, most, replace=False))
-        table = self.batch.x.by_rows().take_rows(self.used[chosen])
-        basis = basis_rows(self.model, table, self.run)
-        return np.asarray(squared_lengths(basis) * self.root_weights[chosen] ** 2)
+        if len(self.found.leverages):
+            return np.asarray(self.found.leverages[chosen])
+        sample = self.x.by_rows().take_rows(chosen)
+        unweighted = _core.leverages(self.model, sample.data, self.run)
+        return np.asarray(unweighted * weights[chosen]) if len(weights) else unweighted
 
-    def labels(self, chosen: Array) -> list[Hashable]:
-        """The index labels, or else the positions, of some of the rows that counted."""
-        positions, index = self.used[chosen], self.batch.x.index
-        return list((positions if index is None else index[positions]).tolist())
-
-
-def _terms(model: _core.LinearModel, target: int) -> float:
-    """The sum of the norms of the terms βⱼ·xⱼ, which bounds what cancels in the predictions."""
-    return float(np.abs(model.coefficients[target]) @ model.design.norms)
+    def labels(self, positions: Sequence[int]) -> list[Hashable]:
+        """The index labels of these rows, or else their positions."""
+        return list(positions if self.x.index is None else self.x.index[positions].tolist())
 
 
-def _residual_rounding(model: _core.LinearModel, target: int) -> float:
-    """The residual norm that rounding alone could leave."""
-    return float(4 * EPSILON * (_terms(model, target) + model.target_norms[target]))
+def _measured(measure: Callable[..., T], model: _core.LinearModel, batch: Batch, *rest: Any) -> T:
+    assert batch.y is not None
+    try:
+        return measure(model, batch.x.data, batch.y.data, batch.weights, *rest)
+    except NonFiniteError as error:
+        raise batch.explain(error) from None
+
+
+def influence_of(model: _core.LinearModel, target: int, batch: Batch, run: Run) -> pd.DataFrame:
+    names = "fitted", "residual", "leverage", "studentized", "cooks"
+    columns = _measured(_core.influence, model, batch, target, run)
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), batch.x.index, copy=False)
 
 
 def within_rounding(model: _core.LinearModel, target: int, estimates: Array, root: Array) -> Array:
     """Which estimates root·z are mere rounding in an exact fit, so that their t is meaningless."""
-    rounding = _residual_rounding(model, target)
-    exact = residual_scale(model, target)[0] >= 0 and model.residual_norms[target] <= rounding
-    return np.asarray(exact & (np.abs(estimates) <= rounding * lengths(root)))
+    rounding = _core.residual_rounding(model, target)
+    if residual_scale(model, target)[0] >= 0 and model.residual_norms[target] <= rounding:
+        return np.asarray(np.abs(estimates) <= rounding * lengths(root))
+    return np.zeros(len(estimates), dtype=bool)
 
 
 def residual_tests(rows: FittedRows, notes: list[str]) -> dict[str, Any]:
     """The tests on the residuals. Adds to `notes` why any has no p-value."""
-    model, target, tests = rows.model, rows.target, _statistics(rows.residuals)
-    if not tests:
-        return tests
-    if model.count < _FEWEST_FOR_TESTS:
+    model, target, found = rows.model, rows.target, rows.found
+    n, skew, kurtosis = model.count, found.skew, found.kurtosis
+    if np.isnan(skew):
+        return {}
+    jarque_bera = n / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    omnibus = _omnibus(n, skew, kurtosis) if n >= _FEWEST_FOR_TESTS else np.nan
+    reason = None
+    if n < _FEWEST_FOR_TESTS:
         reason = f"There are fewer than {_FEWEST_FOR_TESTS} rows"
-    elif model.residual_norms[target] <= _residual_rounding(model, target):
+    elif model.residual_norms[target] <= _core.residual_rounding(model, target):
         reason = "The residuals are only rounding"
     elif _uneven(rows):
         reason = "High leverage gives the residuals unequal variances"
-    else:
-        return tests
-    notes.append(f"{reason}, so the tests of normality have no p-values.")
-    return {**tests, "jarque_bera_pvalue": np.nan, "omnibus_pvalue": np.nan}
+    if reason:
+        notes.append(f"{reason}, so the tests of normality have no p-values.")
+    return {
+        "durbin_watson": found.durbin_watson,
+        "jarque_bera": jarque_bera,
+        "jarque_bera_pvalue": np.nan if reason else special.chdtrc(2, jarque_bera),
+        "omnibus": omnibus,
+        "omnibus_pvalue": np.nan if reason else special.chdtrc(2, omnibus),
+        "skew": skew,
+        "kurtosis": kurtosis,
+    }
 
 
 def _uneven(rows: FittedRows) -> bool:
@@ -121,29 +118,19 @@ def _uneven(rows: FittedRows) -> bool:
     return bool(rows.leverages(max(_SAMPLED_CELLS // fitted, _FEWEST_SAMPLED)).var() > allowed)
 
 
-def _statistics(residuals: Array) -> dict[str, Any]:
-    """Durbin-Watson, Jarque-Bera, and D'Agostino and Pearson's omnibus test."""
-    n, size = len(residuals), np.abs(residuals).max()
-    if size == 0 or np.ptp(residuals) == 0:
-        return {}
-    residuals = residuals / size
-    centred = residuals - residuals.mean()
-    squares = centred * centred
-    variance = squares.mean()
-    skew = (squares * centred).mean() / variance**1.5
-    kurtosis = (squares * squares).mean() / variance**2
-    jarque_bera = n / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
-    omnibus = np.nan
-    if n >= _FEWEST_FOR_TESTS:
-        from scipy import stats
-
-        omnibus = stats.normaltest(residuals).statistic
-    return {
-        "durbin_watson": np.square(np.diff(residuals)).sum() / np.square(residuals).sum(),
-        "jarque_bera": jarque_bera,
-        "jarque_bera_pvalue": special.chdtrc(2, jarque_bera),
-        "omnibus": omnibus,
-        "omnibus_pvalue": special.chdtrc(2, omnibus),
-        "skew": skew,
-        "kurtosis": kurtosis,
-    }
+def _omnibus(n: int, skew: float, kurtosis: float) -> float:
+    """D'Agostino and Pearson's K²: the squares of the skew and kurtosis, each made normal."""
+    # The skew follows Johnson's S_U curve (D'Agostino).
+    standard = skew * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    peak = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+    w = np.sqrt(2 * (peak - 1)) - 1
+    of_skew = np.arcsinh(standard * np.sqrt((w - 1) / 2)) / np.sqrt(np.log(w) / 2)
+    # The kurtosis follows an inverse χ² of `a` degrees of freedom (Anscombe and Glynn).
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    standard = (kurtosis - 3 * (n - 1) / (n + 1)) / np.sqrt(variance)
+    lean = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9))
+    lean *= np.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    a = 6 + 8 / lean * (2 / lean + np.sqrt(1 + 4 / lean**2))
+    ratio = (1 - 2 / a) / (1 + standard * np.sqrt(2 / (a - 4)))
+    of_kurtosis = (1 - 2 / (9 * a) - np.cbrt(ratio)) / np.sqrt(2 / (9 * a))
+    return float(of_skew**2 + of_kurtosis**2)

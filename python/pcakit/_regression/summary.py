@@ -5,15 +5,20 @@ from __future__ import annotations
 import dataclasses
 import functools
 import html
-from collections.abc import Hashable
+import itertools
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
 from .._base import Array, pd, probability, special
+from .._input import listing
 from .least_squares import lengths
+from .wald import FTest, is_crowded, wald
 
 #: With this many degrees of freedom, t is the normal distribution.
 _NORMAL_DEGREES = 1e300
+#: These covariances have no higher rank than the degrees of freedom of their clusters or folds.
+_FEW_PARTS = "cluster", "jackknife"
 
 
 @dataclasses.dataclass(repr=False, eq=False)
@@ -65,6 +70,10 @@ class Summary:
     df_jackknife: int = 0
     t_errors: Array | None = None  # what t divides by, if that is not bse
     variances_only: bool = False  # the root gives each error, but no covariance
+    has_intercept: bool = True
+    factor_of: Mapping[Hashable, Hashable] | None = None  # by the labels of the levels
+    independent_parts: int = 0  # the rows, clusters or runs of lags behind robust errors
+    maxlags: int | None = None
 
     @functools.cached_property
     def _errors(self) -> Array:
@@ -139,7 +148,87 @@ class Summary:
     def f_pvalue(self) -> float:
         if self.f_untested:
             return np.nan
-        return float(special.fdtrc(self.df_model, self.df_resid, np.maximum(self.fvalue, 0)))
+        degrees = self._f_degrees if self.cov_type == "cluster" else self.df_resid
+        return float(special.fdtrc(self.df_model, degrees, np.maximum(self.fvalue, 0)))
+
+    @property
+    def _f_degrees(self) -> int:
+        """Those of the denominator of a test with this covariance."""
+        fewer = {"cluster": max(self.independent_parts - 1, 0), "jackknife": self.df_jackknife}
+        return fewer.get(self.cov_type, self.df_resid)
+
+    @functools.cached_property
+    def _terms(self) -> list[tuple[Hashable, list[int]]]:
+        """Each term but the intercept, with the positions of its coefficients."""
+        labels, factor_of = self.params.index.tolist(), self.factor_of or {}
+        first = int(self.has_intercept and labels[0] == "const")
+
+        def term(j: int) -> tuple[Hashable, int | None]:
+            return (factor_of[labels[j]], None) if labels[j] in factor_of else (labels[j], j)
+
+        runs = itertools.groupby(range(first, len(labels)), term)
+        return [(label, list(positions)) for (label, _), positions in runs]
+
+    def _is_crowded(self, coefficients: int) -> bool:
+        parts = self.df_jackknife + 1 if self.cov_type == "jackknife" else self.independent_parts
+        robust = self.cov_type != "nonrobust" and coefficients > 1
+        return robust and is_crowded(coefficients, parts or self.nobs)
+
+    def _joint_test(self, positions: Sequence[int], ratios: Array) -> FTest:
+        """Wald's test, from the t values and a root of their correlations."""
+        k, degrees, t = len(positions), self._f_degrees, ratios[positions]
+        singular = k > 1 and (self.variances_only or (k > degrees and self.cov_type in _FEW_PARTS))
+        if np.isnan(t).any() or singular:
+            return FTest(np.nan, np.nan, k, degrees)
+        fvalue = float(np.square(t).max())
+        if k > 1 and np.isfinite(fvalue):
+            fvalue = wald(t, self.covariance_root[positions] / self._errors[positions, None]) / k
+        pvalue = np.nan if self._is_crowded(k) else float(special.fdtrc(k, degrees, fvalue))
+        return FTest(fvalue, pvalue, k, degrees)
+
+    def f_test(self, terms: Hashable | Sequence[Hashable]) -> FTest:
+        """The joint test that these terms are all 0, with this summary's covariance.
+
+        `terms` is a label or a list of them: of columns, or of single coefficients in `params`.
+        The result has `fvalue`, `pvalue`, `df_num` and `df_denom`. It is NaN if any of the
+        coefficients has no test of its own. The p-value is NaN too if a robust covariance rests on
+        too few rows or clusters for so many coefficients.
+        """
+        known: dict[Hashable, list[int]] = {}
+        singles = [(label, [j]) for j, label in enumerate(self.params.index)]
+        for label, positions in [*self._terms, *singles]:
+            known.setdefault(label, []).extend(positions)
+        several = pd.api.types.is_list_like(terms) and not (type(terms) is tuple and terms in known)
+        wanted = list(terms) if several else [terms]  # type: ignore[arg-type]
+        if not wanted:
+            raise ValueError("f_test needs at least one term")
+        for label in wanted:
+            if not pd.api.types.is_hashable(label) or label not in known:
+                raise ValueError(f"there is no term {label!r} among {listing(known)}")
+        chosen = sorted({j for label in wanted for j in known[label]})
+        return self._joint_test(chosen, self._ratios)
+
+    def anova(self) -> pd.DataFrame:
+        """Type II tests: for each term, the `F`, `df` and `p` of leaving it out of the whole model.
+
+        Each row is the `f_test` of that term, so all levels of a factor are tested together. Where
+        one is NaN, ``attrs["notes"]`` says why.
+        """
+        ratios = self._ratios
+        tests = [self._joint_test(positions, ratios) for _, positions in self._terms]
+        frame = pd.DataFrame(
+            [(test.fvalue, test.df_num, test.pvalue) for test in tests],
+            index=pd.Index([label for label, _ in self._terms], tupleize_cols=False),
+            columns=["F", "df", "p"],
+        )
+        if frame["p"].isna().any():
+            notes = frame.attrs["notes"] = list(self.notes)
+            if crowded := [label for label, own in self._terms if self._is_crowded(len(own))]:
+                notes.append(
+                    "With these errors, there are too few rows, clusters or folds to test so many "
+                    f"levels together: {listing(crowded)}."
+                )
+        return frame
 
     @property
     def llf(self) -> float:
@@ -159,7 +248,7 @@ class Summary:
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """The coefficient table."""
-        name = "z" if self.cov_type.startswith("HC") else "t"
+        name = "z" if self._degrees == _NORMAL_DEGREES else "t"
         values = np.column_stack(
             [self.params, self.bse, self.tvalues, self.pvalues, self.conf_int(alpha)]
         )
@@ -189,6 +278,10 @@ class Summary:
             "Skew": self.skew,
             "Durbin-Watson": self.durbin_watson,
             "Kurtosis": self.kurtosis,
+            "No. Clusters": (self.independent_parts or None)
+            if self.cov_type == "cluster"
+            else None,
+            "Max. Lags": self.maxlags,
         }
         return [
             (f"{name}:", f"{value:.5g}" if isinstance(value, float) else str(value))
@@ -196,28 +289,41 @@ class Summary:
             if value is not None
         ]
 
-    def _tables(self) -> list[pd.DataFrame]:
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """The tables of estimates as text, under their headings."""
         layouts = ["{:.5g}", "{:.4g}", "{:.3f}", "{:.3f}", "{:.4g}", "{:.4g}"]
-        frames = [summary.to_frame() for summary in (self, self.components) if summary]
-        return [
-            pd.DataFrame({c: frame[c].map(f.format) for c, f in zip(frame, layouts, strict=True)})
-            for frame in frames
-        ]
+        frames = {"Coefficients": self.to_frame()}
+        if self.components:
+            frames = {
+                "Coefficients of the variables, in their own units": self.to_frame(),
+                "Coefficients of the components": self.components.to_frame(),
+            }
+        return {
+            heading: pd.DataFrame(
+                {c: frame[c].map(f.format) for c, f in zip(frame, layouts, strict=True)}
+            )
+            for heading, frame in frames.items()
+        }
 
     def __repr__(self) -> str:
-        tables = [table.to_string(max_rows=100, col_space=10) for table in self._tables()]
-        width = max(78, *(len(table.partition("\n")[0]) for table in tables))
+        tables = {
+            h: table.to_string(max_rows=100, col_space=10) for h, table in self._tables().items()
+        }
+        width = max(78, *(len(table.partition("\n")[0]) for table in tables.values()))
         cells = [name + value.rjust(width // 2 - 2 - len(name)) for name, value in self._facts()]
         facts = ["    ".join(cells[i : i + 2]) for i in range(0, len(cells), 2)]
         rule = "=" * width
-        body = f"\n{'-' * width}\n".join(tables)
+        body = f"\n{'-' * width}\n".join(f"{h}\n{table}" for h, table in tables.items())
         title = f"{self.title} Results".center(width).rstrip()
         return "\n".join([title, rule, *facts, rule, body, rule, *self.notes])
 
     def _repr_html_(self) -> str:
         cells = [f"<th>{name}</th><td>{html.escape(value)}</td>" for name, value in self._facts()]
         facts = "".join(f"<tr>{''.join(cells[i : i + 2])}</tr>" for i in range(0, len(cells), 2))
-        tables = "".join(table.to_html(max_rows=100) for table in self._tables())
+        tables = "".join(
+            table.to_html(max_rows=100).replace(">", f"><caption>{heading}</caption>", 1)
+            for heading, table in self._tables().items()
+        )
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
         head = f"<table><caption>{html.escape(self.title)} Results</caption>{facts}</table>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{head}{tables}{notes}</div>'
