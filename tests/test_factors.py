@@ -96,6 +96,16 @@ def test_heart_matches_r(raw_heart, heart_lm):
     assert_allclose(summary.params, heart_lm["coef"], rtol=1e-11)
     assert_allclose(summary.bse, heart_lm["se"], rtol=1e-11)
     assert model.feature_names_in_.tolist() == heart_lm["terms"]
+    anova = summary.anova()
+    assert anova.index.tolist() == heart_lm["terms"]
+    assert_allclose(anova["F"], heart_lm["anova_type2_F"], rtol=1e-10)
+    clustered = model.summary(raw_heart, "MaxHR", "cluster", groups="Age")
+    assert_allclose(clustered.bse, heart_lm["cluster_se"], rtol=1e-10)
+    lagged = model.summary(raw_heart, "MaxHR", "HAC", maxlags=4)
+    assert_allclose(lagged.bse, heart_lm["hac_4_lags_se"], rtol=1e-10)
+    influence = model.influence(raw_heart, "MaxHR")
+    for name, expected in heart_lm["first_five"].items():
+        assert_allclose(influence[name].iloc[:5], expected, rtol=1e-10)
     X = raw_heart.drop(columns="MaxHR")
     for factors in (vif(X, missing="drop"), gvif(X, missing="drop")["gvif"]):
         assert factors.index.tolist() == heart_lm["terms"]
@@ -121,8 +131,29 @@ def test_least_squares_is_that_of_the_dummies(n, towns, intercept, weighted):
     assert_allclose(ours.predict(plain), theirs.predict(plain), atol=1e-10)
     assert_allclose(ours.predict_interval(X), theirs.predict_interval(plain), atol=1e-9)
     assert ours.score(X, y, w) == pytest.approx(theirs.score(plain, y, w), rel=1e-11)
-    a, b = (m.summary(D, y, "HC3", sample_weight=w) for m, D in ((ours, X), (theirs, plain)))
-    assert_allclose(a.bse, b.bse, rtol=1e-7)
+
+
+@pytest.mark.parametrize("columns", [slice(None), ["town"]])
+@pytest.mark.parametrize("crowded", [False, True])
+def test_robust_errors_and_influence_are_those_of_the_dummies(crowded, columns):
+    X, y = survey(40_000, 40)
+    rng = np.random.default_rng(1)
+    if crowded:  # one level has nearly all of the rows
+        X.loc[rng.random(len(X)) < 0.95, "town"] = "t005"
+    X, w = X.loc[:, columns], rng.integers(3, size=len(X))
+    X.loc[np.flatnonzero(w)[7], "town"] = np.nan
+    plain = dummies(X).where(X["town"].notna())
+    fits = [(LinearRegression(missing="drop").fit(D, y, w), D) for D in (X, plain)]
+    kinds = [("HC3", {}), ("HAC", {"maxlags": 3})]
+    kinds += [("cluster", {"groups": rng.integers(count, size=len(X))}) for count in (90, 10**6)]
+    for kind, options in kinds:
+        a, b = (model.summary(D, y, kind, sample_weight=w, **options) for model, D in fits)
+        assert_allclose(a.bse, b.bse, rtol=1e-9)
+        assert_allclose(a.pvalues, b.pvalues, atol=1e-6)
+    a, b = (model.influence(D, y, sample_weight=w) for model, D in fits)
+    assert_allclose(a, b, rtol=1e-7, atol=1e-9)
+    a, b = (model.predict_interval(D) for model, D in fits)
+    assert_allclose(a, b, rtol=1e-7, atol=1e-9)
 
 
 def test_only_factors_and_many_targets():

@@ -24,7 +24,7 @@ void read_slots(const DenseBlock& factor, const char* first, Index count, Slot* 
 
 SplitView::SplitView(const DataView& view) {
   for (const DataView::Strip& strip : view.strips()) {
-    if (is_long_factor(strip)) {
+    if (is_long_factor(strip) && !view.sparse()) {
       factors.push_back(&strip);
       continue;
     }

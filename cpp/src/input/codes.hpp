@@ -37,7 +37,7 @@ inline bool has_long_factor(const DataView& view) {
   return std::any_of(view.strips().begin(), view.strips().end(), is_long_factor);
 }
 
-/// A view's long factors, and its other columns, which are read as dense ones.
+/// A view's long factors, and its other strips. Beside a sparse block, no factor counts as long.
 struct SplitView {
   /// The view must outlive this.
   explicit SplitView(const DataView& view);

@@ -25,6 +25,11 @@ struct Standardisation {
     return (deviation(x, shift[j]) - offset[j]) * scale[j];
   }
 
+  /// The same for some of the columns.
+  Standardisation of_columns(const std::vector<Index>& cols) const {
+    return {shift(cols), offset(cols), scale(cols), weights};
+  }
+
   /// The arrays must not change after this has been called.
   template <class T>
   const Rounded<T>& rounded() const {

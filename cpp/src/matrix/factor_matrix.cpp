@@ -75,11 +75,10 @@ class FactorMatrix final : public StandardisedMatrix {
     dense_ = std::move(split.dense), dense_cols_ = std::move(split.dense_cols);
     static constexpr double kOne = 1;
     dense_.append(DenseBlock{&kOne, DType::f64, rows(), 1, 0, 0});
-    of_dense_ = Standardisation::identity(dense_.cols());
-    of_dense_.shift.head(width()) = s.shift(dense_cols_);
-    of_dense_.offset.head(width()) = s.offset(dense_cols_);
-    of_dense_.scale.head(width()) = s.scale(dense_cols_);
-    of_dense_.weights = s.weights;
+    std::vector<Index> with_ones = dense_cols_;
+    with_ones.push_back(0);
+    of_dense_ = s.of_columns(with_ones);
+    of_dense_.shift[width()] = of_dense_.offset[width()] = 0, of_dense_.scale[width()] = 1;
   }
 
   ColumnSums column_sums(Precision) const override {

@@ -1,7 +1,5 @@
 #include "regression/design_rows.hpp"
 
-#include <numeric>
-
 #include "kernels/product.hpp"
 
 namespace pcakit {
@@ -15,20 +13,32 @@ constexpr double kLongestPlainColumn = 1e60;
 }  // namespace
 
 DesignRows::DesignRows(const WeightedData& data, const LinearModel& model)
-    : data_(data), shifting_(Standardisation::identity(data.cols())), offset_(model.centre.low) {
-  const Index sparse_cols = data.view().sparse() ? data.view().sparse()->cols : 0;
+    : data_(data),
+      shifting_(Standardisation::identity(data.cols())),
+      offset_(model.centre.low),
+      split_(data.view()),
+      dense_data_(split_.dense, data, false) {
+  std::vector<bool> is_dense(cols(), false);
+  for (const Index j : split_.dense_cols) is_dense[j] = true;
   const double root_weight = std::sqrt(model.weight);
   for (Index j = 0; j < cols(); ++j) {
     const double centre = model.centre.high[j], norm = model.design.norms[j];
     const bool near_zero = std::abs(centre) * root_weight < kMostImplicitCentre * norm;
-    (j < sparse_cols && near_zero ? offset_ : shifting_.shift)[j] += centre;
+    (!is_dense[j] && near_zero ? offset_ : shifting_.shift)[j] += centre;
     if (norm > kLongestPlainColumn || (norm > 0 && norm < 1 / kLongestPlainColumn))
       shifting_.scale[j] = unit_for(norm);
   }
   if (data.view().sparse()) {
     sparse_.emplace(data, shifting_, true);
-  } else {
-    dense_.emplace(data.view(), shifting_, false);
+    return;
+  }
+  dense_shifting_ = shifting_.of_columns(split_.dense_cols);
+  dense_.emplace(split_.dense, dense_shifting_, false);
+  for (const DataView::Strip* factor : split_.factors) {
+    std::vector<Slot>& shifted = shifted_levels_.emplace_back();
+    for (Index j = 0; j < factor->cols; ++j) {
+      if (shifting_.shift[factor->first_col + j] != 0) shifted.push_back(Slot(j));
+    }
   }
 }
 
@@ -53,27 +63,49 @@ ColMatrix DesignRows::to_basis(const LinearModel& model) const {
 DesignRows::Cursor::Cursor(const DesignRows& rows, bool in_order)
     : rows_(rows),
       line_(round_up(rows.cols(), kLanes<double>)),
-      height_(rows.dense_ && in_order ? rows.dense_->rows_in_cache(rows.cols(), 1) : 0),
-      tile_(height_, height_ > 0 ? rows.cols() : 0) {
+      height_(rows.dense_ && in_order ? rows.dense_->rows_in_cache(rows.dense_data_.cols(), 1) : 0),
+      tile_(height_, height_ > 0 ? rows.dense_data_.cols() : 0),
+      slots_(rows.split_.factors.size() * std::max<Index>(height_, 1)) {
   if (rows.sparse_) return;
-  std::iota(line_.index_buffer.begin(), line_.index_buffer.end(), 0);
+  const std::vector<Index>& dense_cols = rows.split_.dense_cols;
+  std::copy(dense_cols.begin(), dense_cols.end(), line_.index_buffer.begin());
   line_.index = line_.index_buffer.data(), line_.value = line_.value_buffer.data();
-  line_.size = rows.cols();
 }
 
 void DesignRows::Cursor::read_dense(Index row) {
   double* values = line_.value_buffer.data();
-  const Range cols{0, rows_.cols()};
-  if (height_ == 0) {
-    return rows_.data_.for_each_dense(row, cols,
-                                      [&](Index j, auto x) { values[j] = rows_.shifting_(j, x); });
-  }
+  const Range cols{0, line_.size = rows_.dense_data_.cols()};
   if (row < held_.begin || row >= held_.end) {
-    held_ = {row, std::min(rows_.rows(), row + height_)};
-    rows_.dense_->read(held_, cols, tile_);
+    held_ = {row, std::min(rows_.rows(), row + std::max<Index>(height_, 1))};
+    if (height_ > 0) rows_.dense_->read(held_, cols, tile_);
+    for (std::size_t f = 0; f < rows_.split_.factors.size(); ++f)
+      read_slots(rows_.split_.factors[f]->blocks[0], held_, &slots_[f * held_.size()]);
   }
-  for (Index j = 0; j < cols.end; j += kLanes<double>)
-    store(values + j, load<Vec<double>>(tile_.at(row - held_.begin, j)));
+  if (height_ == 0) {
+    rows_.dense_data_.for_each_dense(
+        row, cols, [&](Index j, auto x) { values[j] = rows_.dense_shifting_(j, x); });
+  } else {
+    for (Index j = 0; j < cols.end; j += kLanes<double>)
+      store(values + j, load<Vec<double>>(tile_.at(row - held_.begin, j)));
+  }
+  add_levels(row);
+}
+
+void DesignRows::Cursor::add_levels(Index row) {
+  const Standardisation& s = rows_.shifting_;
+  for (std::size_t f = 0; f < rows_.split_.factors.size(); ++f) {
+    const DataView::Strip& factor = *rows_.split_.factors[f];
+    const Slot slot = slots_[f * held_.size() + row - held_.begin],
+               gap = gap_slot(factor.blocks[0]);
+    const auto add = [&](Slot level) {
+      const Index j = factor.first_col + level;
+      line_.index_buffer[line_.size] = std::uint32_t(j);
+      line_.value_buffer[line_.size++] = s(j, indicator(slot, level, gap));
+    };
+    const Slot own = slot == gap ? 0 : slot;
+    if (own < factor.cols && s.shift[factor.first_col + own] == 0) add(own);
+    for (const Slot level : rows_.shifted_levels_[f]) add(level);
+  }
 }
 
 RowMultiplier::RowMultiplier(const DesignRows& rows, const ColMatrix& v)

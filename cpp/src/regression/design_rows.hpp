@@ -9,10 +9,10 @@
 
 namespace pcakit {
 
-/// Reads each row x, without its weight, as the line (x − shift)·scale. A sparse column is shifted
-/// only if it is far from 0, and so nearly full. What remains of the centre is small, and enters
-/// through a last column of ones: sums of rows and the matrices that multiply them have p + 1
-/// entries.
+/// Reads each row x, without its weight, as the line (x − shift)·scale. A sparse column, or that of
+/// a long factor's level, is shifted only if it is far from 0, and so nearly full. What remains of
+/// the centre is small, and enters through a last column of ones: sums of rows and the matrices
+/// that multiply them have p + 1 entries.
 class DesignRows {
  public:
   /// Only the model's centre, weight and design.norms need be set. `data` must outlive this.
@@ -21,8 +21,10 @@ class DesignRows {
 
   Index rows() const { return data_.rows(); }
   Index cols() const { return data_.cols(); }
-  bool is_sparse() const { return sparse_.has_value(); }
-  double mean_size() const { return sparse_ ? sparse_->mean_size() : double(cols()); }
+  bool is_sparse() const { return sparse_ || !split_.factors.empty(); }
+  double mean_size() const {
+    return sparse_ ? sparse_->mean_size() : double(split_.dense.cols() + split_.factors.size());
+  }
   /// The cost of reading a row and adding it up.
   double cost() const { return (sparse_ ? kEntryCost : kReadCost) * (mean_size() + 4); }
   Threads& threads() const { return data_.threads(); }
@@ -51,18 +53,20 @@ class DesignRows {
 
    private:
     void read_dense(Index row);
+    void add_levels(Index row);
 
     const DesignRows& rows_;
     SparseLine<double> line_;
     Index height_;  // 0 without a tile
     Panels<double> tile_;
     Range held_{0, 0};
+    std::vector<Slot> slots_;  // of those rows, factor after factor
   };
 
   /// [line | 1]·v
   PCAKIT_INLINE double dot(const SparseLine<double>& line, const double* v) const {
     using Values = Eigen::Map<const Eigen::VectorXd>;
-    if (!sparse_) return Values(line.value, line.size).dot(Values(v, line.size)) + v[cols()];
+    if (!is_sparse()) return Values(line.value, line.size).dot(Values(v, line.size)) + v[cols()];
     double sum = 0;
     for (Index e = 0; e < line.size; ++e) sum += line.value[e] * v[line.index[e]];
     return sum + v[cols()];
@@ -72,7 +76,7 @@ class DesignRows {
   PCAKIT_INLINE void add(const SparseLine<double>& line, double factor,
                          double* __restrict sums) const {
     const double* value = line.value;
-    if (sparse_) {
+    if (is_sparse()) {
       for (Index e = 0; e < line.size; ++e) sums[line.index[e]] += factor * value[e];
     } else {
       for (Index j = 0, size = line.size; j < size; ++j) sums[j] += factor * value[j];
@@ -85,7 +89,12 @@ class DesignRows {
   Standardisation shifting_;
   Array offset_;
   std::optional<SparseReader<double>> sparse_;
+  // For other data: its dense columns, and the shifted levels of each long factor.
+  SplitView split_;
+  WeightedData dense_data_;
+  Standardisation dense_shifting_;
   std::optional<TileReader<double>> dense_;
+  std::vector<std::vector<Slot>> shifted_levels_;
 };
 
 /// Multiplies rows [line | 1] by one matrix of p + 1 rows. Threads may share it.
