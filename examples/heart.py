@@ -1,4 +1,4 @@
-"""Heart disease: from collinearity to principal-component regression.
+"""Heart disease: from collinearity to principal-component regression, and a model of every column.
 
 The data is the Cleveland study of Janosi, Steinbrunn, Pfisterer and Detrano, in the form used by
 "An Introduction to Statistical Learning". Get it from https://www.statlearning.com/s/Heart.csv
@@ -106,4 +106,19 @@ plot.deflation_3d(PCA().fit(three), three).write_html(args.out / "deflation.html
 
 rebuilt = unscaled.project(X, "PC1")
 show("Rebuilt from the first component alone", rebuilt.head().round(1))
+
+# The whole file: the highest heart rate on every other column. The three columns of text become
+# factors, and six rows have a gap.
+raw = pd.read_csv(args.csv, index_col=0)
+raw = raw.astype({"ChestPain": "category", "Thal": "category", "AHD": "category"})
+everything = LinearRegression(missing="drop").fit(raw, "MaxHR")
+summary = everything.summary(raw, "MaxHR")
+show("Heart rate on every other column", summary)
+show("Each term, given the others", summary.anova().round(4))
+show("Generalised VIF", pcakit.gvif(raw.drop(columns="MaxHR"), missing="drop").round(3))
+errors = {"classical": summary.bse, "HC3": everything.summary(raw, "MaxHR", "HC3").bse}
+show("Standard errors, if the variances differ", pd.DataFrame(errors).round(3))
+influence = everything.influence(raw, "MaxHR")
+show("The most influential rows", influence.nlargest(5, "cooks").round(3))
+
 print(f"\nThe plots are in {args.out}")
