@@ -45,7 +45,7 @@ foreach(variant IN LISTS variants)
   set(module _core_${variant})
   pybind11_add_module(${module} NO_EXTRAS "${bindings}/module.cpp" "${bindings}/convert.cpp"
                       "${bindings}/inference.cpp"
-                      "${bindings}/models.cpp" "${bindings}/archive.cpp")
+                      "${bindings}/pca.cpp" "${bindings}/models.cpp" "${bindings}/archive.cpp")
   pcakit_configure(${module})
   target_compile_options(${module} PRIVATE -O2)
   target_compile_definitions(${module} PRIVATE PCAKIT_MODULE=${module})

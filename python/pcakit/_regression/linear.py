@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from .. import _core
 from .._base import CollinearityWarning, Run, choice, flag, warn
 from .._estimator import Incremental
-from .._input import Batch, Columns, LabelledMoments, listing
+from .._input import Batch, Columns, LabelledMoments, as_moments, listing
+from .non_negative import non_negative
 from .regressor import Regressor
 
 _SOLVERS = {
@@ -25,10 +28,16 @@ class LinearRegression(
 
     Parameters
     ----------
+    fit_intercept : bool
+        Whether the model has a constant term.
+    positive : bool
+        Keep every coefficient at or above 0. Such a fit has no standard errors or tests.
     solver : {"auto", "direct", "iterative"}
         "direct" factors a matrix of the columns' products. "iterative" needs no such matrix, and
         gives the same coefficients, but no standard errors. "auto" iterates if X is sparse and has
         over 16,384 rows and over 16,384 columns.
+    copy_X, tol
+        Taken so that code for scikit-learn runs. They have no effect.
 
     Examples
     --------
@@ -40,12 +49,18 @@ class LinearRegression(
         self,
         *,
         fit_intercept: bool = True,
+        positive: bool = False,
+        copy_X: bool = True,
+        tol: float = 1e-6,
         solver: str = "auto",
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.copy_X = copy_X
+        self.tol = tol
         self.solver = solver
         self.missing = missing
         self.n_jobs = n_jobs
@@ -53,12 +68,18 @@ class LinearRegression(
 
     def _check_params(self) -> bool:
         """For a fit from moments. Returns `fit_intercept`."""
+        positive = flag("positive", self.positive)
         if choice("solver", self.solver, _SOLVERS) == _core.LeastSquaresSolver.iterative:
-            raise ValueError("solver='iterative' needs all rows in memory, in one call of fit")
+            need = "positive=False" if positive else "all rows in memory, in one call of fit"
+            raise ValueError(f"solver='iterative' needs {need}")
         return flag("fit_intercept", self.fit_intercept)
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.LinearModel, _core.Moments | None]:
         assert batch.y is not None
+        if flag("positive", self.positive):
+            self._check_params()
+            rows = as_moments(batch, run)
+            return self._fit_moments(rows, run), rows.moments()
         options = flag("fit_intercept", self.fit_intercept), choice("solver", self.solver, _SOLVERS)
         model, moments = _core.fit_least_squares(
             batch.x.data, batch.y.data, batch.weights, *options, run
@@ -71,8 +92,18 @@ class LinearRegression(
         model = _core.solve_least_squares(
             moments, moments.cols - columns.width, self._check_params(), run
         )
+        if self.positive:
+            return non_negative(model, moments)
         _warn_if_dependent(model, columns)
         return model
+
+    def _target_position(self, target: Hashable) -> int:
+        if self._linear.report.solver.endswith("nnls"):
+            raise ValueError(
+                "a fit with positive=True has no standard errors, tests or intervals, since their "
+                "theory assumes coefficients that are free"
+            )
+        return super()._target_position(target)
 
     def _read_model(self, archive: _core.Archive) -> tuple[_core.LinearModel, int, int]:
         model = archive.linear_model()
