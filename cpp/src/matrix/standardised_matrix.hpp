@@ -120,6 +120,8 @@ std::unique_ptr<StandardisedMatrix> standardise_dense(const WeightedData&, Stand
                                                       bool transposed);
 std::unique_ptr<StandardisedMatrix> standardise_sparse(const WeightedData&, Standardisation,
                                                        bool transposed);
+std::unique_ptr<StandardisedMatrix> standardise_parts(const WeightedData&, Standardisation,
+                                                      bool transposed);
 std::unique_ptr<StandardisedMatrix> standardise_factors(const WeightedData&, Standardisation);
 
 /// StandardisedMatrix::multiply() for dense data, with a standardisation that serves many views.
@@ -131,10 +133,12 @@ inline std::unique_ptr<StandardisedMatrix> standardise(const WeightedData& data,
                                                        Standardisation standardisation,
                                                        bool transposed = false) {
   standardisation.weights = data.weights();
-  if (!data.view().sparse() && !transposed && has_long_factor(data.view()))
+  if (!data.parts() && !data.view().sparse() && !transposed && has_long_factor(data.view()))
     return standardise_factors(data, std::move(standardisation));
-  return (data.view().sparse() ? standardise_sparse : standardise_dense)(
-      data, std::move(standardisation), transposed);
+  const auto make = data.parts()           ? standardise_parts
+                    : data.view().sparse() ? standardise_sparse
+                                           : standardise_dense;
+  return make(data, std::move(standardisation), transposed);
 }
 
 /// An ordinary matrix, or its transpose, behind the same interface, so that it gets the threads and
