@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pcakit
 from pcakit import (
+    PCA,
     PCR,
     PCRCV,
     CollinearityWarning,
@@ -461,6 +463,79 @@ def test_drop_collinear_never_splits_a_factor():
     assert len({"size", "almost"} & set(kept)) == 1
     assert set(kept) - {"size", "almost"} == {"age", "town", "rooms", "rain"}
     assert (gvif(X[kept])["adjusted"] ** 2 <= 5).all()
+
+
+def mixed_matrix(X):
+    """The matrix whose SVD is the factor analysis of mixed data, with the divisor n."""
+    plain = dummies(X, drop_first=False).astype(float)
+    is_level = plain.columns.str.contains("[", regex=False)
+    centred = plain - plain.mean()
+    return (centred - centred.mean()) / np.where(is_level, plain.mean() ** 0.5, plain.std(ddof=0))
+
+
+def test_mixed_data_has_the_eigenvalues_of_famd(raw_heart, data):
+    expected = json.loads((data / "expected_r_more.json").read_text())["heart_famd_eigenvalues"]
+    pca = PCA(scale=True, missing="drop").fit(raw_heart)
+    assert pca.n_components_ == 17
+    assert_allclose(pca.explained_variance_[: len(expected)], expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos", "power", "full"])
+@pytest.mark.parametrize(("n", "towns"), [(900, 5), (900, 60), (25, 400)])
+def test_mixed_data_is_an_svd_of_every_level(n, towns, solver):
+    X, _ = survey(n, towns)
+    matrix = mixed_matrix(X)
+    u, singular, _ = np.linalg.svd(matrix, full_matrices=False)
+    pca = PCA(2, scale=True, svd_solver=solver)
+    scores = pca.fit_transform(X)
+    assert pca.loadings().index.equals(matrix.columns)
+    assert_allclose(pca.explained_variance_, singular[:2] ** 2 / n, rtol=1e-8)
+    assert_allclose(pca.explained_variance_ratio_, singular[:2] ** 2 / (singular @ singular), 1e-8)
+    assert_allclose(abs(scores[:, 0]), abs(u[:, 0]) * singular[0] * (1 - 1 / n) ** 0.5, atol=1e-6)
+    weights, bias = pca.affine()
+    assert_allclose(dummies(X, False) @ weights + bias, scores, atol=1e-8)
+
+
+def test_mixed_data_from_every_source(tmp_path):
+    X, _ = survey()
+    X = X.sort_values("town", ascending=False)
+    w = np.arange(900) % 3
+    expected = PCA(scale=True).fit(X.iloc[np.repeat(np.arange(900), w)])
+    assert expected.n_components_ == 3 + 29 + 2
+    batches = [own_categories(batch) for batch in cut(X.assign(w=w), 200)]
+    growing = PCA(scale=True)
+    for batch in batches:
+        growing = pickle.loads(pickle.dumps(growing.partial_fit(batch, None, "w")))
+    for number, batch in enumerate(batches):
+        batch.to_parquet(tmp_path / f"{number}.parquet", index=False)
+    sources = (X, w), (batches, "w"), (Moments(batches, "w"), None), (ds.dataset(tmp_path), "w")
+    for pca in (growing, *(PCA(scale=True).fit(rows, None, weights) for rows, weights in sources)):
+        assert_allclose(pca.explained_variance_, expected.explained_variance_, rtol=1e-9)
+        assert_allclose(pca.transform(X)[:, :2], expected.transform(X)[:, :2], atol=1e-7)
+    assert_allclose(pca.transform(ds.dataset(tmp_path)), pca.transform(X), atol=1e-12)
+    assert_allclose(expected.inverse_transform(expected.transform(X)), dummies(X, False), atol=1e-8)
+    assert (expected.reconstruction_error(X) < 1e-15).all()
+
+
+def test_a_wide_source_with_factors_is_read_into_moments(monkeypatch):
+    monkeypatch.setattr("pcakit._pca.passes.WIDEST_FOR_MOMENTS", 10)
+    X, _ = survey()
+    X = X.join(pd.DataFrame(np.random.default_rng(0).random((900, 40))).add_prefix("x"))
+    pca, expected = (PCA(1, scale=True).fit(rows) for rows in (ds.dataset(pa.table(X)), X))
+    assert_allclose(pca.components_, expected.components_, atol=1e-9)
+
+
+def test_pca_refuses_factors_without_a_unit_or_with_a_rule():
+    X, _ = survey()
+    for pca in (PCA(), PCA(scale=True, center=False)):
+        for fit in (pca.fit, pca.partial_fit):
+            with pytest.raises(NonNumericError, match=r"'town', 'size': categories.*scale=True"):
+                fit(X)
+    with pytest.raises(ValueError, match="independent noise"):
+        PCA("parallel", scale=True).fit(X)
+    ones = pd.Series(1.0, dummies(X, False).columns)
+    expected = PCA(3).fit(dummies(X, False)).explained_variance_
+    assert_allclose(PCA(3, scale=ones).fit(X).explained_variance_, expected)
 
 
 def test_plots_take_factors():

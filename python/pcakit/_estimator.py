@@ -49,6 +49,7 @@ from ._input import (
 
 Model = TypeVar("Model", bound=Any)  # it must have a `report`
 Result = TypeVar("Result")
+Rows = TypeVar("Rows", bound=Batch | LabelledMoments)
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -94,6 +95,10 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> Model:
         raise NotImplementedError
 
+    def _coded(self, rows: Rows, run: Run) -> Rows:
+        """Rows that have factors, with the columns that the model wants for their levels."""
+        return rows
+
     def _write_model(self, model: Model, archive: _core.Archive) -> None:
         archive.put(model)
 
@@ -138,6 +143,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return self._fit_of(gather(X, y, weights, self._supervised, run), run, **extra)
 
     def _fit_of(self, rows: Batch | LabelledMoments, run: Run, **extra: Any) -> FitState[Model]:
+        if rows.schema.columns.factors:
+            rows = self._coded(rows, run)
         try:
             if isinstance(rows, LabelledMoments):
                 return FitState(rows.schema, rows, self._fit_moments(rows, run.quiet))
@@ -360,6 +367,7 @@ class Incremental(Estimator[Model]):
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
         more = as_moments(source_of(X).read(y, weights, self._supervised, run), run)
+        more = self._coded(more, run) if more.schema.columns.factors else more
         name = type(self).__name__
 
         def longer(fit: FitState[Model] | None) -> FitState[Model]:

@@ -72,15 +72,26 @@ DesignRows::Cursor::Cursor(const DesignRows& rows, bool in_order)
   line_.index = line_.index_buffer.data(), line_.value = line_.value_buffer.data();
 }
 
+void DesignRows::Cursor::hold(Index row) {
+  held_ = {row, std::min(rows_.rows(), row + std::max<Index>(height_, 1))};
+  if (height_ > 0) rows_.dense_->read(held_, {0, tile_.cols()}, tile_);
+  for (std::size_t f = 0; f < rows_.split_.factors.size(); ++f)
+    read_slots(rows_.split_.factors[f]->blocks[0], held_, &slots_[f * held_.size()]);
+}
+
+const SparseLine<double>& DesignRows::Cursor::read_levels(Index row) {
+  const Index first = line_.size = rows_.dense_data_.cols();
+  hold(row);
+  add_levels(row);
+  levels_.index = line_.index + first, levels_.value = line_.value + first;
+  levels_.size = line_.size - first;
+  return levels_;
+}
+
 void DesignRows::Cursor::read_dense(Index row) {
   double* values = line_.value_buffer.data();
   const Range cols{0, line_.size = rows_.dense_data_.cols()};
-  if (row < held_.begin || row >= held_.end) {
-    held_ = {row, std::min(rows_.rows(), row + std::max<Index>(height_, 1))};
-    if (height_ > 0) rows_.dense_->read(held_, cols, tile_);
-    for (std::size_t f = 0; f < rows_.split_.factors.size(); ++f)
-      read_slots(rows_.split_.factors[f]->blocks[0], held_, &slots_[f * held_.size()]);
-  }
+  if (row < held_.begin || row >= held_.end) hold(row);
   if (height_ == 0) {
     rows_.dense_data_.for_each_dense(
         row, cols, [&](Index j, auto x) { values[j] = rows_.dense_shifting_(j, x); });

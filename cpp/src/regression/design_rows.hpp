@@ -21,10 +21,13 @@ class DesignRows {
 
   Index rows() const { return data_.rows(); }
   Index cols() const { return data_.cols(); }
-  bool is_sparse() const { return sparse_ || !split_.factors.empty(); }
+  bool is_sparse() const { return sparse_ || has_levels(); }
   double mean_size() const {
     return sparse_ ? sparse_->mean_size() : double(split_.dense.cols() + split_.factors.size());
   }
+  /// Unless the view is sparse, every line starts with these columns, and ends with its levels.
+  const std::vector<Index>& dense_cols() const { return split_.dense_cols; }
+  bool has_levels() const { return !split_.factors.empty(); }
   /// The cost of reading a row and adding it up.
   double cost() const { return (sparse_ ? kEntryCost : kReadCost) * (mean_size() + 4); }
   Threads& threads() const { return data_.threads(); }
@@ -51,12 +54,16 @@ class DesignRows {
       return line_;
     }
 
+    /// The line of only the long factors' levels, for a cursor that is not in order.
+    const SparseLine<double>& read_levels(Index row);
+
    private:
+    void hold(Index row);
     void read_dense(Index row);
     void add_levels(Index row);
 
     const DesignRows& rows_;
-    SparseLine<double> line_;
+    SparseLine<double> line_, levels_{0};
     Index height_;  // 0 without a tile
     Panels<double> tile_;
     Range held_{0, 0};

@@ -27,6 +27,12 @@ class ScoreSum {
     }
   }
 
+  /// Starts a sparse sum with these numbers in these columns.
+  void start(const std::vector<Index>& cols, const double* numbers) {
+    for (const Index j : cols)
+      values_[j] = *numbers++, in_use_[j / 64] |= std::uint64_t(1) << j % 64;
+  }
+
   /// Takes back a score that was added.
   void remove(const SparseLine<double>& line, double factor) {
     rows_.add(line, -factor, values_.data());
@@ -151,9 +157,11 @@ Matrix root_of_sums(const DesignRows& rows, const SumsShape& shape, const Form& 
 }
 
 // Reading the rows in their own order is 3 to 10 times as fast as going cluster by cluster.
-Matrix sums_of_few_clusters(const DesignRows& rows, const Array& factors, const Clusters& clusters,
-                            Index count) {
-  Matrix total = zeros<Matrix>(count, rows.cols() + 1);
+// add(line, factor, sums) adds a row to the `width` sums of its cluster.
+template <class Add>
+Matrix sums_in_row_order(const DesignRows& rows, const Array& factors, const Clusters& clusters,
+                         Index count, Index width, const Add& add) {
+  Matrix total = zeros<Matrix>(count, width);
   Chunks chunks(rows.rows(), rows.cost());
   chunks.size = std::max(chunks.size, Index(kMergeCost * double(total.size()) / rows.cost()) + 1);
   chunks.state_bytes = 8 * double(total.size());
@@ -163,7 +171,7 @@ Matrix sums_of_few_clusters(const DesignRows& rows, const Array& factors, const 
       [&](auto& part, Index begin, Index end) {
         for (Index i = begin; i < end; ++i) {
           if (factors[i] != 0)
-            rows.add(part.first.read(i), factors[i], &part.second(clusters[i], 0));
+            add(part.first.read(i), factors[i], part.second.data() + clusters[i] * width);
         }
       },
       [&](auto& part) { drain(part.second, total); });
@@ -177,7 +185,9 @@ Matrix cluster_sums_root(const DesignRows& rows, const Array& factors, const Clu
   rows.threads().monitor.begin_pass();
   const Index width = rows.cols() + 1;
   if (double(count * width) <= kBlockOfSums) {
-    Matrix sums = sums_of_few_clusters(rows, factors, clusters, count);
+    Matrix sums = sums_in_row_order(
+        rows, factors, clusters, count, width,
+        [&](const auto& line, double factor, double* to) { rows.add(line, factor, to); });
     if (count <= 2 * width) return sums;
     return moments_about_zero(sums, rows.threads()).root();
   }
@@ -195,11 +205,24 @@ Matrix cluster_sums_root(const DesignRows& rows, const Array& factors, const Clu
 
   const double terms = double(order.size()) / double(count);
   const SumsShape shape{count, terms, terms, 1, std::is_sorted(order.begin(), order.end())};
+  // Beside long factors the dense columns may still be few enough to sum in the rows' order. For
+  // 50,000 scattered clusters, that halves the time of a fit with its errors.
+  const Index leading = Index(rows.dense_cols().size());
+  const bool apart =
+      rows.has_levels() && !shape.in_order && double(count * leading) <= kBlockOfSums;
+  const auto add_leading = [=](const auto& line, double factor, double* __restrict to) {
+    for (Index j = 0; j < leading; ++j) to[j] += factor * line.value[j];
+  };
+  const Matrix dense =
+      apart ? sums_in_row_order(rows, factors, clusters, count, leading, add_leading) : Matrix();
   return root_of_sums(rows, shape, [&](SumsPart& part, Range some, const auto& emit) {
+    DesignRows::Cursor& cursor = part.entering;
     for (Index g = some.begin; g < some.end; ++g) {
       part.sum.clear();
+      if (apart) part.sum.start(rows.dense_cols(), dense.data() + g * leading);
       for (Index at = starts[g]; at < starts[g + 1]; ++at)
-        part.sum.add(part.entering.read(order[at]), factors[order[at]]);
+        part.sum.add(apart ? cursor.read_levels(order[at]) : cursor.read(order[at]),
+                     factors[order[at]]);
       emit();
     }
   });

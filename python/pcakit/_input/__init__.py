@@ -10,6 +10,7 @@ from .dispatch import gather, gather_moments, source_of
 from .kinds import is_dask, is_pandas
 from .labelled import index_of
 from .labels import Columns, column_keys, listing
+from .levels import with_every_level
 from .moments import LabelledMoments, as_moments
 from .numbers import REAL_TYPES
 from .schema import Schema, read_schema, write_schema

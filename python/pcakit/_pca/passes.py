@@ -45,6 +45,10 @@ def _by_columns(source: Source, run: Run) -> bool:
     return source.suits_columns and not run.drop  # a slab cannot see a row's other gaps
 
 
+class HasFactors(Exception):
+    """Passes need the same columns in every part, and only moments can take in new levels."""
+
+
 class _Sums(NamedTuple):
     schema: Schema
     numbers: _core.PartSums
@@ -53,6 +57,8 @@ class _Sums(NamedTuple):
 def _step(
     task: _core.PartTask, run: Run, sums: _Sums | None, batch: Batch, first_column: int = 0
 ) -> _Sums:
+    if batch.schema.columns.factors:
+        raise HasFactors
     sums = sums or _Sums(batch.schema, _core.PartSums())
     task.add(batch.x.data, sums.numbers, run, batch.weights, first_column)
     return sums._replace(schema=sums.schema.joined(batch.schema, "this source"))

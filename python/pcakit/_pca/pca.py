@@ -24,7 +24,7 @@ from .._base import (
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Incremental, cached, row_wise
+from .._estimator import FitState, Incremental, Rows, cached, row_wise
 from .._input import (
     Batch,
     Columns,
@@ -39,8 +39,9 @@ from .control_limits import ControlLimits
 from .divisors import divisors_of
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
+from .mixed import as_mixed_data, mixed_options
 from .options import options_of, takes_float32_promise
-from .passes import fit_in_passes, is_smaller_than_basis, suits_passes
+from .passes import HasFactors, fit_in_passes, is_smaller_than_basis, suits_passes
 from .scores import (
     Components,
     component_labels,
@@ -64,7 +65,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         variance; as many as a rule finds above the noise; or all min(n, p).
     scale : bool, array or Series
         Divide each column by its standard deviation, for a PCA of the correlation matrix; or by
-        these divisors. A Series is matched to labelled columns by label.
+        these divisors. A Series is matched to labelled columns by label. With category columns,
+        True gives the factor analysis of mixed data.
     center : bool
         If False, no mean is subtracted, which gives the truncated SVD of X. Every variance is then
         a second moment, Σx² / n, and `scale=True` divides by its root.
@@ -156,21 +158,28 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
             return self._fit_of(read_batch(X, None, weights, False), run)
         try:
             model, schema = fit_in_passes(source, weights, functools.partial(options_of, self), run)
+        except HasFactors:
+            return super()._new_fit(X, y, weights, run, **extra)
         except ValueError as error:
             reword(error)
             raise
         return FitState(schema, None, model)
 
+    def _coded(self, rows: Rows, run: Run) -> Rows:
+        return as_mixed_data(rows, options_of(self), run)
+
     def _fit_rows(
         self, batch: Batch, run: Run, scores: list[Array] | None = None
     ) -> tuple[_core.Pca, _core.Moments | None]:
-        options = options_of(self, batch.schema.columns)
-        return _core.fit_pca(batch.x.data, batch.weights, *options, run, scores)
+        data, weights, columns = batch.x.data, batch.weights, batch.schema.columns
+        options = mixed_options(options_of(self, columns), data, weights, columns, run)
+        return _core.fit_pca(data, weights, *options, run, scores)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
         run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
-        options = options_of(self, rows.schema.columns)
-        return _core.fit_pca(rows.moments(run), None, *options, run, None)[0]
+        moments, columns = rows.moments(run), rows.schema.columns
+        options = mixed_options(options_of(self, columns), moments, None, columns, run)
+        return _core.fit_pca(moments, None, *options, run, None)[0]
 
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
@@ -271,7 +280,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def affine(self) -> tuple[Array, Array]:
         """W, of shape (p, k), and b such that ``X @ W + b`` is `transform`. Both are float64."""
-        origin = np.zeros((1, self.n_features_in_))
+        origin = np.zeros((1, len(self._model.mean)))
         return self._encoder.weights.T.copy(), self._encoder.apply(origin, self._run(), True)[0]
 
     def set_output(self, *, transform: str | None = None) -> Self:
