@@ -20,7 +20,7 @@ import pcakit
 
 Row = tuple[str, ...]
 #: LSMR's tolerances. Its error is then no smaller than pcakit's, which the table shows.
-LSMR_TOLERANCE = 1e-13
+LSMR_TOLERANCE = 3e-13
 
 
 def inference(scale: float) -> Iterator[Row]:

@@ -10,8 +10,6 @@ namespace {
 constexpr double kMostCancelled = 1e5;
 /// Above this, the digits that matter are those of 1 − leverage.
 constexpr double kHighLeverage = 0.5;
-/// The cost of a multiply-add in a row that a sparse entry selects.
-constexpr double kGatherCost = 4;
 
 }  // namespace
 

@@ -53,12 +53,18 @@ PackedRows::PackedRows(const DesignRows& rows, const WeightedData& data,
           const double root = part.roots[i - begin] =
               data.weights() ? std::sqrt(data.weights()[i]) : 1;
           const SparseLine<double>& line = cursor.read(i);
+          const std::size_t first = part.values.size();
+          part.values.resize(first + line.size), part.indices.resize(first + line.size);
+          double* const values = part.values.data() + first;
+          std::uint32_t* const indices = part.indices.data() + first;
+          std::uint32_t kept = 0;
           for (Index e = 0; e < line.size; ++e) {
-            const double value = line.value[e] * factors[line.index[e]] * root;
-            if (value == 0) continue;
-            part.values.push_back(value), part.indices.push_back(position[line.index[e]]);
-            ++part.sizes[i - begin];
+            values[kept] = line.value[e] * factors[line.index[e]] * root;
+            indices[kept] = position[line.index[e]];
+            kept += values[kept] != 0;
           }
+          part.values.resize(first + kept), part.indices.resize(first + kept);
+          part.sizes[i - begin] = kept;
         }
       });
 }

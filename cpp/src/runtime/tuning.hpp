@@ -66,6 +66,8 @@ inline Index most_columns_in_place(Index vectors, Index terms) {
 constexpr Index kReadCost = 16, kDoubleDoubleCost = 48;
 /// One stored sparse entry.
 constexpr double kEntryCost = 24;
+/// One multiply-add in the row of a matrix that such an entry selects.
+constexpr double kGatherCost = 4;
 /// A chunk of sparse lines has this many, or else kMergeCost of work for each sum that it merges.
 constexpr Index kShortSparseChunk = 512;
 constexpr double kMergeCost = 128;

@@ -15,7 +15,8 @@ class Report:
     `solver` is the route, with hand-overs joined by " -> ", and `passes` counts reads of the data
     (of each batch, for a stream). PCA's `residual` is the estimate of max ‖Cv - λv‖ / λ₁ that was
     checked. Least squares' `condition` is the Frobenius condition number of the centred, scaled,
-    independent columns.
+    independent columns. If it iterates, `residual` is the ‖Xᵀr‖ that was checked, for centred
+    columns and a y of length 1.
     """
 
     solver: str

@@ -93,7 +93,7 @@ def summarise(
             )
         if df_model:
             fvalue = noise.wald() / df_model
-        if is_crowded(df_model, parts):
+        if is_crowded(df_model, parts, cov_type):
             f_untested, what = True, "clusters" if cov_type == "cluster" else "rows"
             notes.append(
                 f"With so few {what} for each column, the robust F has no p-value that holds."

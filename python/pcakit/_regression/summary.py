@@ -32,6 +32,7 @@ class Summary:
         the jackknife uses t with one degree of freedom fewer than its folds.
     rsquared, rsquared_adj, fvalue, f_pvalue, llf, aic, bic, ssr, scale : float
     nobs, df_model, df_resid : int
+        The last two are NaN if the model's `rank_` is not known.
     condition_number : float
         Of the centred columns scaled to length 1, so that units and means do not affect it.
     durbin_watson, jarque_bera, jarque_bera_pvalue, omnibus, omnibus_pvalue, skew, kurtosis
@@ -171,8 +172,7 @@ class Summary:
 
     def _is_crowded(self, coefficients: int) -> bool:
         parts = self.df_jackknife + 1 if self.cov_type == "jackknife" else self.independent_parts
-        robust = self.cov_type != "nonrobust" and coefficients > 1
-        return robust and is_crowded(coefficients, parts or self.nobs)
+        return is_crowded(coefficients, parts or self.nobs, self.cov_type)
 
     def _joint_test(self, positions: Sequence[int], ratios: Array) -> FTest:
         """Wald's test, from the t values and a root of their correlations."""
@@ -256,6 +256,7 @@ class Summary:
         return pd.DataFrame(values, index=self.params.index, columns=columns)
 
     def _facts(self) -> list[tuple[str, str]]:
+        clusters = self.independent_parts if self.cov_type == "cluster" else 0
         facts = {
             "Dep. Variable": self.target,
             "R-squared": self.rsquared,
@@ -278,9 +279,7 @@ class Summary:
             "Skew": self.skew,
             "Durbin-Watson": self.durbin_watson,
             "Kurtosis": self.kurtosis,
-            "No. Clusters": (self.independent_parts or None)
-            if self.cov_type == "cluster"
-            else None,
+            "No. Clusters": clusters or None,
             "Max. Lags": self.maxlags,
         }
         return [

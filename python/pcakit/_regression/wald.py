@@ -15,9 +15,11 @@ from .least_squares import lengths
 _MISS_OF_Z, _MISS_OF_TERMS = 1e-8, 1e-12
 #: The normal equations serve if their solution misses z by under this share of it.
 _MISS_OF_NORMAL_EQUATIONS = 1e-10
-#: A robust F of k coefficients needs k^1.5 to be under this share of the rows or clusters. At three
-#: times as much, even HC3 rejects a fifth of true hypotheses at the 5% level.
-_ROBUST_F_SHARE = 0.5
+#: A robust F of k coefficients needs k^1.5 to be under this share of the rows. At three times as
+#: much, even HC3 rejects a fifth of true hypotheses at the 5% level.
+_SHARE_OF_ROWS = 0.5
+#: The same for clusters, runs of lags or folds. At twice as much, clusters reject a seventh.
+_SHARE_OF_CLUSTERS = 0.25
 
 
 class FTest(NamedTuple):
@@ -29,9 +31,10 @@ class FTest(NamedTuple):
     df_denom: int
 
 
-def is_crowded(coefficients: int, parts: int) -> bool:
+def is_crowded(coefficients: int, parts: int, cov_type: str) -> bool:
     """Whether so many independent rows or clusters are too few for a robust joint test."""
-    return bool(coefficients**1.5 > _ROBUST_F_SHARE * parts)
+    share = _SHARE_OF_ROWS if cov_type.startswith("HC") else _SHARE_OF_CLUSTERS
+    return cov_type != "nonrobust" and coefficients > 1 and coefficients**1.5 > share * parts
 
 
 def wald(z: Array, root: Array) -> float:
