@@ -165,5 +165,7 @@ def _sum(add: Callable[[Any, Any], Any], level: list[Any]) -> Any:
     while len(level) > 1:
         level = [task(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
     # What the tasks multiply by is part of the graph, so that it outlives any worker.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+    # If `distributed` were first imported inside the block, leaving it would erase its settings.
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+    with dask.config.set(quiet if "distributed" in dask.config.config else {}):
         return level[0].compute()
