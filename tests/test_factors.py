@@ -201,6 +201,18 @@ def test_a_level_with_nearly_all_rows_costs_no_digits():
     assert_allclose(model.summary().bse.iloc[1:], errors, rtol=1e-10)
 
 
+def test_very_many_levels_are_fitted_by_iteration():
+    rng = np.random.default_rng(0)
+    codes = rng.permutation(60_000) % 17_000
+    X = pd.DataFrame({"g": pd.Categorical(codes), "x": rng.standard_normal(60_000) + codes % 3})
+    y = 2 * X["x"] + np.sin(codes) + rng.standard_normal(60_000)
+    model = LinearRegression().fit(X, y)
+    x_within, y_within = (v - v.groupby(codes).transform("mean") for v in (X["x"], y))
+    slope = x_within @ y_within / (x_within @ x_within)
+    effects = (y - slope * X["x"]).groupby(codes).mean().to_numpy()
+    assert_allclose(model.coef_, [*(effects[1:] - effects[0]), slope], atol=1e-7)
+
+
 def test_threads_change_no_bit():
     X, y = survey(120_000, 200)
     w = np.random.default_rng(0).random(len(X))

@@ -55,4 +55,9 @@ inline Index numbers_in_row(const DataView& view) {
   return count;
 }
 
+/// Whether nearly all columns are levels of long factors, so that the view is in effect sparse.
+inline bool is_mostly_levels(const DataView& view) {
+  return !view.sparse() && 8 * numbers_in_row(view) < view.cols();
+}
+
 }  // namespace pcakit

@@ -45,7 +45,7 @@ bool is_wide(Index rows, Index p) { return p > kWidestKeptScatter && rows < p; }
 
 bool iterates(const DataView& x, LeastSquaresSolver solver) {
   if (solver != LeastSquaresSolver::automatic) return solver == LeastSquaresSolver::iterative;
-  return x.sparse() && std::min(x.rows(), x.cols()) > kLargestDirectSparse;
+  return (x.sparse() || is_mostly_levels(x)) && std::min(x.rows(), x.cols()) > kLargestDirectSparse;
 }
 
 /// Throws unless the moments resolve every direction of their columns.

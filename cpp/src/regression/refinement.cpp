@@ -21,7 +21,7 @@ bool worth_refining(const WeightedData& data, const Moments& moments, const Colu
   if (moments.totals().targets > 0 && cells > kMostRefinedCells) return false;
   if (cells > kAlwaysRefinedCells && !(basis.largest_inflation() > kLosesDigits)) return false;
   // A rare baseline inflates every level of its factor, and the pass would read them all.
-  if (cells > kMostRefinedCells && 8 * numbers_in_row(data.view()) < data.cols()) return false;
+  if (cells > kMostRefinedCells && is_mostly_levels(data.view())) return false;
   // The pass squares raw doubles, which rules out integers past 2⁵³ and extreme units.
   if (data.view().sparse()) return false;
   const std::vector<DType> types = data.dtypes();
