@@ -54,6 +54,13 @@ void bind_moments(py::module_& module) {
                     });
                   })
       .def("select", &Moments::select)
+      .def("with_indicators",
+           [](const Moments& m, const std::vector<std::tuple<Index, Index, bool>>& listed) {
+             std::vector<Moments::Indicator> indicators;
+             for (const auto& [first, count, none] : listed)
+               indicators.push_back({first, count, none});
+             return m.with_indicators(indicators);
+           })
       .def_property_readonly("cols", &Moments::cols)
       .def_property_readonly("count", &Moments::count)
       .def_property_readonly("dropped", total(&Moments::Totals::dropped))
@@ -149,12 +156,17 @@ void bind_least_squares(py::module_& module) {
       .def("with_coefficients", &with_coefficients)
       .def("predictor", &Model::predictor);
 
+  py::enum_<LeastSquaresSolver>(module, "LeastSquaresSolver")
+      .value("automatic", LeastSquaresSolver::automatic)
+      .value("direct", LeastSquaresSolver::direct)
+      .value("iterative", LeastSquaresSolver::iterative);
   module.def("fit_least_squares", [](py::handle data, py::handle targets, py::handle weights,
-                                     bool intercept, py::handle run) {
+                                     bool intercept, LeastSquaresSolver solver, py::handle run) {
     std::optional<Moments> moments;
+    auto options = regression_options(intercept, run);
+    options.solver = solver;
     Model model =
-        without_gil([&moments, x = view_of(data), y = view_of(targets), w = weights_of(weights),
-                     options = regression_options(intercept, run)] {
+        without_gil([&, x = view_of(data), y = view_of(targets), w = weights_of(weights)] {
           return fit_least_squares(x, y, options, w, &moments);
         });
     return py::make_tuple(std::move(model), std::move(moments));

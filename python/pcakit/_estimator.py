@@ -49,6 +49,7 @@ from ._input import (
 
 Model = TypeVar("Model", bound=Any)  # it must have a `report`
 Result = TypeVar("Result")
+Rows = TypeVar("Rows", bound=Batch | LabelledMoments)
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -94,6 +95,10 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> Model:
         raise NotImplementedError
 
+    def _coded(self, rows: Rows, run: Run) -> Rows:
+        """Rows that have factors, with the columns that the model wants for their levels."""
+        return rows
+
     def _write_model(self, model: Model, archive: _core.Archive) -> None:
         archive.put(model)
 
@@ -138,6 +143,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         return self._fit_of(gather(X, y, weights, self._supervised, run), run, **extra)
 
     def _fit_of(self, rows: Batch | LabelledMoments, run: Run, **extra: Any) -> FitState[Model]:
+        if rows.schema.columns.factors:
+            rows = self._coded(rows, run)
         try:
             if isinstance(rows, LabelledMoments):
                 return FitState(rows.schema, rows, self._fit_moments(rows, run.quiet))
@@ -200,7 +207,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     def _conform(self, batch: Batch) -> Batch:
         schema, name = self._fitted.schema, type(self).__name__
-        x = schema.conform(batch.x, name)
+        x = schema.conform(batch.x, name, batch.y, batch.weights)
         schema = schema.joined(batch.schema._replace(columns=x.columns), name)
         return batch._replace(x=x, schema=schema)
 
@@ -208,7 +215,8 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         self, affine: _core.AffineMap, X: Data, widen: bool = False
     ) -> Array | None:
         """The fast path for a plain array. None means that X must go through `_read_rows`."""
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES
+        if plain and not self._fitted.schema.columns.factors:
             try:
                 return affine.apply(X, self._run(), widen)
             except (TypeError, ValueError):
@@ -249,13 +257,13 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns."""
-        return self._fitted.schema.columns.width
+        """The number of columns, of which a factor is one."""
+        return self._fitted.schema.columns.given().width
 
     @property
     def feature_names_in_(self) -> Array:
         """The column labels. As in scikit-learn, it exists only if they are all text."""
-        labels = self._fitted.schema.columns.labels
+        labels = self._fitted.schema.columns.given().labels
         if labels is None or not all(isinstance(label, str) for label in labels):
             raise AttributeError("feature_names_in_ needs a fit of columns with text labels")
         return np.array(labels, dtype=object)
@@ -359,6 +367,7 @@ class Incremental(Estimator[Model]):
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
         more = as_moments(source_of(X).read(y, weights, self._supervised, run), run)
+        more = self._coded(more, run) if more.schema.columns.factors else more
         name = type(self).__name__
 
         def longer(fit: FitState[Model] | None) -> FitState[Model]:

@@ -122,6 +122,7 @@ std::unique_ptr<StandardisedMatrix> standardise_sparse(const WeightedData&, Stan
                                                        bool transposed);
 std::unique_ptr<StandardisedMatrix> standardise_parts(const WeightedData&, Standardisation,
                                                       bool transposed);
+std::unique_ptr<StandardisedMatrix> standardise_factors(const WeightedData&, Standardisation);
 
 /// StandardisedMatrix::multiply() for dense data, with a standardisation that serves many views.
 bool dense_multiply(const DataView& view, const Standardisation& s, bool transposed,
@@ -132,6 +133,8 @@ inline std::unique_ptr<StandardisedMatrix> standardise(const WeightedData& data,
                                                        Standardisation standardisation,
                                                        bool transposed = false) {
   standardisation.weights = data.weights();
+  if (!data.parts() && !data.view().sparse() && !transposed && has_long_factor(data.view()))
+    return standardise_factors(data, std::move(standardisation));
   const auto make = data.parts()           ? standardise_parts
                     : data.view().sparse() ? standardise_sparse
                                            : standardise_dense;

@@ -66,11 +66,16 @@ inline Index most_columns_in_place(Index vectors, Index terms) {
 constexpr Index kReadCost = 16, kDoubleDoubleCost = 48;
 /// One stored sparse entry.
 constexpr double kEntryCost = 24;
+/// One multiply-add in the row of a matrix that such an entry selects.
+constexpr double kGatherCost = 4;
 /// A chunk of sparse lines has this many, or else kMergeCost of work for each sum that it merges.
 constexpr Index kShortSparseChunk = 512;
 constexpr double kMergeCost = 128;
 /// Residuals of sparse data are formed densely if that costs under this much, plus so many passes.
 constexpr double kAffordableDenseWork = 1e10, kAffordablePasses = 10;
+/// From this many columns, a factor's products come quicker from its codes than from tiles of its
+/// indicators.
+constexpr Index kFewestLevelsForCodes = 8;
 /// Up to this many cells least squares is always refined, since that takes microseconds. With many
 /// targets it is refined only up to the second, which takes milliseconds.
 constexpr double kAlwaysRefinedCells = 4096, kMostRefinedCells = 1e7;

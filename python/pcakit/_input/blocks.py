@@ -25,6 +25,9 @@ Placed = tuple[Place, Data, Data, Data]
 _ROWS_PER_COLUMN, _LEAST_BYTES, _MOST_BYTES = 64, 4 << 20, 256 << 20
 #: A batch that would fill this share of a block is not worth copying.
 _LARGE_SHARE = 0.5
+#: A factor's levels add to the cost of factoring a block, but not to that of its rows. So its
+#: blocks are up to this many times as tall.
+_MOST_TALLER = 8
 
 
 def block_rows(width: int, row_bytes: float) -> int:
@@ -88,7 +91,9 @@ def _parts_of(batch: Batch) -> list[Part]:
 
 
 def _block_rows_for(batch: Batch) -> int:
-    return block_rows(batch.x.columns.width, sum(map(bytes_of, _parts_of(batch))) / batch.x.rows)
+    columns = batch.x.columns
+    taller = min(columns.width // columns.given().width, _MOST_TALLER)
+    return block_rows(columns.width * taller, sum(map(bytes_of, _parts_of(batch))) / batch.x.rows)
 
 
 def _form_of(batch: Batch) -> tuple[int, int, bool]:
@@ -149,6 +154,7 @@ class _Total:
         self.moments: LabelledMoments | None = None
 
     def add(self, batch: Batch) -> None:
+        batch = batch.with_levels_in_use(self._run)
         moments = batch.moments(self._run)
         # Floats that did not resolve one block are likely to waste a pass on the next too.
         if moments.count > 2 * moments.cols and not moments.in_floats:
