@@ -73,6 +73,9 @@ constexpr Index kShortSparseChunk = 512;
 constexpr double kMergeCost = 128;
 /// Residuals of sparse data are formed densely if that costs under this much, plus so many passes.
 constexpr double kAffordableDenseWork = 1e10, kAffordablePasses = 10;
+/// From this many columns, a factor's products come quicker from its codes than from tiles of its
+/// indicators.
+constexpr Index kFewestLevelsForCodes = 8;
 /// Up to this many cells least squares is always refined, since that takes microseconds. With many
 /// targets it is refined only up to the second, which takes milliseconds.
 constexpr double kAlwaysRefinedCells = 4096, kMostRefinedCells = 1e7;

@@ -103,7 +103,7 @@ class Regressor(Estimator[Model]):
         rows = gather(X, y, sample_weight, True, run)
         if isinstance(rows, Batch):
             return r_squared(model, self._scoring_moments(rows).moments(), True)
-        self._fitted.schema.joined(rows.schema, type(self).__name__)
+        rows = rows.conformed(self._fitted.schema, type(self).__name__, run)
         return r_squared(model, rows.moments(run), False)
 
     def _scoring_moments(self, batch: Batch) -> LabelledMoments:
