@@ -19,7 +19,7 @@ from scipy.sparse.linalg import LinearOperator, lsmr
 import pcakit
 
 Row = tuple[str, ...]
-#: LSMR's tolerances. Its error is then no smaller than pcakit's, which the table shows.
+#: LSMR's tolerances. They leave it about the same error as pcakit, which the table shows.
 LSMR_TOLERANCE = 3e-13
 
 
@@ -78,6 +78,7 @@ def iterative(name: str, X: sparse.csr_array, scaled: bool) -> Row:
     """The error is the gradient of the centred columns of length 1, for a y of length 1."""
     rng = np.random.default_rng(1)
     signal = X @ rng.standard_normal(X.shape[1])
+    name += f", {X.shape[0]:,} × {X.shape[1]:,}"
     y = signal + signal.std() * rng.standard_normal(len(signal))
 
     def ours() -> np.ndarray:
@@ -105,17 +106,25 @@ def even(scale: float) -> Iterator[Row]:
         yield iterative(f"{entries} entries a row, spread evenly", X, False)
 
 
-def text(scale: float, scaled: bool = False) -> Iterator[Row]:
+def text(scale: float) -> Iterator[Row]:
+    """LSMR gets columns of length 1, without which it takes many times as long."""
     X = inputs.tf_idf(round(200_000 * scale), round(60_000 * scale))
-    yield iterative("TF-IDF", sparse.csr_array(X), scaled)
+    yield iterative("TF-IDF", sparse.csr_array(X), True)
 
 
-GROUPS = {
-    "inference": inference,
-    "even": even,
-    "text": text,
-    "text-scaled": functools.partial(text, scaled=True),
-}
+def dependent(scale: float) -> Iterator[Row]:
+    """Every column is dependent, and only unscaled LSMR gives the shortest solution."""
+    X = inputs.tf_idf(round(20_000 * scale), round(100_000 * scale))
+    yield iterative("TF-IDF, wide", sparse.csr_array(X), False)
+    n, workers, firms = (round(size * scale) for size in (500_000, 50_000, 10_000))
+    rng = np.random.default_rng(0)
+    worker = rng.integers(workers, size=n)
+    firm = np.where(rng.random(n) < 0.2, rng.integers(firms, size=n), worker % firms)
+    levels = [sparse.eye_array(code.max() + 1, format="csr")[code] for code in (worker, firm)]
+    yield iterative("Indicators of workers and firms", sparse.hstack(levels, "csr"), False)
+
+
+GROUPS = {"inference": inference, "even": even, "text": text, "dependent": dependent}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -133,6 +133,17 @@ def test_the_shape_alone_decides_and_the_summary_says_what_is_missing(rng):
     assert fitted("auto", X[:200], y[:200]).report_.solver == "gram"
 
 
+def test_a_factor_of_very_many_levels(rng):
+    level, x = np.arange(60_000) % 20_000, rng.standard_normal(60_000)
+    frame = pd.DataFrame({"x": x + level % 3, "level": pd.Categorical(level)})
+    y = 2 * x + np.sin(level) + rng.standard_normal(60_000)
+    model = LinearRegression().fit(frame, y)
+    within_x, within_y = (v.reshape(3, -1) - v.reshape(3, -1).mean(axis=0) for v in (x, y))
+    slope = (within_x * within_y).sum() / np.square(within_x).sum()
+    assert model.coef_[0] == pytest.approx(slope, rel=1e-9)
+    assert model.summary().anova()["df"].to_dict() == {"x": 1, "level": 19_999}
+
+
 def test_dependent_columns_are_named_and_leave_the_rank_unknown(rng):
     X = pd.DataFrame(rng.standard_normal((50, 3)), columns=list("abc")).eval("d = 2 * a")
     with pytest.warns(CollinearityWarning, match="'a', 'd' are"):

@@ -8,8 +8,8 @@
 
 namespace pcakit {
 
-/// The automatic solver iterates if x is sparse, and has more than this many rows and columns. The
-/// shape alone decides, so that a fit has the same statistics on every machine.
+/// The automatic solver iterates if x is sparse or has factors, and has more than this many rows
+/// and columns. The shape alone decides, so that a fit has the same statistics on every machine.
 constexpr Index kLargestDirectSparse = 16384;
 
 enum class LeastSquaresSolver {

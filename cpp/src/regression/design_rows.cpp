@@ -74,7 +74,11 @@ DesignRows::Cursor::Cursor(const DesignRows& rows, bool in_order)
 
 void DesignRows::Cursor::hold(Index row) {
   held_ = {row, std::min(rows_.rows(), row + std::max<Index>(height_, 1))};
-  if (height_ > 0) rows_.dense_->read(held_, {0, tile_.cols()}, tile_);
+  if (height_ > 0) {
+    const Range cols{0, tile_.cols()}, next = Tiling{{0, rows_.rows()}, height_}.after(held_);
+    rows_.dense_->read(held_, cols, tile_);
+    rows_.dense_->prefetch(next, cols, height_ * ceil_div(cols.end, kLanes<double>), lookahead_);
+  }
   for (std::size_t f = 0; f < rows_.split_.factors.size(); ++f)
     read_slots(rows_.split_.factors[f]->blocks[0], held_, &slots_[f * held_.size()]);
 }
@@ -96,8 +100,10 @@ void DesignRows::Cursor::read_dense(Index row) {
     rows_.dense_data_.for_each_dense(
         row, cols, [&](Index j, auto x) { values[j] = rows_.dense_shifting_(j, x); });
   } else {
-    for (Index j = 0; j < cols.end; j += kLanes<double>)
+    for (Index j = 0; j < cols.end; j += kLanes<double>) {
+      lookahead_.cursor.step();
       store(values + j, load<Vec<double>>(tile_.at(row - held_.begin, j)));
+    }
   }
   add_levels(row);
 }

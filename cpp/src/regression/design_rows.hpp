@@ -66,6 +66,7 @@ class DesignRows {
     SparseLine<double> line_, levels_{0};
     Index height_;  // 0 without a tile
     Panels<double> tile_;
+    Lookahead lookahead_;  // of the next tile
     Range held_{0, 0};
     std::vector<Slot> slots_;  // of those rows, factor after factor
   };

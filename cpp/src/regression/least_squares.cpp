@@ -45,7 +45,10 @@ bool is_wide(Index rows, Index p) { return p > kWidestKeptScatter && rows < p; }
 
 bool iterates(const DataView& x, LeastSquaresSolver solver) {
   if (solver != LeastSquaresSolver::automatic) return solver == LeastSquaresSolver::iterative;
-  return x.sparse() && std::min(x.rows(), x.cols()) > kLargestDirectSparse;
+  const auto is_factor = [](const DataView::Strip& s) { return s.blocks[0].first_level; };
+  const bool mostly_zero =
+      x.sparse() || std::any_of(x.strips().begin(), x.strips().end(), is_factor);
+  return mostly_zero && std::min(x.rows(), x.cols()) > kLargestDirectSparse;
 }
 
 /// Throws unless the moments resolve every direction of their columns.

@@ -34,8 +34,8 @@ class LinearRegression(
         Keep every coefficient at or above 0. Such a fit has no standard errors or tests.
     solver : {"auto", "direct", "iterative"}
         "direct" factors a matrix of the columns' products. "iterative" needs no such matrix, and
-        gives the same coefficients, but no standard errors. "auto" iterates if X is sparse and has
-        over 16,384 rows and over 16,384 columns.
+        gives the same coefficients, but no standard errors. "auto" iterates if X is sparse or has
+        factors, and has over 16,384 rows and over 16,384 columns.
     copy_X, tol
         Taken so that code for scikit-learn runs. They have no effect.
 
