@@ -34,6 +34,7 @@ CORE_LAYERS = [
     "moments",
     "pca",
     "regression",
+    "components",
     "apply",
     "storage",
 ]

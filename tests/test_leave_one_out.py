@@ -10,7 +10,7 @@ from sklearn import model_selection
 
 from pcakit import PCRCV, _core
 from pcakit._base import Run
-from pcakit._regression import folds, leave_one_out, pcr_cv
+from pcakit._regression import cross_validated, folds, leave_one_out
 
 
 def refit(X, Y, w, k, scale):
@@ -91,7 +91,7 @@ def test_weights_targets_and_gaps(shape, unit, refitted):
 def test_the_summary_is_that_of_the_plain_route(shape, rule, monkeypatch):
     X, y = regression(*shape)
     ours = PCRCV(cv="loo", rule=rule).fit(X, y)
-    monkeypatch.setattr(pcr_cv, "validate_by_downdating", lambda *_: None)
+    monkeypatch.setattr(cross_validated, "validate_by_downdating", lambda *_: None)
     plain = PCRCV(cv="loo", rule=rule).fit(X, y)
     assert ours.n_components_ == plain.n_components_
     assert_allclose(ours.summary().to_frame(), plain.summary().to_frame(), rtol=1e-7)

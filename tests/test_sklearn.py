@@ -16,13 +16,21 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks, estimator_html_repr
 
-from pcakit import PCA, PCR, PCRCV, LinearRegression
+from pcakit import PCA, PCR, PCRCV, PLS, PLSCV, LinearRegression
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::pcakit.CollinearityWarning")
 @pytest.mark.parametrize(
     "estimator",
-    [PCA(), PCA(2, scale=True, whiten=True), LinearRegression(), PCR(), PCRCV(cv=3)],
+    [
+        PCA(),
+        PCA(2, scale=True, whiten=True),
+        LinearRegression(),
+        PCR(),
+        PCRCV(cv=3),
+        PLS(),
+        PLSCV(cv=3),
+    ],
     ids=repr,
 )
 def test_check_estimator(estimator):

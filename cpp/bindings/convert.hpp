@@ -70,6 +70,7 @@ auto shared(Members... members) {
 
 void bind_data(py::module_& module);
 void bind_models(py::module_& module);
+void bind_components(py::module_& module);
 void bind_archive(py::module_& module);
 
 }  // namespace pcakit::python

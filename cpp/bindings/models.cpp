@@ -166,7 +166,7 @@ LeastSquaresOptions regression_options(bool intercept, py::handle run) {
   return options;
 }
 
-/// For PCR, which Python solves and the core applies and saves.
+/// For PCR and PLS, whose models Python puts together, and the core applies and saves.
 LinearModel linear_model_from(const py::kwargs& fields) {
   const auto vector = [&](const char* name) { return vector_of(fields[name].cast<Doubles>()); };
   LinearModel m;
@@ -239,16 +239,6 @@ void bind_least_squares(py::module_& module) {
   });
 }
 
-py::tuple leave_one_out_of(const Doubles& scores, const Doubles& targets, const Doubles& weights,
-                           Index components, bool with_slopes, py::handle run) {
-  LeaveOneOut folds = without_gil([&, t = matrix_of(scores), y = matrix_of(targets),
-                                   w = vector_of(weights), options = options_of(run)] {
-    return leave_one_out(t, y, w, components, with_slopes, options);
-  });
-  return py::make_tuple(adopt(std::move(folds.residuals)), adopt(std::move(folds.slopes)),
-                        folds.doubtful);
-}
-
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -264,7 +254,6 @@ void bind_models(py::module_& module) {
   bind_moments(module);
   bind_pca(module);
   bind_least_squares(module);
-  module.def("leave_one_out", &leave_one_out_of);
 }
 
 }  // namespace pcakit::python

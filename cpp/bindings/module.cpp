@@ -29,6 +29,7 @@ PYBIND11_MODULE(PCAKIT_MODULE, module) {
   py::register_local_exception_translator(translate);
   bind_data(module);
   bind_models(module);
+  bind_components(module);
   bind_archive(module);
   module.def("default_threads", &pcakit::default_threads);
   module.def("instruction_set", &pcakit::instruction_set);

@@ -17,7 +17,17 @@ from ._base import (
 )
 from ._moments import Moments, corr, cov
 from ._pca import PCA
-from ._regression import PCR, PCRCV, LinearRegression, collinearity, drop_collinear, gvif, vif
+from ._regression import (
+    PCR,
+    PCRCV,
+    PLS,
+    PLSCV,
+    LinearRegression,
+    collinearity,
+    drop_collinear,
+    gvif,
+    vif,
+)
 
 if TYPE_CHECKING:
     from . import plot as plot
@@ -27,6 +37,8 @@ __all__ = [
     "PCA",
     "PCR",
     "PCRCV",
+    "PLS",
+    "PLSCV",
     "CollinearityWarning",
     "ConvergenceError",
     "FormatError",

@@ -130,6 +130,30 @@ class LinearModel:
     report: Report
     def predictor(self) -> AffineMap: ...
 
+class RegressionPath:
+    x_mean: _Doubles
+    x_mean_low: _Doubles
+    y_mean: _Doubles
+    y_mean_low: _Doubles
+    directions: _Doubles
+    effects: _Doubles
+    residual_norms: _Doubles
+    count: int
+    weight: float
+    log_weight: float
+
+class Pls:
+    path: RegressionPath
+    scale: _Doubles
+    deviation: _Doubles
+    weights: _Doubles
+    rotations: _Doubles
+    loadings: _Doubles
+    score_norms: _Doubles
+    explained_variance_ratio: _Doubles
+    divisor: float
+    report: Report
+
 class Archive:
     def __init__(self) -> None: ...
     @staticmethod
@@ -178,8 +202,25 @@ def leave_one_out(
     components: int,
     with_slopes: bool,
     run: _Run,
+    pls_axes: _Doubles | None = None,
     /,
-) -> tuple[_Doubles, _Doubles, list[int]]: ...
+) -> tuple[_Doubles, _Doubles, list[int], _Doubles]: ...
+def regress_on_axes(
+    moments: Moments, targets: int, axes: _Doubles, run: _Run, /
+) -> RegressionPath: ...
+def fit_pls(
+    x: _View,
+    y: _View,
+    weights: _Doubles | None,
+    components: int,
+    scale: bool,
+    divisors: _Doubles,
+    run: _Run,
+    /,
+) -> Pls: ...
+def solve_pls(
+    moments: Moments, targets: int, components: int, scale: bool, divisors: _Doubles, run: _Run, /
+) -> Pls: ...
 def complete_rows(x: _View, weights: _Doubles | None, run: _Run, /) -> NDArray[np.bool_]: ...
 def check_weights(weights: _Doubles, run: _Run, /) -> None: ...
 def set_thread_limit(limit: Callable[[], int], /) -> None: ...

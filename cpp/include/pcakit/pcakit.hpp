@@ -7,3 +7,4 @@
 #include "pcakit/leave_one_out.hpp"
 #include "pcakit/moments.hpp"
 #include "pcakit/pca.hpp"
+#include "pcakit/pls.hpp"

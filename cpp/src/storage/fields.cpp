@@ -223,7 +223,8 @@ void put(Archive& archive, const LinearModel& model) {
   linear_fields(Saver(archive, "linear."), model);
   // The root of the inverse gives the scatter, which for wide data gives the rows away.
   const Index p = model.centre.high.size();
-  if (p > model.count && archive.count("moments.count") + archive.count("pca.components") == 0) {
+  const bool has_axes = archive.count("pca.components") + archive.count("pls.components") > 0;
+  if (p > model.count && !has_axes && archive.count("moments.count") == 0) {
     archive["linear.inverse_root"] = Matrix(p, 0);
   }
 }

@@ -64,6 +64,7 @@ def measure_batches(
         with _naming(place):
             batch = read_batch(X, y, weights, supervised, alone=False)
             schema = schema.joined(batch.schema, owner) if schema else batch.schema
+            batch.x.place = place
             try:
                 result = measure(batch)
             except NonFiniteError as error:

@@ -24,12 +24,13 @@ _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 20, 64
 class Table:
     """Views of the user's columns, with their labels. `data` is what the core reads."""
 
-    __slots__ = ("columns", "data", "float32", "index", "parts", "rows")
+    __slots__ = ("columns", "data", "float32", "index", "parts", "place", "rows")
 
     def __init__(
         self, parts: list[Part], columns: Columns, index: Any = None, rows: int = 0
     ) -> None:
         self.parts, self.columns, self.index = parts, columns, index
+        self.place = ""  # in a pass over a source, which of its parts this is
         self.data: Array | _core.Data
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             self.data, self.float32 = parts[0], parts[0].dtype.char in "ef"

@@ -5,4 +5,4 @@
 
 from .options import PcaOptions, components_of
 from .pca import PCA
-from .scores import Components, component_labels, projections, scores_along
+from .scores import Components, component_labels, component_positions, projections, scores_along

@@ -17,13 +17,13 @@ from .control_limits import ControlLimits
 Components = int | str | Iterable[int | str]
 
 
-def component_labels(count: int) -> list[str]:
-    return [f"PC{i + 1}" for i in range(count)]
+def component_labels(count: int, prefix: str = "PC") -> list[str]:
+    return [f"{prefix}{i + 1}" for i in range(count)]
 
 
-def component_positions(components: Components, count: int) -> list[int]:
+def component_positions(components: Components, count: int, prefix: str = "PC") -> list[int]:
     """The positions of these components among `count`, without repeats."""
-    labels, found = component_labels(count), []
+    labels, found = component_labels(count, prefix), []
     if isinstance(components, str) or not isinstance(components, Iterable):
         components = [components]
     for key in components:
@@ -33,7 +33,8 @@ def component_positions(components: Components, count: int) -> list[int]:
             found.append(int(key) % count)
         else:
             raise ValueError(
-                f"there is no component {key!r}: they are 0 to {count - 1}, or 'PC1' to 'PC{count}'"
+                f"there is no component {key!r}: they are 0 to {count - 1}, or '{prefix}1' to "
+                f"'{prefix}{count}'"
             )
     return list(dict.fromkeys(found))
 

@@ -1,9 +1,12 @@
-"""Least squares, principal-component regression and the diagnostics of collinearity."""
+"""Least squares, regressions on components, and the diagnostics of collinearity."""
 
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
 from .collinearity import collinearity, drop_collinear, gvif, vif
+from .component_model import Axes, loadings_of
+from .component_regressor import ComponentRegressor
+from .cross_validated import CrossValidated
 from .linear import LinearRegression
-from .pcr import PCR, ComponentRegressor
-from .pcr_cv import PCRCV
+from .pcr import PCR, PCRCV, OnPrincipalAxes
+from .pls import PLS, PLSCV, OnLatentAxes

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Array, Data, Run, is_integer, pd
+from .._base import Array, Data, is_integer, pd
 from .._input import (
     Batch,
     Columns,
@@ -193,7 +193,7 @@ def read_grouped(X: Data, y: Data, weights: Data, groups: Data) -> tuple[Batch, 
     return batch, groups
 
 
-def fill_unused_groups(groups: Data, batch: Batch, run: Run) -> Data:
+def fill_unused_groups(groups: Data, used: Array) -> Data:
     """Fill in the missing groups of rows that the fit leaves out, as splitters refuse gaps."""
     if groups is None or np.ndim(groups) != 1:
         return groups
@@ -201,7 +201,7 @@ def fill_unused_groups(groups: Data, batch: Batch, run: Run) -> Data:
     known = ~pd.isna(values)
     if known.all():
         return groups
-    if len(gaps := np.flatnonzero(batch.usable_rows(run) & ~known)):
+    if len(gaps := np.flatnonzero(used & ~known)):
         raise ValueError(f"groups has a missing value, first at row {gaps[0]}")
     return _filled(values, known) if known.any() else groups
 

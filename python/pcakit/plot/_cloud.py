@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base import Array, Data, pd
 from .._input import Table, is_pandas, require_aligned
-from ._models import Model, columns_of, count_of, largest, pca_of, rows_of, scores_on
+from ._models import Model, columns_of, count_of, decomposition_of, largest, rows_of, scores_on
 from ._style import GREY, colour, dot_style, portion, wording
 
 MOST_GROUPS = 14
@@ -77,7 +77,7 @@ def make_cloud(
 def score_cloud(
     model: Model, X: Data, color: Data, positions: list[int], max_points: int | None
 ) -> Cloud:
-    pca = pca_of(model)
+    pca = decomposition_of(model)
     name = color if isinstance(color, str) else getattr(color, "name", None)
     if isinstance(color, str):
         X, color = _split_off(model, X, color)

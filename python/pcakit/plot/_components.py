@@ -20,6 +20,8 @@ MOST_SCREE_BARS = 60
 
 _TITLES = {
     "weight": "Weight",
+    "loading": "Loading",
+    "rotation": "Factor in the scores",
     "correlation": "Correlation with the scores",
     "cos2": "Share of the variable explained (cos²)",
     "contribution": "Contribution (%)",
@@ -45,8 +47,8 @@ def scree(
     log : bool
         Use a logarithmic scale, on which the small components can be compared.
     """
-    table = models.pca_of(model).summary()
-    shares, totals = 100 * table["ratio"].to_numpy(), 100 * table["cumulative"].to_numpy()
+    ratios = models.fitted_axes(models.decomposition_of(model)).explained_variance_ratio
+    shares, totals = 100 * ratios, 100 * ratios.cumsum()
     level = None if threshold is None else 100 * probability("threshold", threshold)
     cumulative, k = flag("cumulative", cumulative), len(shares)
     if flag("log", log) and not (shares > 0).any():
@@ -96,13 +98,17 @@ def loadings(
     components : int, str or a list of up to 7 of them, optional
         By default, the first two.
     kind, rotation
-        As for `PCA.loadings`.
+        As for `PCA.loadings`, or for `PLS.loadings`, which has no rotation.
     """
-    pca = models.pca_of(model)
-    positions = pca._positions(range(pca.n_components_)[:2] if components is None else components)
+    pca = models.decomposition_of(model)
+    wanted = range(pca.n_components_)[:2] if components is None else components
+    positions = models.positions_of(pca, wanted)
     if not 1 <= len(positions) <= len(PALETTE):
         raise ValueError(f"components must name 1 to {len(PALETTE)} of them, not {len(positions)}")
-    values = pca.loadings(kind, rotation).iloc[:, positions].to_numpy()
+    frame = (
+        pca.loadings(kind) if rotation is None else models.pca_of(model).loadings(kind, rotation)
+    )
+    values = frame.iloc[:, positions].to_numpy()
     chosen = models.choose_variables(models.columns_of(pca), variables, np.abs(values).max(axis=1))
     names, entries = models.variable_names(pca), canvas.Entries()
     # A rotation moves variance between the components, so their shares no longer apply.

@@ -9,12 +9,14 @@ import numpy as np
 
 from .._base import Array, Data, is_integer
 from .._input import Columns, Table, source_of
-from .._pca import PCA, Components, scores_along
-from .._regression import ComponentRegressor
+from .._pca import PCA, Components, component_positions
+from .._regression import Axes, ComponentRegressor, OnLatentAxes, OnPrincipalAxes
 from ._style import wording
 
-#: A PCA, or a PCR or PCRCV, whose `pca_` is drawn.
+#: A PCA, or a regression on components.
 Model: TypeAlias = PCA | ComponentRegressor
+#: What has components to draw: a PCA, which may be that of a PCR, or a PLS.
+Decomposition: TypeAlias = PCA | OnLatentAxes
 
 Variables: TypeAlias = int | Iterable[Hashable] | None
 
@@ -25,12 +27,33 @@ def wrong_model(model: object, wanted: str) -> TypeError:
     return TypeError(f"the first argument must be a fitted pcakit {wanted}, not {name}")
 
 
-def pca_of(model: Model) -> PCA:
-    if not isinstance(model, (PCA, ComponentRegressor)):
-        raise wrong_model(model, "PCA, PCR or PCRCV")
+def decomposition_of(model: Model) -> Decomposition:
+    if not isinstance(model, (PCA, OnPrincipalAxes, OnLatentAxes)):
+        raise wrong_model(model, "PCA, PCR, PCRCV, PLS or PLSCV")
     if model.n_components_ == 0:
         raise ValueError("the model kept no components, so there is nothing to draw")
-    return model if isinstance(model, PCA) else model.pca_
+    return model.pca_ if isinstance(model, OnPrincipalAxes) else model
+
+
+def pca_of(model: Model) -> PCA:
+    """For a plot that needs orthogonal axes, which those of a PLS are not."""
+    if not isinstance(model, (PCA, OnPrincipalAxes)):
+        raise wrong_model(model, "PCA, PCR or PCRCV")
+    pca = decomposition_of(model)
+    assert isinstance(pca, PCA)
+    return pca
+
+
+def fitted_axes(pca: Decomposition) -> Axes:
+    return pca._model if isinstance(pca, PCA) else pca._axes
+
+
+def _prefix(pca: Decomposition) -> str:
+    return "PC" if isinstance(pca, PCA) else "LV"
+
+
+def positions_of(pca: Decomposition, components: Components) -> list[int]:
+    return component_positions(components, pca.n_components_, _prefix(pca))
 
 
 def columns_of(model: Model) -> Columns:
@@ -42,23 +65,23 @@ def variable_names(model: Model) -> list[str]:
     return [wording(f"x{key}" if columns.labels is None else key) for key in columns.keys()]  # noqa: SIM118
 
 
-def require_components(pca: PCA, count: int) -> None:
+def require_components(pca: Decomposition, count: int) -> None:
     if (kept := pca.n_components_) < count:
         raise ValueError(f"this plot needs {count} components, but the model has {kept}")
 
 
-def axes_of(pca: PCA, components: Components, count: int) -> list[int]:
+def axes_of(pca: Decomposition, components: Components, count: int) -> list[int]:
     """The positions of the components that go along the plot's `count` axes."""
     require_components(pca, count)
-    positions = pca._positions(components)
+    positions = positions_of(pca, components)
     if len(positions) != count:
         raise ValueError(f"components must name {count} different components, not {components!r}")
     return positions
 
 
-def component_title(pca: PCA, position: int) -> str:
+def component_title(pca: Decomposition, position: int) -> str:
     share = 100 * pca.explained_variance_ratio_[position]
-    return f"PC{position + 1} ({share:{'.1f' if share >= 0.1 else '.1g'}}%)"
+    return f"{_prefix(pca)}{position + 1} ({share:{'.1f' if share >= 0.1 else '.1g'}}%)"
 
 
 def rows_of(model: Model, X: Data) -> Table:
@@ -67,17 +90,17 @@ def rows_of(model: Model, X: Data) -> Table:
     return model._read_rows(X)
 
 
-def score_units(pca: PCA, positions: list[int]) -> Array:
+def score_units(pca: Decomposition, positions: list[int]) -> Array:
     """How far one unit of each score goes along its axis."""
-    model = pca._model
-    return model.score_deviation[positions] if model.whiten else np.ones(len(positions))
+    whitens = isinstance(pca, PCA) and pca._model.whiten
+    return fitted_axes(pca).score_deviation[positions] if whitens else np.ones(len(positions))
 
 
-def scores_on(pca: PCA, table: Table, positions: list[int]) -> Array:
+def scores_on(pca: Decomposition, table: Table, positions: list[int]) -> Array:
     """These columns of `transform`, without the time and memory that the others would take."""
-    model, units = pca._model, score_units(pca, positions)
+    model, units = fitted_axes(pca), score_units(pca, positions)
     weights = model.components[positions] / np.where(units > 0, units, np.inf)[:, None]
-    return scores_along(model, table, weights, pca._run())
+    return table.centred_product((model.mean, model.mean_low), weights / model.scale, pca._run())
 
 
 def require_width(pca: PCA, width: int, plot: str) -> None:

@@ -1,4 +1,4 @@
-"""How a principal-component regression changes with its number of components."""
+"""How a PCR or PLS changes with its number of components."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from .._base import Data, flag
-from .._regression import PCR, PCRCV, ComponentRegressor
+from .._regression import ComponentRegressor, CrossValidated
 from . import _canvas as canvas
 from . import _models as models
 from ._canvas import Axes
@@ -34,7 +34,7 @@ def coefficient_path(
 
     Parameters
     ----------
-    model : fitted PCR or PCRCV
+    model : fitted PCR, PCRCV, PLS or PLSCV
     X, y, sample_weight : optional
         The data of the fit. With it, the path of a model that kept only some components goes on
         to least squares, and the model's own size is marked.
@@ -45,15 +45,14 @@ def coefficient_path(
         are grey.
     """
     if not isinstance(model, ComponentRegressor):
-        raise models.wrong_model(model, "PCR or PCRCV")
+        raise models.wrong_model(model, "PCR or PCRCV, or PLS or PLSCV")
     j, whole = model._target_position(target), model
     if X is not None:
-        whole = PCR(scale=model.scale, missing=model.missing, n_jobs=model.n_jobs)
-        whole.fit(X, y, sample_weight)
+        whole = model._of_size(None).fit(X, y, sample_weight)
         model._fitted.schema.joined(whole._fitted.schema, type(model).__name__)
     elif y is not None or sample_weight is not None:
         raise ValueError("y and sample_weight need X: give all of the data of the fit, or none")
-    fit = models.pca_of(whole)._model
+    fit = models.fitted_axes(models.decomposition_of(whole))
     path, names = whole._model.path[:, j], models.variable_names(model)
     sizes = np.maximum(path.max(axis=0), -path.min(axis=0)) * fit.deviation
     units = fit.deviation if flag("standardize", standardize) else np.ones(len(names))
@@ -77,7 +76,7 @@ def coefficient_path(
     if model.n_components_ < k:
         line = ax.axvline(model.n_components_, color=BLACK, ls="--", lw=1)
         entries.append((line, f"this model: {model.n_components_}"))
-    if fit.noise_variance == 0:  # nothing was left out
+    if whole._model.undetermined is not None:  # nothing was left out
         entries.append((ax.axvline(k, color=GREY, lw=6, alpha=0.3, zorder=0), "least squares"))
     ax.set_ylabel("Coefficient × standard deviation" if standardize else "Coefficient")
     canvas.count_axis(ax, "Number of components")
@@ -86,10 +85,10 @@ def coefficient_path(
     return ax
 
 
-def validation(model: PCRCV, *, ax: Axes | None = None) -> Axes:
-    """A PCRCV's error against the number of components, with the chosen size marked."""
-    if not isinstance(model, PCRCV):
-        raise models.wrong_model(model, "PCRCV")
+def validation(model: CrossValidated, *, ax: Axes | None = None) -> Axes:
+    """The cross-validated error against the number of components, with the chosen size marked."""
+    if not isinstance(model, CrossValidated):
+        raise models.wrong_model(model, "PCRCV or PLSCV")
     errors, chosen = model.rmsep_, model.n_components_
     best = int(np.argmin(errors))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base import Array, Data, probability
 from .._pca import Components, projections
-from .._regression import ComponentRegressor
+from .._regression import ComponentRegressor, loadings_of
 from . import _canvas as canvas
 from . import _models as models
 from ._canvas import Axes
@@ -35,7 +35,7 @@ def scores(
 
     Parameters
     ----------
-    model : fitted PCA, PCR or PCRCV
+    model : fitted PCA, PCR, PCRCV, PLS or PLSCV
     X : array, frame or sparse matrix
     color : array, Series or the name of a column of X, optional
         Text, categories, booleans and whole numbers with at most 10 values make groups. Other
@@ -45,7 +45,7 @@ def scores(
     ellipses : bool or float
         Draw the ellipse that would hold this share of each group if it were normal. True is 0.95.
     boundary : float, optional
-        Draw the line on which a PCR predicts this value, with any other scores at 0.
+        Draw the line on which a regression predicts this value, with any other scores at 0.
     target : label or position, optional
         Which target of the regression, if there are several.
     labels : int
@@ -55,7 +55,7 @@ def scores(
     ax : matplotlib Axes, optional
         Where to draw. By default, a new figure.
     """
-    positions = models.axes_of(models.pca_of(model), components, 2)
+    positions = models.axes_of(models.decomposition_of(model), components, 2)
     cloud = score_cloud(model, X, color, positions, max_points)
     ellipses = 0.95 if isinstance(ellipses, (bool, np.bool_)) and ellipses else ellipses
     level = probability("ellipses", ellipses) if ellipses else None
@@ -90,10 +90,10 @@ def biplot(
     stretched alike to fit the points; if the model whitens, each axis's deviation goes into them.
     `variables` chooses the arrows. The other parameters are as for `scores`.
     """
-    pca = models.pca_of(model)
+    pca = models.decomposition_of(model)
     positions = models.axes_of(pca, components, 2)
     cloud = score_cloud(model, X, color, positions, max_points)
-    weights = pca._model.components[positions].T * models.score_units(pca, positions)
+    weights = loadings_of(models.fitted_axes(pca))[positions].T * models.score_units(pca, positions)
     lengths = np.hypot(*weights.T)
     chosen = models.choose_variables(models.columns_of(pca), variables, lengths)
     chosen = chosen[models.largest(lengths[chosen], len(chosen))]
@@ -115,7 +115,7 @@ def _outermost(cloud: Cloud, labels: int) -> Array:
 
 
 def _draw_plane(ax: Axes, model: Model, positions: list[int], cloud: Cloud) -> canvas.Entries:
-    across, up = (models.component_title(models.pca_of(model), i) for i in positions)
+    across, up = (models.component_title(models.decomposition_of(model), i) for i in positions)
     ax.set(xlabel=across, ylabel=up)
     entries = canvas.draw_cloud(ax, cloud)
     canvas.cross_hairs(ax)
@@ -149,11 +149,11 @@ def _draw_ellipses(ax: Axes, cloud: Cloud, level: float) -> None:
 def _boundary(model: Model, positions: list[int], value: float, target: Hashable) -> Array:
     """Two points of the line in the plane on which the prediction is `value`."""
     if not isinstance(model, ComponentRegressor):
-        raise TypeError("a boundary needs a regression: pass a fitted PCR or PCRCV as the model")
+        raise TypeError("a boundary needs a regression: pass a fitted PCR or PLS as the model")
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not np.isfinite(value):
         raise ValueError(f"boundary must be the prediction to mark, such as 0.5, not {value!r}")
-    pca, linear, j = model._model.pca, model._linear, model._target_position(target)
-    slopes = (pca.components[positions] * pca.scale) @ linear.coefficients[j]
+    pca, linear, j = model._model.axes, model._linear, model._target_position(target)
+    slopes = (loadings_of(pca)[positions] * pca.scale) @ linear.coefficients[j]
     if not (steepness := np.hypot(*slopes)):
         raise ValueError("there is no boundary, as the prediction is the same all over this plane")
     normal = slopes / steepness

@@ -1,4 +1,4 @@
-"""Which of a regression's tests and intervals hold when it is on principal components."""
+"""Which of a regression's tests and intervals hold when it is on components."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from .._base import Array, pd, special
 from .._pca import component_labels
+from .component_model import ComponentModel, loadings_of
 from .inference import FEW_ROWS_NOTE, SummaryRequest, summarise
 from .jackknife import Jackknife
+from .latent import LatentAxes
 from .least_squares import lengths, residual_scale
 from .noise import estimates_root
-from .pcr_model import PcrModel
 from .residuals import within_rounding
 from .summary import Summary
 
@@ -22,19 +23,27 @@ _HARMLESS_VARIANCE = 0.1
 _CLEAR_EFFECT = 4
 
 
-def summarise_pcr(model: PcrModel, request: SummaryRequest) -> Summary:
-    target, cov_type, pca, linear = request.target, request.cov_type, model.pca, model.linear
+def score_labels(model: ComponentModel) -> list[str]:
+    return component_labels(len(model.path), "LV" if model.supervised else "PC")
+
+
+def _name(model: ComponentModel) -> str:
+    return "PLS" if model.supervised else "PCR"
+
+
+def summarise_components(model: ComponentModel, request: SummaryRequest) -> Summary:
+    target, cov_type, linear = request.target, request.cov_type, model.linear
     by_jackknife = model.jackknife is not None and cov_type == "nonrobust"
-    # The jackknife tests PCR's own coefficients, which dependent columns leave well defined.
+    # The jackknife tests the method's own coefficients, which dependent columns leave well defined.
     undetermined = model.undetermined
     if undetermined is None or by_jackknife:
-        undetermined = np.zeros(1 + len(pca.mean), dtype=bool)
+        undetermined = np.zeros(1 + len(linear.centre), dtype=bool)
     whole, noise = summarise(linear, request, undetermined)
     notes = whole.notes
 
-    # Back from x to the scores: γ = V·(scale·β), and the constant is the value at the mean.
-    null = pca.score_deviation == 0
-    axes = pca.components * pca.scale * ~null[:, None]
+    # Back from x to the scores: γ = loadings·(scale·β), and the constant is the value at the mean.
+    null = model.axes.score_deviation == 0
+    axes = loadings_of(model.axes) * model.axes.scale * ~null[:, None]
     params: Array = np.r_[linear.centre_value[target], axes @ linear.coefficients[target]]
     of_x = estimates_root(linear)
     root = np.vstack([np.eye(1, of_x.shape[1]) * of_x[0, 0], axes @ of_x[1:]])
@@ -49,21 +58,39 @@ def summarise_pcr(model: PcrModel, request: SummaryRequest) -> Summary:
     if null.any():
         notes.append("Null components are only rounding, so they are left out and have no test.")
 
-    if model.jackknife is not None and len(null):
+    # Only as least squares is a PLS linear in y, which the usual errors and counts assume.
+    nonlinear = model.supervised and model.undetermined is None and not null.all()
+    if model.supervised and len(null):
+        untested[1:] = True
+        whole.f_untested |= nonlinear or model.jackknife is not None
+        notes.append("The components were made to predict y, so they have no test.")
+        if nonlinear:
+            notes.append(
+                "Nor has F. Each component counts as one degree of freedom but uses more, so the "
+                "residual error, adjusted R-squared, AIC and BIC flatter the fit."
+            )
+    elif model.jackknife is not None and len(null):
         untested[1:] = whole.f_untested = True
         notes.append(
             "The components were kept because they predict y, so neither they nor F have a test."
         )
     whole.components = dataclasses.replace(
         whole,
-        params=pd.Series(params, index=["const", *component_labels(len(null))], dtype=float),
+        params=pd.Series(params, index=["const", *score_labels(model)], dtype=float),
         covariance_root=on_scores,
         untested=untested,
     )
 
     if model.jackknife is not None and by_jackknife:
         return _by_jackknife(whole, model, model.jackknife, target)
-    if model.jackknife is not None:
+    if nonlinear:
+        whole.untested, whole.covariance_root = True, np.full_like(whole.covariance_root, np.nan)
+        advice = "Leave out cov_type for" if model.jackknife else "PLSCV gives"
+        notes.append(
+            "The components move with the noise in y, so no formula gives the coefficients' "
+            f"errors. {advice} those of the jackknife."
+        )
+    elif model.jackknife is not None:
         whole.untested = True
         notes.append(
             f"{cov_type} errors take the components as given, so single variables have no test. "
@@ -73,12 +100,14 @@ def summarise_pcr(model: PcrModel, request: SummaryRequest) -> Summary:
         whole.untested = True
         notes.append(
             "Leaving components out biases the coefficients by more than their errors show, so "
-            "single variables have no test or interval. PCRCV tests them by its jackknife."
+            f"single variables have no test or interval. {_name(model)}CV tests them by its jackknife."
         )
     return whole
 
 
-def _by_jackknife(whole: Summary, model: PcrModel, jackknife: Jackknife, target: int) -> Summary:
+def _by_jackknife(
+    whole: Summary, model: ComponentModel, jackknife: Jackknife, target: int
+) -> Summary:
     errors, notes = jackknife.errors[target], whole.notes
     root = errors[:, None] if jackknife.root is None else jackknife.root[target]
     t_errors = None
@@ -95,7 +124,8 @@ def _by_jackknife(whole: Summary, model: PcrModel, jackknife: Jackknife, target:
     else:
         notes.append(
             f"Variables are tested by the jackknife over {jackknife.folds} folds. It tests their "
-            "coefficients in a PCR of this size, not their effects with the others held fixed."
+            f"coefficients in a {_name(model)} of this size, not their effects with the others "
+            "held fixed."
         )
         if jackknife.standardised is not None:
             t_errors = np.append(errors[0], jackknife.standardised[target])
@@ -118,7 +148,7 @@ def _by_jackknife(whole: Summary, model: PcrModel, jackknife: Jackknife, target:
 
 
 def corrected_intervals(
-    frame: pd.DataFrame, model: PcrModel, target: int, alpha: float
+    frame: pd.DataFrame, model: ComponentModel, target: int, alpha: float
 ) -> pd.DataFrame:
     """Widen or remove the least-squares intervals in `frame`, to allow for components left out."""
     sigma, degrees = residual_scale(model.linear, target)
@@ -130,12 +160,12 @@ def corrected_intervals(
     notes = frame.attrs["notes"] = [f"{cause} biases the mean, so it has no interval."]
 
     if not sigma > 0 or _hidden_variance(model, target) <= _HARMLESS_VARIANCE:
-        return frame
+        return _without_pls_errors(frame, model)
     margin: Array | float = np.nan
     if model.target_rmsep is None:
         notes.append(
             "Too few rows fix the components, so new rows err by more than the residuals show and "
-            "have no interval. A fit of PCRCV takes one from its held-out errors."
+            f"have no interval. A fit of {_name(model)}CV takes one from its held-out errors."
         )
     else:
         # The held-out variance in excess of the noise replaces mean_se², where it is the larger.
@@ -147,25 +177,36 @@ def corrected_intervals(
             special.stdtrit(degrees, alpha / 2) * sigma * np.sqrt(extra),
         )
     frame["obs_ci_lower"], frame["obs_ci_upper"] = frame["mean"] - margin, frame["mean"] + margin
+    return _without_pls_errors(frame, model)
+
+
+def _without_pls_errors(frame: pd.DataFrame, model: ComponentModel) -> pd.DataFrame:
+    """`mean_se` takes the components as given, but those of a PLS move with the noise in y."""
+    if model.supervised and model.undetermined is None:
+        frame["mean_se"] = np.nan
     return frame
 
 
-def _effects(model: PcrModel, target: int) -> Array:
+def _effects(model: ComponentModel, target: int) -> Array:
     """Qᵀy, for the components that are not null."""
-    pca = model.pca
-    slopes = pca.components @ (pca.scale * model.linear.coefficients[target])
-    return np.asarray((slopes * pca.singular_values)[pca.score_deviation > 0])
+    axes = model.axes
+    slopes = loadings_of(axes) @ (axes.scale * model.linear.coefficients[target])
+    return np.asarray((slopes * axes.singular_values)[axes.score_deviation > 0])
 
 
-def _hidden_variance(model: PcrModel, target: int) -> float:
+def _hidden_variance(model: ComponentModel, target: int) -> float:
     """Roughly how much more new rows' errors vary than the residuals show, as a share of σ².
 
     The kept axes lean towards the training rows' noise. With θ₁ the variance that was left out, a
     new row's score falls short by the share θ₁ / (n·λ), which takes that much off its effect on y.
     And new rows vary more along the other axes, by 2·θ₂ / (θ₁·n·λ) for each one kept.
+
+    PLS fits no more of the noise than least squares does, whose p columns hide the share 2·p / n.
     """
-    pca, linear = model.pca, model.linear
+    pca, linear = model.axes, model.linear
     sigma, degrees = residual_scale(linear, target)
+    if isinstance(pca, LatentAxes):
+        return 2 * (len(linear.centre) - linear.design.rank) / degrees if linear.design.rank else 0
     used = pca.score_deviation > 0
     shortfall = (pca.residual_deviation / pca.score_deviation[used]) ** 2 / degrees
     effects = _effects(model, target) / (sigma * np.sqrt(linear.count))
