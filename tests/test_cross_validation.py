@@ -1,9 +1,12 @@
 """What PCR and PLS share: sources, held-out predictions, printing and truncating."""
 
+import io
+import itertools
 import pickle
 
 import dask.array as da
 import dask.dataframe as dd
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,14 +15,15 @@ from reference import columns, regression
 from scipy import sparse
 from sklearn import model_selection
 
-from pcakit import PCR, PCRCV, PLS, PLSCV, NonFiniteError
+from pcakit import PCR, PCRCV, PLS, PLSCV, NonFiniteError, load
+from pcakit._input.on_disk import OnDisk
 
 BOTH = pytest.mark.parametrize(("plain", "chooser"), [(PCR, PCRCV), (PLS, PLSCV)])
 EDGES = [0, 7, 7, 40, 41, 90]
 
 
 def batches(*members):
-    return [tuple(m[a:b] for m in members) for a, b in zip(EDGES, EDGES[1:], strict=False)]
+    return [tuple(m[a:b] for m in members) for a, b in itertools.pairwise(EDGES)]
 
 
 def assert_same_fit(model, expected):
@@ -185,3 +189,37 @@ def test_a_truncated_model_stands_alone(plain, chooser):
     for k in (2, -1, 0.5):
         with pytest.raises(ValueError, match="between 0 and 1"):
             smaller.truncate(k)
+
+
+@BOTH
+@pytest.mark.parametrize("cv", [4, "loo"])
+@pytest.mark.parametrize("shape", [(40, 5), (12, 40), (12, 520)])
+def test_divisors_are_a_change_of_units(plain, chooser, cv, shape):
+    X, y = regression(*shape)
+    X[:, 1] = 3
+    frame, divisors = pd.DataFrame(X).add_prefix("x"), np.geomspace(0.2, 5, shape[1])
+    scale = pd.Series(divisors, frame.columns).mask(frame.columns == "x1", 0)[::-1]
+    ours, expected = chooser(3, cv=cv, scale=scale).fit(frame, y), chooser(3, cv=cv).fit(X / divisors, y)
+    ours.save(file := io.BytesIO())
+    ours = load(io.BytesIO(file.getvalue()))
+    assert_allclose(ours.rmsep_, expected.rmsep_)
+    assert_allclose(ours.coef_se_ * divisors, expected.coef_se_, atol=1e-12)
+    assert_allclose(ours.cv_predictions(frame, y), expected.cv_predictions(X / divisors, y))
+    streamed = plain(ours.n_components_, scale=scale).partial_fit(frame, y)
+    for model in (ours, streamed):
+        assert_allclose(model.coef_ * divisors, expected.coef_, atol=1e-12)
+    with pytest.raises(ValueError, match="column 0"):
+        plain(2, scale=np.r_[0, divisors[1:]]).fit(X, y)
+
+
+@pytest.mark.parametrize("cv", [4, "loo", model_selection.KFold(3, shuffle=True, random_state=0)])
+def test_data_on_disk(cv, tmp_path, monkeypatch):
+    monkeypatch.setattr(OnDisk, "block_bytes", 1000)
+    X, y = regression(90)
+    expected = PLSCV(cv=cv).fit(X, y)
+    with h5py.File(tmp_path / "rows.h5", "w") as file:
+        stored = file.create_dataset("X", data=X)
+        model = PLSCV(cv=cv).fit(stored, y)
+        assert_same_fit(model, expected)
+        assert_allclose(model.cv_predictions(stored, y), expected.cv_predictions(X, y))
+        assert_allclose(model.scores(stored), expected.scores(X), atol=1e-12)

@@ -8,7 +8,7 @@ namespace pcakit {
 struct PlsOptions : Options {
   Index components = 1;  ///< At most the number of rows, and of columns.
   bool scale = false;    ///< Divide each column of X by its standard deviation. Y is never scaled.
-  Vector divisors;       ///< Empty, or p positive numbers to divide the columns by instead.
+  Vector divisors{};     ///< As in PcaOptions.
 };
 
 /// k components of p columns, as NIPALS defines them. With A the centred, scaled X, the scores are

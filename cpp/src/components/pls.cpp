@@ -75,12 +75,21 @@ void check_request(const Moments::Totals& totals, Index p, const PlsOptions& opt
     throw InvalidInput(text("cannot keep ", k, " components of ", totals.count, " rows and ", p,
                             " columns: the most is ", limit));
   }
-  const Vector& divisors = options.divisors;
-  if (divisors.size() > 0 &&
-      (divisors.size() != p || !(divisors.array() > 0).all() || !divisors.allFinite())) {
-    throw InvalidInput(text("the divisors must be ", p, " positive, finite numbers"));
-  }
   require_memory(64 * double(k) * double(p), "holding this many components", "ask for fewer");
+}
+
+/// What each column is divided by, given its standard deviation.
+Vector divisors_of(const Vector& deviation, const PlsOptions& options) {
+  const Index p = deviation.size();
+  if (options.divisors.size() == 0 && !options.scale) return Vector::Ones(p);
+  if (options.divisors.size() > 0 && (options.scale || options.divisors.size() != p))
+    throw InvalidInput(text("give either scale, or a divisor for each of the ", p, " columns"));
+  const Vector& divisors = options.scale ? deviation : options.divisors;
+  for (Index j = 0; j < p; ++j) {
+    if (divisors[j] > 0 ? divisors[j] < kInfinity : divisors[j] == 0 && deviation[j] == 0) continue;
+    throw InvalidInput(text("column ", j, " cannot be divided by ", divisors[j]));
+  }
+  return (divisors.array() > 0).select(divisors, 1.0);
 }
 
 /// Fits [X | Y], which are the caller's rows or else the root of moments with the `given` totals.
@@ -99,9 +108,7 @@ Pls fit_columns(const WeightedData& data, Index p, const Moments::Totals* given,
   pls.path = start_path(totals, p, k);
   pls.divisor = variance_divisor(totals.weight, totals.unit_weight);
   pls.deviation = lengths / std::sqrt(pls.divisor);
-  pls.scale = options.divisors.size() > 0 ? options.divisors : Vector::Ones(p);
-  if (options.scale && options.divisors.size() == 0)
-    pls.scale = (lengths > 0).select(pls.deviation, 1.0);
+  pls.scale = divisors_of(pls.deviation, options);
 
   // `unit` brings the longest scaled column near 1. Constant columns and targets become 0.
   const double longest = (lengths / pls.scale.array()).maxCoeff();

@@ -30,7 +30,7 @@ class Table:
         self, parts: list[Part], columns: Columns, index: Any = None, rows: int = 0
     ) -> None:
         self.parts, self.columns, self.index = parts, columns, index
-        self.place = ""  # in a pass over a source, which of its parts this is
+        self.place: str | int = ""  # in a pass over a source, which of its parts this is
         self.data: Array | _core.Data
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             self.data, self.float32 = parts[0], parts[0].dtype.char in "ef"

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _core
-from .._base import Array, Run, flag, is_integer, pd
+from .._base import Array, Run, is_integer, pd
 from .._estimator import FitState, Incremental
-from .._input import Batch, LabelledMoments
+from .._input import Batch, Columns, LabelledMoments
+from .._pca import divisors_of
 from .component_inference import corrected_intervals, summarise_components
 from .component_model import Axes, ComponentModel, intercepts
 from .inference import SummaryRequest
@@ -22,7 +23,7 @@ from .summary import Summary
 class ComponentRegressor(Regressor[ComponentModel]):
     """A regression on components. A subclass says which, and how its size is chosen."""
 
-    scale: bool
+    scale: Any
     _method_type: ClassVar[type[Method]]
 
     def _of_size(self, n_components: int | None) -> FixedSize:
@@ -35,8 +36,9 @@ class ComponentRegressor(Regressor[ComponentModel]):
     def _read_axes(self, archive: _core.Archive, linear: _core.LinearModel) -> Axes:
         raise NotImplementedError
 
-    def _method(self, components: int | float | _core.Rule) -> Method:
-        return self._method_type(components, flag("scale", self.scale))
+    def _method(self, components: int | float | _core.Rule, columns: Columns | None) -> Method:
+        divisors = divisors_of(self.scale, columns)
+        return self._method_type(components, divisors is None and bool(self.scale), divisors)
 
     @property
     def _linear(self) -> _core.LinearModel:
@@ -58,16 +60,21 @@ class ComponentRegressor(Regressor[ComponentModel]):
         model = self._model
         return self._by_target(intercepts(model.path, model.axes, model.linear.centre_value), 1)
 
-    def truncate(self, k: int) -> FixedSize:
-        """A new model of the first k components, as if it had been fitted with that many.
+    def truncate(self, n_components: int) -> FixedSize:
+        """A new model with only the first components, as if it had been fitted with that many.
 
         That of a `PCRCV` or `PLSCV` is a `PCR` or `PLS`, since the jackknife was for another size.
         """
-        if not is_integer(k) or not 0 <= k <= self.n_components_:
-            raise ValueError(f"k must be an integer between 0 and {self.n_components_}, not {k!r}")
-        fit, smaller = self._fitted, self._of_size(int(k))
-        model = self._model.truncated(int(k))
-        smaller._fit = FitState(fit.schema, fit.rows, model, checkpoint=fit.checkpoint)
+        if not is_integer(n_components) or not 0 <= n_components <= self.n_components_:
+            raise ValueError(
+                f"n_components={n_components!r} must be an integer between 0 and "
+                f"{self.n_components_}"
+            )
+        model = self._model.truncated(int(n_components))
+        if isinstance(self, FixedSize):
+            return self._with_model(model, n_components=n_components)
+        smaller = self._of_size(n_components)
+        smaller._fit = FitState(self._fitted.schema, None, model)
         return smaller
 
     def _summarise(self, request: SummaryRequest) -> Summary:
@@ -75,6 +82,15 @@ class ComponentRegressor(Regressor[ComponentModel]):
 
     def _corrected(self, intervals: pd.DataFrame, target: int, alpha: float) -> pd.DataFrame:
         return corrected_intervals(intervals, self._model, target, alpha)
+
+    def _saved_params(self) -> dict[str, Any]:
+        fit, params = self._fitted, super()._saved_params()
+        scale = (fit.params or self.get_params())["scale"]
+        if fit.model is None:
+            divisors = divisors_of(scale, fit.schema.columns)
+        else:
+            divisors = None if np.ndim(scale) == 0 else fit.model.axes.scale
+        return params if divisors is None else params | {"scale": divisors.tolist()}
 
     def _write_model(self, model: ComponentModel, archive: _core.Archive) -> None:
         self._write_axes(model.axes, archive)
@@ -115,7 +131,7 @@ class FixedSize(ComponentRegressor, Incremental[ComponentModel]):
         self,
         n_components: int | float | str | None = None,
         *,
-        scale: bool = False,
+        scale: Any = False,
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -126,11 +142,16 @@ class FixedSize(ComponentRegressor, Incremental[ComponentModel]):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_params(self) -> Method:
+    def _size(self) -> int | float | _core.Rule:
+        """`n_components`, checked and in the core's terms."""
         raise NotImplementedError
 
+    def _check_params(self) -> Method:
+        return self._method(self._size(), None)
+
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[ComponentModel, _core.Moments | None]:
-        return self._check_params().fit(batch, run)
+        return self._method(self._size(), batch.schema.columns).fit(batch, run)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> ComponentModel:
-        return self._check_params().fit_moments(rows.moments(run), rows.schema.columns.width, run)
+        method, columns = self._method(self._size(), rows.schema.columns), rows.schema.columns
+        return method.fit_moments(rows.moments(run), columns.width, run)

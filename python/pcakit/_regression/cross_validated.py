@@ -31,7 +31,7 @@ class CrossValidated(ComponentRegressor):
         self,
         max_components: int | None = None,
         *,
-        scale: bool = False,
+        scale: Any = False,
         cv: Any = 10,
         rule: str = "min",
         missing: str = "raise",
@@ -59,7 +59,7 @@ class CrossValidated(ComponentRegressor):
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
         """As `PCR.fit`, for rows in memory or in a source that can be read again.
 
-        The splitter gets `groups`, which may name a column of rows in memory.
+        The splitter gets `groups`, which may name a column unless the rows come in batches.
         """
         run = self._run()
         one_sigma = choice("rule", self.rule, {"min": False, "onesigma": True})
@@ -76,22 +76,24 @@ class CrossValidated(ComponentRegressor):
         """Each row's prediction by a model of the chosen size that was fitted without it.
 
         The arguments are those of `fit`, as the model keeps no rows. The folds are made again from
-        `cv`, so a splitter that shuffles needs a seed to repeat them. A row that several splits test
-        gets the mean of its predictions, and one that none tests, or that a fit leaves out, NaN.
+        `cv`, so a splitter that shuffles needs a seed to repeat them. A row that is tested several
+        times gets the mean of its predictions. One that is never tested, or is left out, gets NaN.
         """
         run, schema, name = self._run(), self._fitted.schema, type(self).__name__
         rows, splits = read_rows(X, y, sample_weight, groups, self.cv, name, run)
         schema.joined(rows.schema, name)
         size = _checked_size("n_components_", self.n_components_, rows, splits)
+        method = self._method(size, rows.schema.columns)
         with _placing_gaps(rows, run):
-            found = _validate(rows, splits, self._method(size), run).predictions(size)
+            found = _validate(rows, splits, method, run).predictions(size)
         found = found.astype(np.float32) if rows.schema.float32 else found
         return found[:, 0] if schema.flat_target else found
 
     def _select(
         self, rows: Rows, splits: Sequence[Split], one_sigma: bool, run: Run
     ) -> ComponentModel:
-        method = self._method(_checked_size("max_components", self.max_components, rows, splits))
+        largest = _checked_size("max_components", self.max_components, rows, splits)
+        method = self._method(largest, rows.schema.columns)
         found = _validate(rows, splits, method, run)
         reach = found.rmsep - (found.error if one_sigma else 0)
         size = int(np.argmax(reach <= found.rmsep.min() * (1 + _TIE)))
@@ -105,7 +107,7 @@ class CrossValidated(ComponentRegressor):
         return model._replace(
             rmsep=found.rmsep,
             target_rmsep=found.by_target[size],
-            jackknife=Jackknife.of(estimates, scales, splits, rows.used),
+            jackknife=Jackknife.of(estimates, scales, splits, rows.used, run),
         )
 
     def _overview(self) -> tuple[str, Any]:

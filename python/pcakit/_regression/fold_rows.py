@@ -21,6 +21,7 @@ from .._input import (
     Table,
     column_keys,
     is_dask,
+    loaded,
     require_aligned,
     source_of,
 )
@@ -52,7 +53,11 @@ def read_rows(
     X: Data, y: Data, weights: Data, groups: Data, cv: Any, owner: str, run: Run
 ) -> tuple[Rows, Sequence[Split]]:
     """The rows, and those of the splits that `cv` describes which have rows to work with."""
-    source, rows = source_of(X), Rows()
+    given, source = X, source_of(X)
+    names_column = not isinstance(groups, list) and column_keys(groups) is not None
+    if source.joins and names_column:
+        source = InMemory(X := loaded(X))
+    rows: Rows
     if isinstance(source, InMemory):
         batch, groups = read_grouped(X, y, weights, groups)
         batch = batch._replace(x=batch.x.by_rows())
@@ -61,19 +66,21 @@ def read_rows(
     elif not source.rereadable:
         raise ValueError(
             f"{owner} reads its rows twice, so it needs them in memory, or in a source that can be "
-            "read again: a list of batches, a file or a Dask collection"
+            "read again: a list of batches, data on disk or a Dask collection"
         )
+    elif names_column or is_dask(groups):
+        raise ValueError("for rows that come in batches, groups must be an array in memory")
     else:
-        if is_dask(groups) or (not isinstance(groups, list) and column_keys(groups) is not None):
-            raise ValueError("for rows that are not in memory, groups must be an array in memory")
-        rows = streamed = StreamedRows(source, y, weights, hasattr(cv, "split"), run)
-        X, batch = np.empty((len(rows.used), 0)), streamed.outline
+        rows = StreamedRows(source, y, weights, hasattr(cv, "split"), run)
+        X, batch = np.empty((len(rows.used), 0)), rows.outline
         if groups is not None:
             require_aligned(batch.x, len(groups), groups, "groups")
     splits = make_splits(cv, X, y, fill_unused_groups(groups, rows.used), batch)
     splits = usable_splits(splits, rows.used)
     if isinstance(rows, StreamedRows) and isinstance(splits, EachRow):
-        raise ValueError("leaving out one row at a time needs the rows in memory; use fewer folds")
+        if not source.joins:
+            raise ValueError("leaving out one row at a time needs the rows in memory")
+        return read_rows(loaded(given), y, weights, None, "loo", owner, run)
     return rows, splits
 
 
@@ -103,7 +110,7 @@ class HeldRows(Rows):
 class _Glance(NamedTuple):
     """What the first pass keeps of a batch."""
 
-    place: str
+    place: str | int
     schema: Schema
     used: Array
     y: Array | None
@@ -160,7 +167,7 @@ def _glance(keep_y: bool, run: Run, batch: Batch) -> _Glance:
     return _Glance(batch.x.place, batch.schema, batch.usable_rows(run), y)
 
 
-def _placed(spans: dict[str, range], measure: Callable[[int, Batch], T], batch: Batch) -> T:
+def _placed(spans: dict[str | int, range], measure: Callable[[int, Batch], T], batch: Batch) -> T:
     span = spans.get(batch.x.place)
     if span is None or len(span) != batch.x.rows:
         raise _changed()

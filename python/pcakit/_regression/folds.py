@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -75,7 +76,8 @@ def validate_by_refitting(
 ) -> Validation:
     space = None
     if isinstance(rows, HeldRows) and not method.scale:
-        rows, space = _in_row_space(rows, run)
+        rows, space = _in_row_space(rows, method, run)
+        method = method if space is None else dataclasses.replace(method, divisors=None)
     folds, moments = fit_folds(rows, splits, method, run)
     errors = pooled_errors(
         np.array([fold.bias for fold in folds]),
@@ -87,7 +89,8 @@ def validate_by_refitting(
     def estimates(size: int) -> tuple[Array, Array | None]:
         found = fold_estimates(folds, size, folds[0].y_centre)
         if space is not None:
-            found = in_original_space(found[..., 0], found[..., 1:], space.components, space.mean)
+            axes = space.components / space.scale
+            found = in_original_space(found[..., 0], found[..., 1:], axes, space.mean)
         return found, np.array([fold.scale for fold in folds]) if method.scale else None
 
     def predictions(size: int) -> Array:
@@ -120,7 +123,7 @@ def _predictions(
     return total / np.where(times > 0, times, np.nan)[:, None]
 
 
-def _in_row_space(rows: HeldRows, run: Run) -> tuple[HeldRows, _core.Pca | None]:
+def _in_row_space(rows: HeldRows, method: Method, run: Run) -> tuple[HeldRows, _core.Pca | None]:
     """Wide rows as their scores on all axes, and the PCA of those axes; other rows unchanged.
 
     A rotation changes no unscaled PCR or PLS, so the folds can work on n columns instead of p.
@@ -129,7 +132,7 @@ def _in_row_space(rows: HeldRows, run: Run) -> tuple[HeldRows, _core.Pca | None]
     if batch.x.rows > min(batch.x.columns.width // 2, _MOST_ROTATED_ROWS) or batch.x.sparse:
         return rows, None
     weights = None if used.all() else used.astype(float)
-    options = PcaOptions(_core.Rule.all, False, tolerance=COEFFICIENT_TOLERANCE)
+    options = PcaOptions(_core.Rule.all, False, tolerance=COEFFICIENT_TOLERANCE, divisors=method.divisors)
     pca, _ = _core.fit_pca(batch.x.data, weights, *options, run, None)
     scores = batch.x.apply(pca.encoder(), run, weights=weights) * (pca.score_deviation > 0)
     distances = lengths(scores[used] - np.median(scores[used], axis=0))

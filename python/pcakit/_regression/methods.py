@@ -27,7 +27,8 @@ class Method:
     """How to find components, and how many."""
 
     components: int | float | _core.Rule
-    scale: bool
+    scale: bool  # by each fit's own standard deviations
+    divisors: Array | None = None
 
     #: Whether y has a say in the directions.
     supervised: ClassVar[bool]
@@ -59,7 +60,7 @@ class Method:
         return self.fit_moments(rows, p, run.quiet), rows if p <= _core.WIDEST_MOMENTS else None
 
     def pca_options(self) -> PcaOptions:
-        return PcaOptions(self.components, self.scale, ignore_rounding=True)
+        return PcaOptions(self.components, self.scale, ignore_rounding=True, divisors=self.divisors)
 
 
 class PcrMethod(Method):
@@ -123,7 +124,7 @@ class PlsMethod(Method):
         return self.components if isinstance(self.components, int) else min(rows, p)
 
     def _arguments(self, rows: int, p: int) -> tuple[int, bool, Array]:
-        return self._size(rows, p), self.scale, np.empty(0)
+        return self._size(rows, p), self.scale, np.empty(0) if self.divisors is None else self.divisors
 
 
 def _real_axes(pca: _core.Pca) -> Array:

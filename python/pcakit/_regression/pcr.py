@@ -7,7 +7,7 @@ from .._estimator import cached
 from .._pca import PCA, components_of
 from .component_regressor import ComponentRegressor, FixedSize
 from .cross_validated import CrossValidated
-from .methods import Method, PcrMethod
+from .methods import PcrMethod
 
 
 class OnPrincipalAxes(ComponentRegressor):
@@ -46,8 +46,8 @@ class PCR(OnPrincipalAxes, FixedSize, saved_as="PCR"):
     array([1., 1.])
     """
 
-    def _check_params(self) -> Method:
-        return self._method(components_of(self.n_components))
+    def _size(self) -> int | float | _core.Rule:
+        return components_of(self.n_components)
 
 
 class PCRCV(OnPrincipalAxes, CrossValidated, saved_as="PCRCV"):

@@ -8,13 +8,13 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, choice, is_integer, pd
-from .._estimator import cached
+from .._estimator import cached, row_wise
 from .._pca import components_of
 from .component_inference import score_labels
 from .component_regressor import ComponentRegressor, FixedSize
 from .cross_validated import CrossValidated
 from .latent import LatentAxes
-from .methods import Method, PlsMethod
+from .methods import PlsMethod
 
 
 class OnLatentAxes(ComponentRegressor):
@@ -38,8 +38,9 @@ class OnLatentAxes(ComponentRegressor):
         """(k,): each component's share of the variance of the centred, scaled X."""
         return self._typed(self._axes.explained_variance_ratio)
 
+    @row_wise
     def scores(self, X: Data) -> Any:
-        """The scores, as a frame with the index of X and the columns LV1, LV2… of latent variables."""
+        """The scores, or latent variables, as a frame with columns LV1, LV2… and the index of X."""
         if (lazy := self._map_lazily(X, "scores")) is not None:
             return lazy
         table, axes = self._read_rows(X), self._axes
@@ -100,13 +101,13 @@ class PLS(OnLatentAxes, FixedSize, saved_as="PLS"):
     array([0., 2.])
     """
 
-    def _check_params(self) -> Method:
+    def _size(self) -> int | float | _core.Rule:
         if self.n_components is not None and not is_integer(self.n_components):
             raise ValueError(
                 f"n_components must be an integer or None, not {self.n_components!r}, as the "
                 "spectrum of X does not say how many PLS needs. PLSCV chooses the number"
             )
-        return self._method(components_of(self.n_components))
+        return components_of(self.n_components)
 
 
 class PLSCV(OnLatentAxes, CrossValidated, saved_as="PLSCV"):
