@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test test-others dev variants lint format bench bench-scaling bench-wide bench-cores sweep sweep-avx2
+.PHONY: demo test test-others dev variants lint format bench bench-scaling bench-wide bench-cores bench-cv sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,10 @@ bench: .venv/test.done dev
 
 bench-scaling: .venv/test.done dev
 	$(BIN)/python benchmarks/scaling.py $(ARGS)
+
+bench-cv: .venv/test.done dev
+	$(BIN)/python -m pip install --quiet ikpls
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/cross_validation.py $(ARGS)
 
 bench-wide: .venv/test.done dev
 	$(BIN)/python benchmarks/wide_files.py $(ARGS)

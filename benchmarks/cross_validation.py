@@ -1,4 +1,4 @@
-"""PLSCV and PCRCV beside ikpls, the fastest cross-validation of PLS. `pip install ikpls` first."""
+"""PLSCV and PCRCV beside ikpls, the fastest cross-validation of PLS. `make bench-cv` runs it."""
 
 import argparse
 import contextlib

@@ -199,7 +199,10 @@ def test_divisors_are_a_change_of_units(plain, chooser, cv, shape):
     X[:, 1] = 3
     frame, divisors = pd.DataFrame(X).add_prefix("x"), np.geomspace(0.2, 5, shape[1])
     scale = pd.Series(divisors, frame.columns).mask(frame.columns == "x1", 0)[::-1]
-    ours, expected = chooser(3, cv=cv, scale=scale).fit(frame, y), chooser(3, cv=cv).fit(X / divisors, y)
+    ours, expected = (
+        chooser(3, cv=cv, scale=scale).fit(frame, y),
+        chooser(3, cv=cv).fit(X / divisors, y),
+    )
     ours.save(file := io.BytesIO())
     ours = load(io.BytesIO(file.getvalue()))
     assert_allclose(ours.rmsep_, expected.rmsep_)

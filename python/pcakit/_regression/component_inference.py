@@ -100,7 +100,8 @@ def summarise_components(model: ComponentModel, request: SummaryRequest) -> Summ
         whole.untested = True
         notes.append(
             "Leaving components out biases the coefficients by more than their errors show, so "
-            f"single variables have no test or interval. {_name(model)}CV tests them by its jackknife."
+            "single variables have no test or interval. "
+            f"{_name(model)}CV tests them by its jackknife."
         )
     return whole
 

@@ -14,7 +14,6 @@ from .._base import Array, Data, Run
 from .._input import (
     Batch,
     Columns,
-    InMemory,
     LabelledMoments,
     Schema,
     Source,
@@ -25,6 +24,7 @@ from .._input import (
     require_aligned,
     source_of,
 )
+from .._input.on_disk import OnDisk
 from .splits import EachRow, Split, fill_unused_groups, make_splits, read_grouped, usable_splits
 
 T = TypeVar("T")
@@ -52,36 +52,52 @@ class Rows:
 def read_rows(
     X: Data, y: Data, weights: Data, groups: Data, cv: Any, owner: str, run: Run
 ) -> tuple[Rows, Sequence[Split]]:
-    """The rows, and those of the splits that `cv` describes which have rows to work with."""
-    given, source = X, source_of(X)
+    """The rows, and those of the splits that `cv` describes which have rows to work with.
+
+    Data on disk is read into memory only if its splits cannot be made otherwise.
+    """
+    source = source_of(X)
     names_column = not isinstance(groups, list) and column_keys(groups) is not None
-    if source.joins and names_column:
-        source = InMemory(X := loaded(X))
-    rows: Rows
-    if isinstance(source, InMemory):
-        batch, groups = read_grouped(X, y, weights, groups)
-        batch = batch._replace(x=batch.x.by_rows())
-        batch.x.reject_empty_columns()
-        rows = HeldRows.of(batch, run)
-    elif not source.rereadable:
+    if not source.rereadable:
         raise ValueError(
             f"{owner} reads its rows twice, so it needs them in memory, or in a source that can be "
             "read again: a list of batches, data on disk or a Dask collection"
         )
-    elif names_column or is_dask(groups):
-        raise ValueError("for rows that come in batches, groups must be an array in memory")
-    else:
-        rows = StreamedRows(source, y, weights, hasattr(cv, "split"), run)
-        X, batch = np.empty((len(rows.used), 0)), rows.outline
+    if source.lazy and not (source.joins and (names_column or not _keeps_its_order(source))):
+        if names_column or is_dask(groups):
+            raise ValueError("for rows that come in batches, groups must be an array in memory")
+        streamed = StreamedRows(source, y, weights, hasattr(cv, "split"), run)
+        outline, used = streamed.outline, streamed.used
         if groups is not None:
-            require_aligned(batch.x, len(groups), groups, "groups")
-    splits = make_splits(cv, X, y, fill_unused_groups(groups, rows.used), batch)
-    splits = usable_splits(splits, rows.used)
-    if isinstance(rows, StreamedRows) and isinstance(splits, EachRow):
+            require_aligned(outline.x, len(groups), groups, "groups")
+        splits = _splits_of(cv, np.empty((len(used), 0)), y, groups, outline, used)
+        if not isinstance(splits, EachRow):
+            return streamed, splits
         if not source.joins:
             raise ValueError("leaving out one row at a time needs the rows in memory")
-        return read_rows(loaded(given), y, weights, None, "loo", owner, run)
-    return rows, splits
+        cv, groups = "loo", None
+    X = loaded(X)
+    batch, groups = read_grouped(X, y, weights, groups)
+    batch = batch._replace(x=batch.x.by_rows())
+    batch.x.reject_empty_columns()
+    held = HeldRows.of(batch, run)
+    return held, _splits_of(cv, X, y, groups, batch, held.used)
+
+
+def _splits_of(
+    cv: Any, X: Data, y: Data, groups: Data, batch: Batch, used: Array
+) -> Sequence[Split]:
+    return usable_splits(make_splits(cv, X, y, fill_unused_groups(groups, used), batch), used)
+
+
+def _keeps_its_order(source: Source) -> bool:
+    """Whether a row has the same position in every pass, as it may not after a query's join."""
+    try:
+        if isinstance(source, OnDisk):
+            source.require_fixed_order("a fold")
+    except ValueError:
+        return False
+    return True
 
 
 class HeldRows(Rows):
@@ -168,10 +184,12 @@ def _glance(keep_y: bool, run: Run, batch: Batch) -> _Glance:
 
 
 def _placed(spans: dict[str | int, range], measure: Callable[[int, Batch], T], batch: Batch) -> T:
-    span = spans.get(batch.x.place)
-    if span is None or len(span) != batch.x.rows:
-        raise _changed()
-    return measure(span.start, batch._replace(x=batch.x.by_rows()))
+    """A place is the position of the first row, or else words that the first pass found it for."""
+    if isinstance(first := batch.x.place, str):
+        if first not in spans or len(spans[first]) != batch.x.rows:
+            raise _changed()
+        first = spans[first].start
+    return measure(first, batch._replace(x=batch.x.by_rows()))
 
 
 def _changed() -> ValueError:

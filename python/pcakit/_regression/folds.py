@@ -132,7 +132,9 @@ def _in_row_space(rows: HeldRows, method: Method, run: Run) -> tuple[HeldRows, _
     if batch.x.rows > min(batch.x.columns.width // 2, _MOST_ROTATED_ROWS) or batch.x.sparse:
         return rows, None
     weights = None if used.all() else used.astype(float)
-    options = PcaOptions(_core.Rule.all, False, tolerance=COEFFICIENT_TOLERANCE, divisors=method.divisors)
+    options = PcaOptions(
+        _core.Rule.all, False, tolerance=COEFFICIENT_TOLERANCE, divisors=method.divisors
+    )
     pca, _ = _core.fit_pca(batch.x.data, weights, *options, run, None)
     scores = batch.x.apply(pca.encoder(), run, weights=weights) * (pca.score_deviation > 0)
     distances = lengths(scores[used] - np.median(scores[used], axis=0))

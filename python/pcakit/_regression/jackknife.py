@@ -80,7 +80,7 @@ class Jackknife(NamedTuple):
 
 
 def _anonymous_root(deviations: Array, run: Run) -> Array:
-    """A root of deviations·deviationsᵀ that follows from that matrix, and so reveals no one fold."""
+    """A root of deviations·deviationsᵀ that follows from that matrix, so it reveals no fold."""
     terms, folds = deviations.shape
     if folds <= 2 * terms:
         axes, singular, _ = np.linalg.svd(deviations, full_matrices=False)

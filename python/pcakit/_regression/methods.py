@@ -124,7 +124,11 @@ class PlsMethod(Method):
         return self.components if isinstance(self.components, int) else min(rows, p)
 
     def _arguments(self, rows: int, p: int) -> tuple[int, bool, Array]:
-        return self._size(rows, p), self.scale, np.empty(0) if self.divisors is None else self.divisors
+        return (
+            self._size(rows, p),
+            self.scale,
+            np.empty(0) if self.divisors is None else self.divisors,
+        )
 
 
 def _real_axes(pca: _core.Pca) -> Array:
