@@ -150,6 +150,19 @@ def test_a_steep_spectrum(shape):
         assert_close(found, expected)
 
 
+@pytest.mark.parametrize("noise", [1e-6, 1])
+def test_the_gram_matrix_is_used_only_while_it_has_the_digits(noise):
+    solvers = []
+    for orders in range(1, 8):
+        X = with_singular_values(16, 40, np.logspace(0, -orders, 10))
+        y = X.sum(axis=1) + noise * np.random.default_rng(0).standard_normal(16)
+        model = PLS(7).fit(X, y)
+        solvers.append(model.report_.solver)
+        for found, expected in zip(model.coef_path_, exact_path(X, y, 7), strict=True):
+            assert_close(found, expected)
+    assert (solvers[0], solvers[-1]) == ("gram", "gram -> nipals")
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("unit", [2.0**-400, 2.0**400])
 @pytest.mark.parametrize("cv", [4, "loo"])

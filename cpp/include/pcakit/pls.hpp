@@ -36,8 +36,8 @@ struct PCAKIT_API Pls {
   }
 };
 
-/// Takes two passes over x for each component, and forms no p × p matrix. With many rows for each
-/// column, it is quicker to fit their Moments. y must be dense.
+/// Takes two passes over x for each component, or four in all if the Gram matrix of wide data has
+/// the digits. With many rows for each column, it is quicker to fit their Moments. y must be dense.
 PCAKIT_API Pls fit_pls(const DataView& x, const DataView& y, const PlsOptions& options = {},
                        Weights weights = {});
 

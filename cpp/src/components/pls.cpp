@@ -1,7 +1,7 @@
 #include "pcakit/pls.hpp"
 
-#include "components/nipals.hpp"
 #include "components/path.hpp"
+#include "components/wide_nipals.hpp"
 #include "moments/summarise.hpp"
 #include "moments/targets.hpp"
 #include "pca/whole_spectrum.hpp"
@@ -15,6 +15,12 @@ namespace {
 constexpr double kWeakDirection = 10;
 /// Past this many rows and columns, the rank would take too large a decomposition.
 constexpr Index kLargestForRank = 2048;
+
+/// Whether k components of n × p are found sooner from the Gram matrix than by two passes each.
+/// Near as many components as rows, it seldom has the digits.
+inline bool suits_pls_gram(Index n, Index p, Index k) {
+  return n <= std::min(64 * (k - 2), p / 2) && 2 * k <= n;
+}
 
 /// Some of the columns of a first pass, centred and then multiplied by `factors`.
 Standardisation centring_of(const FirstPass& pass, Index first, Array factors) {
@@ -39,6 +45,7 @@ class ScaledColumns final : public PlsMatrix {
   ColMatrix times(const ColMatrix& w) const override { return matrix_->times(w); }
   ColMatrix transposed_times(const ColMatrix& y) const override { return transposed_->times(y); }
   const Array& lengths() const override { return lengths_; }
+  Scatter gram() const { return transposed_->scatter(Precision::full); }
 
   // The rank rule makes a direction null if its errors are as long as its score. But the steps come
   // upon such a direction gradually, and its share of the coefficients grows all the while. So they
@@ -119,9 +126,13 @@ Pls fit_columns(const WeightedData& data, Index p, const Moments::Totals* given,
   const WeightedData x(columns_of(data.view(), {0, p}), data, data.needs_centring()),
       y(columns_of(data.view(), {p, p + t}), data, data.needs_centring());
   const ScaledColumns a(x, centring_of(pass, 0, factors), rounding, totals.count);
+  const ColMatrix targets = standardise(y, centring_of(pass, p, varies))->to_dense();
+  const Index most = std::min({k, (lengths > 0).count(), totals.count - 1});
+  const bool tries_gram = !x.view().sparse() && suits_pls_gram(x.rows(), p, most);
+  std::optional<PlsSteps> from_gram;
+  if (tries_gram) from_gram = nipals_from_gram(a, a.gram(), targets, most, data.threads());
   const PlsSteps steps =
-      nipals(a, standardise(y, centring_of(pass, p, varies))->to_dense(),
-             std::min({k, (lengths > 0).count(), totals.count - 1}), data.threads());
+      from_gram ? std::move(*from_gram) : nipals(a, targets, most, data.threads());
 
   pls.weights = zeros<Matrix>(k, p), pls.rotations = zeros<Matrix>(k, p);
   pls.loadings = zeros<Matrix>(k, p);
@@ -139,7 +150,7 @@ Pls fit_columns(const WeightedData& data, Index p, const Moments::Totals* given,
   }
   pls.path.residual_norms = steps.residual_norms;
   pls.report = report_of(data.threads());
-  pls.report.solver = "nipals";
+  pls.report.solver = from_gram ? "gram" : tries_gram ? "gram -> nipals" : "nipals";
   pls.report.rows_dropped = totals.dropped;
   return pls;
 }

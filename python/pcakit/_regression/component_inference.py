@@ -48,7 +48,7 @@ def summarise_components(model: ComponentModel, request: SummaryRequest) -> Summ
     of_x = estimates_root(linear)
     root = np.vstack([np.eye(1, of_x.shape[1]) * of_x[0, 0], axes @ of_x[1:]])
     on_scores = noise.covariance_root(root)
-    on_scores[1:][null] = np.nan
+    on_scores[1:][null | model.supervised] = np.nan
     untested = within_rounding(linear, target, params, root)
     if (few := noise.on_few_rows(root)).any():
         untested |= few
@@ -61,12 +61,11 @@ def summarise_components(model: ComponentModel, request: SummaryRequest) -> Summ
     # Only as least squares is a PLS linear in y, which the usual errors and counts assume.
     nonlinear = model.supervised and model.undetermined is None and not null.all()
     if model.supervised and len(null):
-        untested[1:] = True
         whole.f_untested |= nonlinear or model.jackknife is not None
-        notes.append("The components were made to predict y, so they have no test.")
+        notes.append("The components were made to predict y, so they have no error or test.")
         if nonlinear:
             notes.append(
-                "Nor has F. Each component counts as one degree of freedom but uses more, so the "
+                "Each counts as one degree of freedom but uses more, so F has no test, and the "
                 "residual error, adjusted R-squared, AIC and BIC flatter the fit."
             )
     elif model.jackknife is not None and len(null):

@@ -50,7 +50,7 @@ class LatentAxes(NamedTuple):
         """VIP: √p times the weights' root mean square, by the squares of y that each explains."""
         explained = lengths(self.effects)
         shares = np.square(explained / (lengths(explained) or 1))
-        return np.sqrt(len(self.mean) * (shares @ np.square(self.weights)))
+        return np.asarray(np.sqrt(len(self.mean) * (shares @ np.square(self.weights))))
 
     def write(self, archive: _core.Archive) -> None:
         for name in (*_OF_COLUMNS, *_MATRICES, *_OF_COMPONENTS, "divisor"):
