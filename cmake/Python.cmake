@@ -1,5 +1,5 @@
 # One extension for each instruction set. pcakit/_core.py chooses among them at import.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
 
 # The build requirement eigency carries Eigen's headers unchanged.
 if(NOT EIGEN3_INCLUDE_DIR)
@@ -36,6 +36,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
 find_package(pybind11 CONFIG REQUIRED)
 
 set(bindings "${PROJECT_SOURCE_DIR}/cpp/bindings")
+file(GLOB binding_sources CONFIGURE_DEPENDS "${bindings}/*.cpp")
+list(REMOVE_ITEM binding_sources "${bindings}/cpu.cpp")
 Python_add_library(_cpu MODULE WITH_SOABI "${bindings}/cpu.cpp")
 pcakit_configure(_cpu)
 install(TARGETS _cpu DESTINATION pcakit)
@@ -43,9 +45,7 @@ install(TARGETS _cpu DESTINATION pcakit)
 foreach(variant IN LISTS variants)
   pcakit_add_core(core_${variant} ${flags_${variant}})
   set(module _core_${variant})
-  pybind11_add_module(${module} NO_EXTRAS "${bindings}/module.cpp" "${bindings}/convert.cpp"
-                      "${bindings}/inference.cpp"
-                      "${bindings}/pca.cpp" "${bindings}/models.cpp" "${bindings}/archive.cpp")
+  pybind11_add_module(${module} NO_EXTRAS ${binding_sources})
   pcakit_configure(${module})
   target_compile_options(${module} PRIVATE -O2)
   target_compile_definitions(${module} PRIVATE PCAKIT_MODULE=${module})

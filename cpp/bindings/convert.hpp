@@ -78,6 +78,7 @@ void bind_data(py::module_& module);
 void bind_pca(py::module_& module);
 void bind_models(py::module_& module);
 void bind_inference(py::module_& module);
+void bind_components(py::module_& module);
 void bind_archive(py::module_& module);
 
 }  // namespace pcakit::python

@@ -30,6 +30,7 @@ PYBIND11_MODULE(PCAKIT_MODULE, module) {
   bind_data(module);
   bind_models(module);
   bind_inference(module);
+  bind_components(module);
   bind_archive(module);
   module.def("default_threads", &pcakit::default_threads);
   module.def("instruction_set", &pcakit::instruction_set);

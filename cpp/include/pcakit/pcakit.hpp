@@ -9,3 +9,4 @@
 #include "pcakit/moments.hpp"
 #include "pcakit/parts.hpp"
 #include "pcakit/pca.hpp"
+#include "pcakit/pls.hpp"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._base import Array, is_integer
+from .._base import Array, Run, is_integer
 from .least_squares import lengths
 from .splits import Split, partition_length, times_chosen, training_rows
 
@@ -25,7 +25,7 @@ class Jackknife(NamedTuple):
 
     @classmethod
     def of(
-        cls, estimates: Array, scales: Array | None, splits: Sequence[Split], used: Array
+        cls, estimates: Array, scales: Array | None, splits: Sequence[Split], used: Array, run: Run
     ) -> Jackknife:
         """`estimates` is (splits, targets, 1 + p), and `scales` is relative to that of all rows.
 
@@ -45,10 +45,9 @@ class Jackknife(NamedTuple):
         # With nearly as many directions as rows, a saved covariance matrix would reveal the rows.
         if np.isnan(factor) or 2 * min(deviations.shape[1:]) > np.count_nonzero(used):
             return cls(errors, folds, None, standardised)
-        # Keep the principal axes, which unlike the deviations do not reveal any one fold.
         units = np.where(errors > 0, errors, 1)[..., None]
-        axes, singular, _ = np.linalg.svd(deviations / units, full_matrices=False)
-        return cls(errors, folds, errors[..., None] * axes * singular[:, None], standardised)
+        roots = np.array([_anonymous_root(each, run) for each in deviations / units])
+        return cls(errors, folds, errors[..., None] * roots, standardised)
 
     def write(self, archive: _core.Archive) -> None:
         archive.put_numbers("pcr.coef_se", self.errors[:, 1:])
@@ -78,6 +77,16 @@ class Jackknife(NamedTuple):
         else:
             folds = min(cv, model.count) if is_integer(cv) else model.count if cv == "loo" else 0
         return cls(errors, int(folds), root, standardised)
+
+
+def _anonymous_root(deviations: Array, run: Run) -> Array:
+    """A root of deviations·deviationsᵀ that follows from that matrix, so it reveals no fold."""
+    terms, folds = deviations.shape
+    if folds <= 2 * terms:
+        axes, singular, _ = np.linalg.svd(deviations, full_matrices=False)
+        return np.asarray(axes * singular)
+    triangle = _core.Moments(deviations.T, None, run).root
+    return np.pad(triangle.T, ((0, 0), (0, terms - len(triangle))))
 
 
 def _overlap_factor(splits: Sequence[Split], used: Array) -> float:
