@@ -44,7 +44,8 @@ foreach(variant IN LISTS variants)
   pcakit_add_core(core_${variant} ${flags_${variant}})
   set(module _core_${variant})
   pybind11_add_module(${module} NO_EXTRAS "${bindings}/module.cpp" "${bindings}/convert.cpp"
-                      "${bindings}/models.cpp" "${bindings}/archive.cpp")
+                      "${bindings}/models.cpp" "${bindings}/archive.cpp"
+                      "${bindings}/gaps.cpp")
   pcakit_configure(${module})
   target_compile_options(${module} PRIVATE -O2)
   target_compile_definitions(${module} PRIVATE PCAKIT_MODULE=${module})

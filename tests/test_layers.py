@@ -35,6 +35,7 @@ CORE_LAYERS = [
     "pca",
     "regression",
     "apply",
+    "gaps",
     "storage",
 ]
 

@@ -74,12 +74,6 @@ Data side_by_side(const py::list& parts) {
 /// This thread's state while it has given up the GIL.
 thread_local PyThreadState* released_state = nullptr;
 
-/// Takes the GIL back for a callback from the core.
-struct WithGil {
-  WithGil() { take_gil(); }
-  ~WithGil() { release_gil(); }
-};
-
 /// The Python function that says how many threads may start. It lives as long as the process.
 py::handle thread_limit;
 

@@ -43,6 +43,12 @@ AnyOptions options_of(py::handle run) {
 void release_gil();
 void take_gil();
 
+/// Takes the GIL back for a callback from the core.
+struct WithGil {
+  WithGil() { take_gil(); }
+  ~WithGil() { release_gil(); }
+};
+
 template <class Call>
 auto without_gil(const Call& call) {
   struct Released {
@@ -71,5 +77,6 @@ auto shared(Members... members) {
 void bind_data(py::module_& module);
 void bind_models(py::module_& module);
 void bind_archive(py::module_& module);
+void bind_gaps(py::module_& module);
 
 }  // namespace pcakit::python

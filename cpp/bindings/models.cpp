@@ -139,6 +139,7 @@ void bind_pca(py::module_& module) {
       .def_property_readonly("divisor", &Pca::divisor)
       .def_property_readonly("effective_rows", &Pca::effective_rows)
       .def_readonly("whiten", &Pca::whiten)
+      .def_property_readonly("rmsep", shared<Pca>(&Pca::rmsep))
       .def("whitened",
            [](Pca pca, bool whiten) {
              pca.whiten = whiten;

@@ -30,6 +30,7 @@ PYBIND11_MODULE(PCAKIT_MODULE, module) {
   bind_data(module);
   bind_models(module);
   bind_archive(module);
+  bind_gaps(module);
   module.def("default_threads", &pcakit::default_threads);
   module.def("instruction_set", &pcakit::instruction_set);
   module.attr("eigen_version") =

@@ -172,10 +172,10 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _read_weighted_rows(self, X: Data, weights: Data) -> Batch:
         """New rows with their weights, which are read and checked as in a fit."""
         if weights is None:
-            return Batch(self._read_rows(X), None, None, self._fitted.schema)
+            return Batch(Estimator._read_rows(self, X), None, None, self._fitted.schema)
         batch = self._conform(read_batch(X, None, weights, False))
         assert batch.weights is not None
-        _core.check_weights(batch.weights, run_for(1, self.missing))
+        _core.check_weights(batch.weights, self._run())
         return batch
 
     def _conform(self, batch: Batch) -> Batch:

@@ -9,16 +9,20 @@ from ._base import (
     Array,
     Data,
     NonFiniteError,
+    Run,
     Saveable,
     pd,
     run_for,
+    run_with_gaps,
     update_atomically,
     whole_if_exact,
 )
 from ._input import (
     Batch,
     LabelledMoments,
+    Schema,
     as_moments,
+    estimate,
     gather,
     gather_moments,
     read_schema,
@@ -33,7 +37,7 @@ class Moments(Saveable, saved_as="Moments"):
     """The count, mean and scatter of any number of rows, in memory that does not grow with them.
 
     Moments add up (``a + b``), and stand in for their rows in every estimator and function.
-    X holds the first rows, if any. The parameters are as for `cov`.
+    X holds the first rows, if any. The parameters are as for `cov`, but gaps cannot be imputed.
     """
 
     _state = "_rows"
@@ -148,17 +152,35 @@ def corr(
 def _dispersion(
     X: Data, weights: Data, correlate: bool, missing: str, n_jobs: int | None
 ) -> Array | pd.DataFrame:
-    run = run_for(n_jobs, missing)
+    run = run_with_gaps(n_jobs, missing)
+    if missing == "impute":
+        matrix, schema = _expected_dispersion(X, weights, correlate, run)
+    else:
+        matrix, schema = _complete_dispersion(X, weights, correlate, run)
+    if schema.columns.labels is None:
+        return matrix
+    labels = schema.columns.to_index()
+    return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)
+
+
+def _complete_dispersion(X: Data, weights: Data, correlate: bool, run: Run) -> tuple[Array, Schema]:
     # Only moments count the rows that are dropped.
     rows = gather_moments(X, weights, run) if run.drop else gather(X, None, weights, False, run)
-    if isinstance(rows, Batch):
-        try:
-            matrix = _core.dispersion(rows.x.data, rows.weights, correlate, run)
-        except NonFiniteError as error:
-            raise rows.explain(error) from None
-    else:
-        matrix = _core.dispersion(rows.moments(run), None, correlate, run)
-    if rows.schema.columns.labels is None:
+    if not isinstance(rows, Batch):
+        return _core.dispersion(rows.moments(run), None, correlate, run), rows.schema
+    try:
+        return _core.dispersion(rows.x.data, rows.weights, correlate, run), rows.schema
+    except NonFiniteError as error:
+        raise rows.explain(error) from None
+
+
+def _expected_dispersion(X: Data, weights: Data, correlate: bool, run: Run) -> tuple[Array, Schema]:
+    def of_gaps(rows: Any, weights: Array | None) -> Array:
+        moments, empty = _core.expected_moments(rows, weights, run)
+        matrix = _core.dispersion(moments, None, correlate, run)
+        matrix[empty] = matrix[:, empty] = float("nan")
         return matrix
-    labels = rows.schema.columns.to_index()
-    return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)
+
+    return estimate(
+        X, weights, run, of_gaps, lambda: _complete_dispersion(X, weights, correlate, run)
+    )

@@ -30,11 +30,14 @@ PCAKIT_API void put(Archive& archive, const Pca& model);
 /// With more columns than rows, Design::inverse_root is left out unless moments were put before.
 PCAKIT_API void put(Archive& archive, const LinearModel& model);
 PCAKIT_API void put(Archive& archive, const Moments& moments);
+/// Putting a Pca also puts its imputer.
+PCAKIT_API void put(Archive& archive, const Imputer& imputer);
 
 /// Each throws FormatError if the archive lacks that part, or its shapes disagree.
 PCAKIT_API Pca get_pca(const Archive& archive);
 PCAKIT_API LinearModel get_linear_model(const Archive& archive);
 PCAKIT_API Moments get_moments(const Archive& archive);
+PCAKIT_API Imputer get_imputer(const Archive& archive);
 
 /// The labels of the columns, in order; empty if none were saved.
 PCAKIT_API Texts get_columns(const Archive& archive);

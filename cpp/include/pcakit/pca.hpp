@@ -44,6 +44,8 @@ struct PcaOptions : Options {
   bool ignore_rounding = false;
 };
 
+struct Imputer;
+
 /// k components of p columns. Variances are of the centred, scaled data.
 struct PCAKIT_API Pca {
   Centre mean;                      ///< p
@@ -63,6 +65,10 @@ struct PCAKIT_API Pca {
   bool whiten = false;
   Report report;
   double unit_weight = 1;  ///< Σ w·min(w, 1) / Σ w: the weight that counts as one row.
+  /// Empty, or what fills the gaps of new rows. See gaps.hpp.
+  std::function<const Imputer&()> imputer;
+  /// After fit_pca_by_cv(): the root mean square error of a held-out cell, with 0, 1… components.
+  Vector rmsep;
 
   /// What sums of squares were divided by: n − 1 without weights.
   double divisor() const { return samples - unit_weight; }

@@ -3,6 +3,7 @@
 
 #include "pcakit/archive.hpp"
 #include "pcakit/errors.hpp"
+#include "pcakit/gaps.hpp"
 #include "pcakit/least_squares.hpp"
 #include "pcakit/leave_one_out.hpp"
 #include "pcakit/moments.hpp"

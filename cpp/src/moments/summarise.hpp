@@ -13,6 +13,9 @@ Moments summarise(const WeightedData& data);
 /// rounded to floats.
 Moments::Totals totals_of(const WeightedData& data, const FirstPass& first_pass);
 
+/// The relative spacing of the numbers of a type; 0 for integers.
+double epsilon_of(DType type);
+
 /// Totals::heaviest of two sets of rows together.
 Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b);
 

@@ -9,11 +9,6 @@
 namespace pcakit {
 namespace {
 
-double epsilon_of(DType type) {
-  if (type < DType::f16) return 0;
-  return type == DType::f16 ? 0x1p-10 : type == DType::f32 ? 0x1p-23 : kEpsilon;
-}
-
 /// Totals::heaviest for p columns, of these weights and a further `rest`.
 Vector largest_weights(const Eigen::Ref<const Array>& weights, double rest, Index p) {
   std::priority_queue<double, std::vector<double>, std::greater<>> kept;
@@ -40,6 +35,11 @@ Vector largest_weights(const Eigen::Ref<const Array>& weights, double rest, Inde
 }
 
 }  // namespace
+
+double epsilon_of(DType type) {
+  if (type < DType::f16) return 0;
+  return type == DType::f16 ? 0x1p-10 : type == DType::f32 ? 0x1p-23 : kEpsilon;
+}
 
 Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b) {
   if (a.heaviest.size() + b.heaviest.size() == 0) return {};

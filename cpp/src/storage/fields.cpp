@@ -1,5 +1,6 @@
 // Which fields each model has in an archive. One list serves both saving and loading.
 #include "pcakit/archive.hpp"
+#include "pcakit/gaps.hpp"
 #include "runtime/matrices.hpp"
 
 namespace pcakit {
@@ -154,7 +155,32 @@ void pca_fields(Field field, Model& m) {
   field("samples", m.samples);
   field.optional("unit_weight", m.unit_weight, 1.0);
   field("whiten", m.whiten);
+  field.optional("rmsep", m.rmsep, Extent{});
   report_fields(field, m.report);
+}
+
+template <class Field, class Model>
+void imputer_fields(Field field, Model& m) {
+  field("width", m.width);
+  Extent p{m.width}, q, k, across;
+  field("columns", m.columns, p);
+  field("origin", m.origin, q);
+  field("offset", m.offset, q);
+  field("unit", m.unit, q);
+  field.optional("precision", m.precision, q, q);
+  field("axes", m.axes, k, across);
+  field("reliability", m.reliability, k);
+  field.optional("noise", m.noise, q);
+  field("ridge", m.ridge);
+}
+
+bool suits(const Imputer& m, const Pca& pca) {
+  const Index q = m.unit.size();
+  const auto& columns = m.columns;
+  return m.width == pca.components.cols() && q > 0 && Index(columns.size()) == q &&
+         std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) ==
+             columns.end() &&
+         (m.has_precision() || (m.axes.cols() == q && m.noise.size() == q));
 }
 
 template <class Field, class Model>
@@ -217,7 +243,20 @@ Vector derive_constant_norms(const LinearModel& model, const Archive& archive) {
 
 }  // namespace
 
-void put(Archive& archive, const Pca& model) { pca_fields(Saver(archive, "pca."), model); }
+void put(Archive& archive, const Pca& model) {
+  pca_fields(Saver(archive, "pca."), model);
+  if (model.imputer) put(archive, model.imputer());
+}
+
+void put(Archive& archive, const Imputer& imputer) {
+  imputer_fields(Saver(archive, "gaps."), imputer);
+}
+
+Imputer get_imputer(const Archive& archive) {
+  Imputer imputer;
+  imputer_fields(Loader(archive, "gaps.", "an imputer"), imputer);
+  return imputer;
+}
 
 void put(Archive& archive, const LinearModel& model) {
   linear_fields(Saver(archive, "linear."), model);
@@ -238,6 +277,10 @@ void put(Archive& archive, const Moments& moments) {
 Pca get_pca(const Archive& archive) {
   Pca model;
   pca_fields(Loader(archive, "pca.", "a PCA"), model);
+  if (archive.count("gaps.width") == 0) return model;
+  set_imputer(model, get_imputer(archive));
+  if (!suits(model.imputer(), model))
+    throw FormatError("the file is corrupt: its imputer does not match its PCA");
   return model;
 }
 

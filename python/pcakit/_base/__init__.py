@@ -22,6 +22,7 @@ from .options import (
     is_integer,
     probability,
     run_for,
+    run_with_gaps,
     showing_progress,
     whole_if_exact,
 )

@@ -38,7 +38,20 @@ _UNLIMITED = 2**16
 def run_for(n_jobs: int | None, missing: str = "raise") -> Run:
     if n_jobs is None and missing == "raise":
         return DEFAULT_RUN
+    if isinstance(missing, str) and missing == "impute":
+        raise ValueError(
+            "missing='impute' is only for PCA, cov and corr. Pass missing='drop', or fill the gaps "
+            "first, as with PCA(missing='impute').fit(X).impute(X)"
+        )
     return Run(_threads(n_jobs), choice("missing", missing, {"raise": False, "drop": True}))
+
+
+def run_with_gaps(n_jobs: int | None, missing: str) -> Run:
+    """As `run_for`, in a call that can also impute. To the core, that is a call of its own."""
+    if n_jobs is None and missing == "raise":
+        return DEFAULT_RUN
+    drops = {"raise": False, "drop": True, "impute": False}
+    return Run(_threads(n_jobs), choice("missing", missing, drops))
 
 
 def _threads(n_jobs: int | None) -> int:

@@ -16,6 +16,8 @@ from .types import Self
 #: Whether a method takes a piece of routed metadata, or under which other name.
 Request: TypeAlias = bool | str | None
 
+_TAKING_NAN = ("drop", "impute")
+
 #: The core's messages, and the same in scikit-learn's words, which its checks and users look for.
 _WORDING = {
     r"^cannot keep (\S+) components of (\d+) rows and (\d+) columns: the most is (\d+)": (
@@ -99,7 +101,9 @@ class SklearnMixin:
             target_tags=TargetTags(required=regressor, multi_output=regressor),
             transformer_tags=None if regressor else TransformerTags(["float64", "float32"]),
             regressor_tags=RegressorTags() if regressor else None,
-            input_tags=InputTags(sparse=True, allow_nan=getattr(self, "missing", "") == "drop"),
+            input_tags=InputTags(
+                sparse=True, allow_nan=getattr(self, "missing", "") in _TAKING_NAN
+            ),
         )
 
     def get_metadata_routing(self) -> Any:

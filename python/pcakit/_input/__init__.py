@@ -7,6 +7,8 @@ from .batch import Batch, read_batch, require_aligned
 from .convert import as_table
 from .diagnosis import warn_if_mostly_dropped
 from .dispatch import gather, gather_moments, source_of
+from .filled import with_fills
+from .gaps import Gapped, estimate, read_gapped
 from .kinds import is_dask, is_pandas
 from .labels import Columns, column_keys, listing
 from .moments import LabelledMoments, as_moments

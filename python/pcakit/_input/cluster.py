@@ -30,8 +30,11 @@ class DaskCollection(Source):
     lazy = True
     name = "this collection"
 
+    def part_run(self, run: Run) -> Run:
+        return run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
+
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> LabelledMoments:
-        run = run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
+        run = self.part_run(run)
         summarise = functools.partial(summarise_batches, supervised, self.name, run)
         merge = functools.partial(LabelledMoments.plus, owner=self.name, run=run)
         tasks = self._tasks(summarise, y if supervised else None, weights)

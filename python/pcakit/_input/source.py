@@ -65,6 +65,10 @@ class Source:
         """One pass: the results of `each`, added in order but in any grouping."""
         return functools.reduce(add, self.each(measure, y, weights, supervised, run))
 
+    def part_run(self, run: Run) -> Run:
+        """How the core is to run on one batch of a pass."""
+        return run.quiet
+
 
 class InMemory(Source):
     """An array, a frame, a sparse matrix, or anything else that `as_table` takes."""

@@ -19,6 +19,7 @@ Part = Any
 
 #: A dense block of a sparse table takes about 8 MB, but has enough rows to be worth a call.
 _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 20, 64
+_IMPUTE = "pass missing='impute' to the fit of a PCA, or to cov or corr. Otherwise fill it in"
 
 
 class Table:
@@ -134,8 +135,9 @@ class Table:
             place += f" (index {label})"
         message = f"{name} has an infinity {place}; replace or remove it"
         if error.is_nan:
+            advice = _IMPUTE if name == "X" else "fill it in"
             message = (
-                f"{name} has a missing value (NaN) {place}; fill it in, or pass missing='drop' to "
+                f"{name} has a missing value (NaN) {place}; {advice}, or pass missing='drop' to "
                 "leave such rows out"
             )
         return NonFiniteError(row, j, error.is_nan, message)

@@ -16,6 +16,8 @@ _RULES = {
     "gavish-donoho": _core.Rule.gavish_donoho,
     "parallel": _core.Rule.parallel,
 }
+#: Cross-validation has a call of its own, which does not look at the rule.
+_RULES_AND_CV = _RULES | {"cv": _core.Rule.all}
 _SOLVERS = {
     "auto": _core.Solver.automatic,
     "power": _core.Solver.power,
@@ -41,7 +43,9 @@ class PcaOptions(NamedTuple):
     ignore_rounding: bool = False
 
 
-def components_of(n_components: Any) -> int | float | _core.Rule:
+def components_of(
+    n_components: Any, rules: dict[str | None, _core.Rule] = _RULES
+) -> int | float | _core.Rule:
     if is_integer(n_components):
         if not 0 <= n_components < 2**62:
             raise ValueError(
@@ -50,14 +54,14 @@ def components_of(n_components: Any) -> int | float | _core.Rule:
         return int(n_components)
     if isinstance(n_components, numbers.Real) and not isinstance(n_components, bool):
         return probability("n_components, as a share of the variance,", n_components)
-    return choice("n_components, if not a number,", n_components, _RULES)
+    return choice("n_components, if not a number,", n_components, rules)
 
 
 def options_of(pca: Any) -> PcaOptions:
     if not isinstance(pca.tol, (float, numbers.Real)) or not 0 <= float(pca.tol) < 1:
         raise ValueError(f"tol must be at least 0 and under 1, not {pca.tol!r}")
     return PcaOptions(
-        components_of(pca.n_components),
+        components_of(pca.n_components, _RULES_AND_CV),
         flag("scale", pca.scale),
         flag("whiten", pca.whiten),
         choice("svd_solver", pca.svd_solver, _SOLVERS),

@@ -19,12 +19,27 @@ from .._base import (
     output_container,
     pd,
     probability,
+    run_with_gaps,
     update_atomically,
     whole_if_exact,
 )
 from .._estimator import FitState, Incremental, cached
-from .._input import Batch, Columns, LabelledMoments, Schema, as_table, is_pandas, source_of
+from .._input import (
+    Batch,
+    Columns,
+    Gapped,
+    LabelledMoments,
+    Schema,
+    Table,
+    as_table,
+    is_pandas,
+    read_gapped,
+    source_of,
+    with_fills,
+)
+from . import gaps
 from .control_limits import ControlLimits
+from .cross_validation import NEEDS_ROWS, fit_by_cv
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
 from .options import options_of, takes_float32_promise
@@ -46,9 +61,10 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     Parameters
     ----------
-    n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
+    n_components : int, float, {"cv", "mle", "gavish-donoho", "parallel"} or None
         How many components to keep: a number; the fewest that explain more than this share of the
-        variance; as many as a rule finds above the noise; or all min(n, p).
+        variance; as many as best predict held-out cells, or as a rule finds above the noise; or
+        all min(n, p).
     scale : bool
         Divide each column by its standard deviation, for a PCA of the correlation matrix.
     whiten : bool
@@ -58,13 +74,15 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         "randomized" mean "lanczos".
     tol : float
         The relative residual at which Lanczos stops. 0 keeps the accuracy promise, and a large
-        value gives it up. Under 2e-5, float32 data is solved as accurately as float64.
+        value gives it up. Under 2e-5, float32 data is solved as accurately as float64. With
+        gaps, it also replaces the tolerance at which their estimation stops.
     random_state : int, Generator or RandomState, optional
-        Seeds the iterative solvers and "parallel". None is a fixed seed.
+        Seeds the iterative solvers, "cv" and "parallel". None is a fixed seed.
     copy : bool
         Has no effect, as X is neither copied nor modified.
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of a fit, and get NaN results.
+    missing : {"raise", "drop", "impute"}
+        With "drop", rows with a missing value are left out of a fit, and get NaN results. With
+        "impute", the fit uses every observed cell, and gaps are filled by their conditional means.
     n_jobs : int, optional
         The most threads to use. It changes no bit of any result.
     verbose : bool
@@ -116,7 +134,32 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         self._whiten = value
 
     def _check_params(self) -> object:
+        if self._by_cv:
+            raise ValueError(NEEDS_ROWS)
         return options_of(self)
+
+    @property
+    def _by_cv(self) -> bool:
+        return isinstance(self.n_components, str) and self.n_components == "cv"
+
+    @property
+    def _imputes(self) -> bool:
+        return self.missing == "impute"
+
+    def _run(self) -> Run:
+        return run_with_gaps(self.n_jobs, self.missing)
+
+    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run, **extra: Any) -> gaps.Fit:
+        ordinary = functools.partial(super()._new_fit, X, y, weights, run, **extra)
+        if self._by_cv:
+            ordinary = functools.partial(fit_by_cv, X, weights, options_of(self), run)
+        if self._imputes:
+            return gaps.fit_with_gaps(X, weights, options_of(self), self._by_cv, run, ordinary)
+        return ordinary()
+
+    def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
+        with gaps.refusing(self._imputes, gaps.NOT_IN_PARTS):
+            super()._add_rows(X, y, weights, run)
 
     def _fit_run(self) -> Run:
         return self._run()._replace(float32_moments=takes_float32_promise(self))
@@ -128,7 +171,34 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
         run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
-        return _core.fit_pca(rows.moments(run), None, *options_of(self), run, None)[0]
+        model = _core.fit_pca(rows.moments(run), None, *options_of(self), run, None)[0]
+        return _core.with_imputer(model, rows.moments(run)) if self._imputes else model
+
+    def _read_gapped(self, X: Data) -> Gapped:
+        return read_gapped(X, self._fitted.schema, type(self).__name__)
+
+    def _read_rows(self, X: Data) -> Table:
+        if self._imputes:
+            return gaps.filled_table(self._model, self._read_gapped(X), self._run())
+        return super()._read_rows(X)
+
+    def _scores_and_index(self, X: Data) -> tuple[Array, Any]:
+        if self._imputes:
+            rows = self._read_gapped(X)
+            scores = gaps.scores_with_gaps(self._model, self._encoder, rows, self._run())
+            return scores, rows.table.index
+        table = self._read_rows(X)
+        return table.apply(self._encoder, self._run(), widen=False), table.index
+
+    @cached
+    def _empty_columns(self) -> Array:
+        return gaps.empty_columns(self._model)
+
+    def _still_missing(self, rows: Array) -> Array:
+        """The rows, with NaN put into the columns that had no values."""
+        if len(self._empty_columns):
+            rows[..., self._empty_columns] = np.nan
+        return rows
 
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
@@ -173,8 +243,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @property
     def mean_(self) -> Array:
-        """(p,): each column's mean."""
-        return self._typed(self._model.mean)
+        """(p,): each column's mean; NaN if it had no values."""
+        return self._typed(self._still_missing(self._model.mean.copy()))
 
     @property
     def scale_(self) -> Array:
@@ -196,6 +266,13 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """The number of rows, or the sum of their weights."""
         return whole_if_exact(self._model.samples)
 
+    @property
+    def rmsep_(self) -> Array:
+        """After "cv": the root mean square error of a held-out cell with 0, 1… components."""
+        if not len(self._model.rmsep):
+            raise AttributeError("rmsep_ needs a fit with n_components='cv'")
+        return self._typed(self._model.rmsep)
+
     @cached
     def _encoder(self) -> _core.AffineMap:
         return self._model.encoder()
@@ -212,13 +289,27 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
         For a stream it is an iterator of those, and for a Dask collection a lazy one.
         """
-        plain = output_container(self) == "default"
+        plain = output_container(self) == "default" and not self._imputes
         if plain and (scores := self._apply_to_array(self._encoder, X)) is not None:
             return scores
         if (lazy := self._map_lazily(X, "transform")) is not None:
             return lazy
-        table = self._read_rows(X)
-        return self._contained(table.apply(self._encoder, self._run(), widen=False), table.index)
+        return self._contained(*self._scores_and_index(X))
+
+    def impute(self, X: Data) -> Any:
+        """A copy of X, as the same kind of table, with each gap filled by its conditional mean.
+
+        Observed cells are untouched, and so are the gaps of a column that had no values in the fit.
+        Integers with gaps become floats. For a stream or a Dask collection the result is lazy.
+        """
+        lazy = self._map_lazily(X, "_impute_part")
+        return self._impute_part(X, one_of_many=False) if lazy is None else lazy
+
+    def _impute_part(self, X: Data, one_of_many: bool = True) -> Any:
+        rows, run = self._read_gapped(X), run_with_gaps(self.n_jobs, "impute")
+        if rows.table.sparse and not gaps.has_gaps(rows, run):
+            return X.copy()
+        return with_fills(X, rows.table, gaps.fills(self._model, rows, run), one_of_many)
 
     def _contained(self, scores: Array, index: Any) -> Any:
         container = output_container(self)
@@ -252,7 +343,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def inverse_transform(self, X: Data) -> Any:
         """The rows, in the original units, that have the scores X: an ndarray of shape (n, p)."""
         if (rows := self._apply_to_array(self._decoder, X)) is not None:
-            return rows
+            return self._still_missing(rows)
         if (lazy := self._map_lazily(X, "inverse_transform")) is not None:
             return lazy
         table, k = as_table(X), self.n_components_
@@ -262,7 +353,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
                 if set(names) & set(labels):
                     expected = Columns(k, names)
         expected.require_same(table.columns, "inverse_transform")
-        return table.apply(self._decoder, self._run(), widen=False)
+        return self._still_missing(table.apply(self._decoder, self._run(), widen=False))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """The names of `transform`'s columns: pca0, pca1 and so on."""
@@ -287,12 +378,14 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def score_samples(self, X: Data) -> Array:
         """Each row's log-likelihood under probabilistic PCA; -inf if its covariance is singular."""
-        return log_likelihoods(self._model, self._read_rows(X), self._run())
+        with gaps.refusing(self._imputes, gaps.NO_LIKELIHOOD):
+            return log_likelihoods(self._model, super()._read_rows(X), self._run())
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The mean log-likelihood of the rows under probabilistic PCA."""
         batch = self._read_weighted_rows(X, sample_weight)
-        return mean_log_likelihood(self._model, batch, self._run())
+        with gaps.refusing(self._imputes, gaps.NO_LIKELIHOOD):
+            return mean_log_likelihood(self._model, batch, self._run())
 
     @cached
     def _labels(self) -> pd.Index[str]:
@@ -309,9 +402,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """`transform` as a frame with columns PC1, PC2… and the index of X."""
         if (lazy := self._map_lazily(X, "scores")) is not None:
             return lazy  # type: ignore[no-any-return]
-        table = self._read_rows(X)
-        values = table.apply(self._encoder, self._run(), widen=False)
-        return pd.DataFrame(values, index=table.index, columns=self._label_index(), copy=False)
+        values, index = self._scores_and_index(X)
+        return pd.DataFrame(values, index=index, columns=self._label_index(), copy=False)
 
     def summary(self) -> pd.DataFrame:
         """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
@@ -362,13 +454,13 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """
         table = self._read_rows(X)
         rows = projections(self._model, table, self._positions(components), self._run())
-        return like_table(table, rows)
+        return like_table(table, self._still_missing(rows))
 
     def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X without the mean and the listed components: ``X - project(X, components)``."""
         table = self._read_rows(X)
         rows = residual_rows(self._model, table, self._positions(components), self._run())
-        return like_table(table, rows)
+        return like_table(table, self._still_missing(rows))
 
     def reconstruction_error(self, X: Data) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, in the units of X."""
@@ -399,10 +491,15 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         DataFrame with columns t2, t2_limit, q, q_limit and outlier
             A limit that cannot be calibrated is NaN, with a warning. `outlier` is missing for a row
             that could not be checked, and the column is then of pandas' nullable "boolean" type.
+            A row whose gaps were filled lies nearer than a complete one, and has lower limits.
         """
-        alpha, table = probability("alpha", alpha), self._read_rows(X)
+        alpha, limits = probability("alpha", alpha), self._control_limits
+        if self._imputes:
+            rows = self._read_gapped(X)
+            return gaps.outliers_with_gaps(self._model, limits, rows, alpha, training, self._run())
+        table = self._read_rows(X)
         t2, q = distances(self._model, table, self._run())
-        return outlier_frame(self._control_limits, table, t2, q, alpha, training)
+        return outlier_frame(table, t2, q, *limits.at(alpha, t2, q, training, table.float32))
 
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""

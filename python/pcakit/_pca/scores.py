@@ -11,7 +11,6 @@ import numpy as np
 from .. import _core
 from .._base import Array, NonFiniteError, Run, choice, is_integer, pd
 from .._input import Table
-from .control_limits import ControlLimits
 
 #: Positions from 0 or labels such as "PC1": one, or several.
 Components = int | str | Iterable[int | str]
@@ -101,9 +100,8 @@ def _outlier_columns() -> pd.Index[str]:
 
 
 def outlier_frame(
-    limits: ControlLimits, table: Table, t2: Array, q: Array, alpha: float, training: bool | None
+    table: Table, t2: Array, q: Array, t2_limit: Array | float, q_limit: Array | float
 ) -> pd.DataFrame:
-    t2_limit, q_limit = limits.at(alpha, t2, q, training, table.float32)
     numbers = np.empty((4, len(t2)))
     numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
     frame = pd.DataFrame(numbers.T, index=table.index, copy=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base import flag, probability
+from .._base import Array, flag, probability
 from .._pca import Components
 from . import _canvas as canvas
 from . import _models as models
@@ -36,6 +36,8 @@ def scree(
 ) -> Axes:
     """Each component's share of the variance as a bar, with the running total.
 
+    After ``PCA("cv")``, the error of held-out cells is drawn too, against an axis on the right.
+
     Parameters
     ----------
     threshold : float, optional
@@ -45,7 +47,8 @@ def scree(
     log : bool
         Use a logarithmic scale, on which the small components can be compared.
     """
-    table = models.pca_of(model).summary()
+    pca = models.pca_of(model)
+    table = pca.summary()
     shares, totals = 100 * table["ratio"].to_numpy(), 100 * table["cumulative"].to_numpy()
     level = None if threshold is None else 100 * probability("threshold", threshold)
     cumulative, k = flag("cumulative", cumulative), len(shares)
@@ -76,8 +79,24 @@ def scree(
     ax.yaxis.set_major_formatter("{x:g}%")
     ax.set_ylabel("Share of the variance")
     canvas.count_axis(ax, "Component")
+    if len(errors := pca._model.rmsep):
+        entries.append(_add_cv_curve(ax, errors, k))
     canvas.add_legend(ax, entries if len(entries) > 1 else [], loc="center right")
     return ax
+
+
+def _add_cv_curve(ax: Axes, errors: Array, kept: int) -> tuple[Any, str]:
+    """Draws the errors from 0 components to some way past the best, after which they soar."""
+    best = int(errors.argmin())
+    errors = errors[: max(2 * best, best + 5, kept) + 1]
+    right = ax.twinx()
+    marker = "s" if len(errors) <= MOST_SCREE_BARS else ""
+    (curve,) = right.plot(np.arange(len(errors)), errors, color=BLACK, marker=marker, ms=3, lw=1)
+    right.plot(best, errors[best], "o", mfc="none", mec=BLACK, ms=10)
+    right.set_ylim(0, min(1.05 * errors.max(), 1.5 * errors[0]))
+    right.set_ylabel("Error of a held-out cell (RMSEP)")
+    ax.set_xlim(-0.4, max(len(errors) - 1, kept) + 0.6)
+    return curve, f"held-out error, least with {best:,}"
 
 
 def loadings(
