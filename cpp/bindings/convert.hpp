@@ -40,6 +40,9 @@ AnyOptions options_of(py::handle run) {
   return options;
 }
 
+/// Of a pcakit._pca.options.PcaOptions.
+PcaOptions pca_options_in(py::handle fields, py::handle run);
+
 void release_gil();
 void take_gil();
 
@@ -75,6 +78,7 @@ auto shared(Members... members) {
 }
 
 void bind_data(py::module_& module);
+void bind_pca(py::module_& module);
 void bind_models(py::module_& module);
 void bind_archive(py::module_& module);
 void bind_gaps(py::module_& module);

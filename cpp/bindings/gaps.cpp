@@ -17,28 +17,6 @@ PassOverBatches passes_of(py::handle function) {
   };
 }
 
-PcaOptions pca_options_of(py::handle asked, py::handle run) {
-  auto options = options_of<PcaOptions>(run);
-  const py::object components = asked.attr("components");
-  if (py::isinstance<py::int_>(components)) {
-    options.components = components.cast<Index>();
-  } else if (py::isinstance<py::float_>(components)) {
-    options.components = VarianceFraction{components.cast<double>()};
-  } else {
-    options.components = components.cast<Rule>();
-  }
-  options.scale = asked.attr("scale").cast<bool>();
-  options.whiten = asked.attr("whiten").cast<bool>();
-  options.solver = asked.attr("solver").cast<Solver>();
-  options.tolerance = asked.attr("tolerance").cast<double>();
-  options.seed = asked.attr("seed").cast<std::uint64_t>();
-  return options;
-}
-
-GapOptions gap_options_of(py::handle asked, bool cross_validate, py::handle run) {
-  return {pca_options_of(asked, run), cross_validate};
-}
-
 /// Both are pickled for the workers of a cluster.
 void bind_passes(py::module_& module) {
   const auto save_pass = [](const GapPass& pass) {
@@ -58,6 +36,7 @@ void bind_passes(py::module_& module) {
                    seed};
   };
   py::class_<GapPass>(module, "GapPass")
+      .def(py::init<>())
       .def("measure",
            [](const GapPass& pass, const py::tuple& data, py::handle weights, py::handle run) {
              return without_gil([&, x = gapped_view_of(data), options = options_of(run),
@@ -94,7 +73,7 @@ py::tuple expected_moments_of(py::handle data, py::handle weights, py::handle ru
 
 py::tuple fit_pca_with_gaps_of(py::handle data, py::handle weights, py::handle asked,
                                bool cross_validate, py::handle run) {
-  const GapOptions options = gap_options_of(asked, cross_validate, run);
+  const GapOptions options{pca_options_in(asked, run), cross_validate};
   std::optional<Moments> moments;
   Pca model;
   if (py::isinstance<py::tuple>(data)) {
@@ -163,7 +142,7 @@ void bind_gaps(py::module_& module) {
   module.def(
       "fit_pca_by_cv", [](const std::vector<Moments>& folds, py::handle asked, py::handle run) {
         return without_gil(
-            [&, options = pca_options_of(asked, run)] { return fit_pca_by_cv(folds, options); });
+            [&, options = pca_options_in(asked, run)] { return fit_pca_by_cv(folds, options); });
       });
 }
 

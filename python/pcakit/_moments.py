@@ -19,6 +19,7 @@ from ._base import (
 )
 from ._input import (
     Batch,
+    Columns,
     LabelledMoments,
     Schema,
     as_moments,
@@ -175,7 +176,7 @@ def _complete_dispersion(X: Data, weights: Data, correlate: bool, run: Run) -> t
 
 
 def _expected_dispersion(X: Data, weights: Data, correlate: bool, run: Run) -> tuple[Array, Schema]:
-    def of_gaps(rows: Any, weights: Array | None) -> Array:
+    def of_gaps(rows: Any, weights: Array | None, columns: Columns) -> Array:
         moments, empty = _core.expected_moments(rows, weights, run)
         matrix = _core.dispersion(moments, None, correlate, run)
         matrix[empty] = matrix[:, empty] = float("nan")

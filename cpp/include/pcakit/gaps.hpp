@@ -85,7 +85,7 @@ PCAKIT_API GapDistances distances_with_gaps(const Pca& pca, const GappedView& x,
 // Rows in batches. Each pass of a fit is a sum over the rows, so any source that can be read again
 // will do, and its batches may be measured anywhere.
 
-/// What one pass is to measure. Only measure() need look inside.
+/// What one pass is to measure. The first is a GapPass{}. Only measure() need look inside.
 struct GapPass {
   enum class Kind { range, spread, covariance, low_rank };
   Kind kind = Kind::range;

@@ -11,17 +11,6 @@ namespace {
 /// Under this Wⱼⱼ the axes span column j alone, so the other cells say nothing about it.
 constexpr double kLeastOffAxes = 1e-10;
 
-/// The moments of the columns over their scales.
-Moments divided(const Moments& moments, const Array& scale) {
-  Moments::Totals totals = moments.totals();
-  // The mean keeps its two parts, whose quotients would round by more than the spread.
-  const Array high = totals.mean.high.array() / scale;
-  for (Index j = 0; j < high.size(); ++j)
-    totals.mean.low[j] += std::fma(-high[j], scale[j], totals.mean.high[j]);
-  totals.mean = {high, totals.mean.low.array() / scale};
-  return {std::move(totals), moments.root().array().rowwise() / scale.transpose()};
-}
-
 /// The sums of squared errors over a fold, with 0, 1… of the model's components that are not null.
 /// They are in units of `unit` squared.
 Array fold_errors(const Pca& model, const Moments& fold, double unit, Threads& threads) {
@@ -31,7 +20,8 @@ Array fold_errors(const Pca& model, const Moments& fold, double unit, Threads& t
   const Centre& mean = fold.totals().mean;
   const Vector apart = (mean.high - model.mean.high) + (mean.low - model.mean.low);
   ColMatrix rows(height, p);
-  rows << fold.root() / unit, std::sqrt(fold.totals().weight) / unit * apart.transpose();
+  rows << fold.root(), std::sqrt(fold.totals().weight) * apart.transpose();
+  rows *= (unit * model.scale).cwiseInverse().asDiagonal();
   const ColMatrix axes = model.components.topRows(k);
   const ColMatrix scores = product(rows, axes.transpose(), threads);
 
@@ -67,17 +57,15 @@ Pca fit_pca_by_cv(const std::vector<Moments>& folds, const PcaOptions& options) 
   const double unit = deviation.maxCoeff() > 0 ? deviation.maxCoeff() : 1;
 
   // All folds share the scales of all rows, so that their errors are in the same units.
-  std::vector<Moments> scaled;
-  for (const Moments& fold : folds) {
-    if (fold.count() > 0) scaled.push_back(divided(fold, whole.scale));
-  }
-  asked.components = Rule::all, asked.scale = false, asked.solver = Solver::automatic;
+  asked.scale = false, asked.divisors = whole.scale;
+  asked.components = Rule::all, asked.solver = Solver::automatic;
   Threads threads(options);
   const Index varying = (deviation > 0).count();
   Array errors = Array::Zero(std::max<Index>(varying, 1));
-  for (const Moments& held_out : scaled) {
+  for (const Moments& held_out : folds) {
+    if (held_out.count() == 0) continue;
     Moments rest;
-    for (const Moments& fold : scaled) {
+    for (const Moments& fold : folds) {
       if (&fold != &held_out) rest.merge(fold, options);
     }
     if (rest.count() < 2) {

@@ -134,12 +134,21 @@ Pca widened(Pca pca, const std::vector<Index>& columns, Index width) {
   return pca;
 }
 
+/// The options for a fit of the columns that have values.
+GapOptions narrowed(GapOptions options, const std::vector<Index>& columns, Index width) {
+  options.missing = Missing::raise;
+  if (options.divisors.size() == 0) return options;
+  if (options.divisors.size() != width)
+    throw InvalidInput(text("there are ", options.divisors.size(), " divisors for ", width, " columns"));
+  options.divisors = Vector(options.divisors(columns));
+  return options;
+}
+
 /// The ordinary fit of some columns that have no gaps.
 Pca fit_complete(const GappedView& x, const std::vector<Index>& columns, const GapOptions& options,
                  Weights weights, std::optional<Moments>* kept) {
   const DataView view = select_columns(x, columns).values;
-  GapOptions raising = options;
-  raising.missing = Missing::raise;
+  const GapOptions raising = narrowed(options, columns, x.values.cols());
   std::optional<Moments> moments;
   Pca pca;
   if (options.cross_validate) {
@@ -158,13 +167,12 @@ Pca fit_complete(const GappedView& x, const std::vector<Index>& columns, const G
   return widened(std::move(pca), columns, x.values.cols());
 }
 
-/// A rule that compares eigenvalues with noise must count only the rows that pairs of columns
-/// share.
-Index count_by_rule(const Moments& moments, double observed_share, const PcaOptions& options) {
+/// A rule that compares eigenvalues with noise must count the rows that would give as much noise.
+Index count_by_rule(const Moments& moments, double rows_like_noise, const PcaOptions& options) {
   Moments::Totals totals = moments.totals();
   const double rows = totals.weight / totals.unit_weight;
-  const double least = std::min(rows, double(moments.cols() + 1));
-  totals.unit_weight *= rows / std::max(rows * square(observed_share), least);
+  const double least = std::min(rows, double(moments.cols() + 1));  // so that `mle` still runs
+  totals.unit_weight = totals.weight / std::max(rows_like_noise, least);
   return fit_pca(Moments(std::move(totals), moments.root()), options).components.rows();
 }
 
@@ -194,7 +202,7 @@ Pca fit_full_covariance(const ObservedColumns& observed, const PassOverBatches& 
     const Moments moments = em.moments();
     PcaOptions counted = options;
     if (const auto* rule = std::get_if<Rule>(&options.components); rule && *rule != Rule::all)
-      counted.components = count_by_rule(moments, observed.observed_share(), options);
+      counted.components = count_by_rule(moments, em.rows_like_noise(), options);
     pca = fit_pca(moments, counted);
   }
   restore_spread(pca, em.unseen_share());
@@ -207,7 +215,8 @@ Pca fit_by_em(const ColumnRanges& ranges, const PassOverBatches& pass, const Gap
               Threads& threads) {
   const ObservedColumns observed(ranges, pass);
   const auto route = observed.size() > kWidestFullCovariance ? fit_low_rank : fit_full_covariance;
-  Pca pca = route(observed, pass, options, threads);
+  Pca pca = route(observed, pass, narrowed(options, observed.start.columns, ranges.width()), threads);
+  pca.observed_share = observed.observed_share();
   pca.report.passes = threads.monitor.passes();
   pca.report.threads = std::max(pca.report.threads, threads.count());
   pca.report.rows_dropped = observed.totals.dropped;

@@ -1,9 +1,9 @@
 // Imputers for models that were fitted on complete rows.
 #include <numeric>
 
-#include "gaps/covariance_em.hpp"
 #include "gaps/factors.hpp"
 #include "gaps/lazy_imputer.hpp"
+#include "gaps/shrinkage.hpp"
 #include "linalg/products.hpp"
 
 namespace pcakit {
@@ -30,8 +30,13 @@ Imputer from_root(const Centre& mean, ColMatrix root, const Array& noise, double
   ColMatrix correlations = inner_product(root, root, threads);
   correlations.diagonal() = (deviation > 0).cast<double>();
   Imputer model = about_mean(mean, deviation);
-  const double pseudo_rows = pseudo_rows_for(correlations, rows, threads);
-  set_precision(model, std::move(correlations), rows, pseudo_rows, threads);
+  const Index p = deviation.size();
+  Shrinkage shrinkage(rows, Array::Constant(p, rows));
+  shrinkage.choose([&] {
+    return shrinkage.held_out_error(shrinkage.precision(correlations, threads),
+                                    correlations * (rows - 1), ColMatrix::Zero(p, p), threads);
+  });
+  set_precision(model, shrinkage.precision(correlations, threads));
   return model;
 }
 

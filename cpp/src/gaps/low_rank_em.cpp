@@ -173,6 +173,18 @@ class LowRankEm {
   double residual_ = 0, residual_spread_ = 0;
 };
 
+/// What to divide the columns by, or nothing if that is their standard deviations.
+Array checked_divisors(const PcaOptions& options, const ObservedColumns& observed) {
+  if (options.divisors.size() == 0) return options.scale ? Array() : Array::Ones(observed.size()).eval();
+  // A fit of one row with the columns' spreads finds any fault in them.
+  PcaOptions checking = options;
+  checking.components = Index(0);
+  Moments::Totals totals = observed.totals;
+  totals.mean = mean_of(observed.start);
+  const Matrix spreads = (observed.start.unit.array() * observed.varies).transpose();
+  return fit_pca(Moments(std::move(totals), spreads), checking).scale;
+}
+
 /// Replaces what a fit of the axes alone says about the components that are left out.
 void describe_left_out(Pca& pca, double total_variance, double residual_spread, double cols) {
   const double k = double(pca.components.rows()), degrees = pca.effective_rows() - 1;
@@ -197,9 +209,13 @@ Pca fit_low_rank(const ObservedColumns& observed, const PassOverBatches& pass,
     throw InvalidInput(text("with gaps in over ", kWidestFullCovariance,
                             " columns, the number of components must be given; X has ", p));
   }
+  if (!options.centre) {
+    throw InvalidInput(text("with gaps in over ", kWidestFullCovariance,
+                            " columns, the data must be centred; X has ", p));
+  }
   // fit_pca() checks the request, gives the axes their signs, and applies the rank rule.
   PcaOptions plain = options;
-  plain.scale = false, plain.tolerance = 0;
+  plain.scale = false, plain.divisors = Vector(), plain.tolerance = 0;
   const auto fit_of = [&](const Matrix& root, const Centre& mean) {
     Moments::Totals totals = observed.totals;
     totals.mean = mean;
@@ -208,7 +224,7 @@ Pca fit_low_rank(const ObservedColumns& observed, const PassOverBatches& pass,
   if (*wanted < 0 || *wanted > std::min(p, observed.totals.count))
     fit_of(Matrix::Zero(1, p), mean_of(observed.start));
 
-  const Array divisors = options.scale ? Array() : Array(Array::Ones(p));
+  const Array divisors = checked_divisors(options, observed);
   LowRankEm em(observed, std::max<Index>(*wanted, 1), divisors, options.seed, threads);
   const double usual = observed.has_gaps ? kLowRankTolerance : kToleranceWithoutGaps;
   em.converge(pass, options.tolerance > 0 ? options.tolerance : usual);

@@ -100,6 +100,7 @@ class Loader {
   }
   void optional(const char* name, double& x, double) const { optional(name, x); }
   void optional(const char* name, Index& x, Index) const { optional(name, x); }
+  void optional(const char* name, bool& x, bool) const { optional(name, x); }
 
  private:
   [[noreturn]] void fail(const char* name, const char* fault) const {
@@ -155,6 +156,8 @@ void pca_fields(Field field, Model& m) {
   field("samples", m.samples);
   field.optional("unit_weight", m.unit_weight, 1.0);
   field("whiten", m.whiten);
+  field.optional("centred", m.centred, true);
+  field.optional("observed_share", m.observed_share, 1.0);
   field.optional("rmsep", m.rmsep, Extent{});
   report_fields(field, m.report);
 }

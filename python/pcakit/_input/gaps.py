@@ -15,7 +15,7 @@ from .batch import Batch, read_batch
 from .convert import as_table
 from .dispatch import source_of
 from .kinds import dimensions_of, exports_arrow, is_arrow_stream, is_pandas
-from .labels import column_keys
+from .labels import Columns, column_keys
 from .schema import Schema
 from .source import InMemory, Source
 from .table import Table
@@ -25,7 +25,7 @@ T = TypeVar("T")
 _SPARSE = "gaps in a sparse matrix cannot be filled, as their fills are dense; pass X.toarray()"
 _ONE_PASS = (
     "missing='impute' reads the rows many times, but this stream can be read only once. Pass a "
-    "list of its batches or a Dask collection, or use missing='drop'"
+    "list of its batches, a file or a Dask collection, or use missing='drop'"
 )
 
 
@@ -67,13 +67,13 @@ def estimate(
     X: Data,
     weights: Data,
     run: Run,
-    of_gaps: Callable[[Any, Array | None], T],
+    of_gaps: Callable[[Any, Array | None, Columns], T],
     of_complete: Callable[[], tuple[T, Schema]],
     takes_complete: bool = False,
 ) -> tuple[T, Schema]:
-    """`of_complete()`, or if that meets a gap, the core's `of_gaps(rows, weights)` and the schema.
+    """`of_complete()`, or if that meets a gap, the core's `of_gaps(rows, weights, columns)`.
 
-    If `of_gaps` also `takes_complete` rows, it gets all dense ones that are in memory.
+    Either comes with the schema. If `of_gaps` also `takes_complete` rows, it gets all dense ones that are in memory.
     """
     source = source_of(X)
     if isinstance(source, InMemory):
@@ -83,13 +83,14 @@ def estimate(
         tried = batch.x.sparse or not takes_complete
         if tried and (result := rows.if_complete(lambda _: of_complete())):
             return result
-        return rows.given_to(lambda data: of_gaps(data, batch.weights)), batch.schema
+        columns = batch.schema.columns
+        return rows.given_to(lambda data: of_gaps(data, batch.weights, columns)), batch.schema
     with _unless_gap():
         return of_complete()
     if not source.rereadable:
         raise ValueError(_ONE_PASS)
     passes = _Passes(source, weights, run)
-    return of_gaps(passes, None), passes.schema
+    return of_gaps(passes, None, passes.schema.columns), passes.schema
 
 
 @contextmanager
@@ -107,17 +108,21 @@ def _starts_with_gap(table: Table) -> bool:
 
 
 class _Passes:
-    """Makes each pass that the core asks for, and learns the schema on the way."""
+    """Makes each pass that the core asks for. The first is made at once, as it shows the schema."""
 
     def __init__(self, source: Source, weights: Data, run: Run) -> None:
-        self._source, self._weights, self._run = source, weights, source.part_run(run)
-        self.schema: Schema
+        self._source, self._weights = source, weights
+        self._run = run if source.joins else run.quiet  # a stream would open a bar for each pass
+        self.schema, first = self._make(_core.GapPass())
+        self._waiting = [first]
 
     def __call__(self, what: _core.GapPass) -> _core.GapSums:
-        measure = functools.partial(_measure, what, self._run)
+        return self._waiting.pop() if self._waiting else self._make(what)[1]
+
+    def _make(self, what: _core.GapPass) -> _Sums:
+        measure = functools.partial(_measure, what, self._source.part_run(self._run))
         add = functools.partial(_add, self._source.name)
-        self.schema, sums = self._source.total(measure, add, None, self._weights, False, self._run)
-        return sums
+        return self._source.total(measure, add, None, self._weights, False, self._run)
 
 
 _Sums = tuple[Schema, _core.GapSums]
@@ -145,7 +150,8 @@ def _without_masks(X: Data, spared: Collection[Hashable]) -> tuple[Data, Data]:
         if type(X) is not np.ndarray and X.dtype.kind in "biu" and np.ma.is_masked(X):
             return np.ma.getdata(X), np.ma.getmaskarray(X)
     elif is_pandas(X):
-        if X.ndim == 2 and any(map(is_nullable_integer, set(X.dtypes))):
+        dtypes = set(X.dtypes) if X.ndim == 2 else set()
+        if any(map(is_nullable_integer, dtypes)) and all(t.kind in "biuf" for t in dtypes):
             return _without_pandas_masks(X, spared)
     elif exports_arrow(X) and not is_arrow_stream(X) and dimensions_of(X) == 2:
         return _without_arrow_masks(X, spared)
@@ -178,7 +184,7 @@ def _without_arrow_masks(X: Any, spared: Collection[Hashable]) -> tuple[Data, Da
         pa.types.is_integer(column.type) and column.null_count > 0 and label not in spared
         for label, column in zip(table.column_names, table.columns, strict=True)
     ]
-    if not any(gapped):
+    if not any(gapped) or not all(map(pa.types.is_primitive, table.schema.types)):
         return X, None
     values = [c.fill_null(0) if gap else c for c, gap in zip(table.columns, gapped, strict=True)]
     marks = [column.is_null() for column in table.columns]

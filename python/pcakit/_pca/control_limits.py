@@ -138,6 +138,7 @@ class ControlLimits:
 
     def __init__(self, model: _core.Pca, fractional_counts: bool) -> None:
         self.n, self.fractional_counts = model.effective_rows, fractional_counts
+        self.centred, self.observed_share = model.centred, model.observed_share
         self.relative_weights = model.effective_rows > model.samples * (1 + _FLAT)
         self.kept = model.score_deviation[model.score_deviation > 0]
         self.residual, self.degrees = model.residual_deviation, model.residual_degrees
@@ -166,6 +167,8 @@ class ControlLimits:
         self, alpha: float, t2s: Array, qs: Array, training: bool | None, float32: bool
     ) -> tuple[float, float]:
         """The limits for rows with these T² and Q. An ordinary row passes one with chance alpha."""
+        if not self.centred:
+            return _unknown("they describe rows that vary about a mean; fit with center=True")
         if self.fractional_counts:
             return _unknown(
                 "weights over 1 count as repeated rows, but these were not whole numbers; "
@@ -201,7 +204,18 @@ class ControlLimits:
             t2 = self._classical(level, training)
         else:
             t2 = max(t2, self._white_limit(level, np.interp(0.5, chances[1], statistics[1])))
-        return t2, max(q, rounding)
+        return t2, max(q if training else q * self._cost_of_gaps(), rounding)
+
+    def _cost_of_gaps(self) -> float:
+        """How much larger a new row's Q is because each column's weights, mean and any scale were
+        estimated from fewer than n values."""
+        estimates = len(self.kept) + 1 + 2 * self._is_standardised()
+        return 1 + estimates * (1 / self.observed_share - 1) / self.n
+
+    def _is_standardised(self) -> bool:
+        return len(self.columns) > 1 and bool(
+            np.ptp(self.columns) < _STANDARDISED * self.columns[0]
+        )
 
     def _white_limit(self, level: float, median_q: float) -> float:
         """Box's limit of T² if new rows varied along the axes kept as they do along the others.
@@ -290,7 +304,7 @@ class ControlLimits:
 
         draws, weights = _simulate(statistics, sizes)
         draws *= units * (m * (n + 1) / n)
-        if p > 1 and np.ptp(self.columns) < _STANDARDISED * self.columns[0]:
+        if self._is_standardised():
             # The columns were standardised without the new row. To first order that adds 4s/m to
             # T² and 2s/m to Q, where s is Q over the total variance; and E σ²/s² = 1 + 2/(m − 2).
             share = np.minimum(draws[1] / (self.columns @ self.columns), 2)

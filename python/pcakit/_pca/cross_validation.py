@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 from .. import _core
 from .._base import Data, NonFiniteError, Run, reword
 from .._estimator import FitState
-from .._input import Batch, LabelledMoments, source_of, warn_if_mostly_dropped
+from .._input import Batch, Columns, LabelledMoments, source_of, warn_if_mostly_dropped
 from .options import PcaOptions
 
 NEEDS_ROWS = (
@@ -18,16 +19,19 @@ NEEDS_ROWS = (
 _Folds = list[LabelledMoments]
 
 
-def fit_by_cv(X: Data, weights: Data, options: PcaOptions, run: Run) -> FitState[_core.Pca]:
+def fit_by_cv(
+    X: Data, weights: Data, options_for: Callable[[Columns | None], PcaOptions], run: Run
+) -> FitState[_core.Pca]:
     source, run = source_of(X), run._replace(float32_moments=False)
     if not source.lazy and not source.rereadable:
         raise ValueError(NEEDS_ROWS)
     part_run = source.part_run(run) if source.lazy else run
-    measure = functools.partial(_folds_of, options.seed, part_run)
+    measure = functools.partial(_folds_of, options_for(None).seed, part_run)
     add = functools.partial(_add, source.name, part_run)
     folds = source.total(measure, add, None, weights, False, run)
     dropped, kept = map(sum, zip(*(fold.row_counts() for fold in folds), strict=True))
     warn_if_mostly_dropped(dropped, kept)
+    options = options_for(folds[0].schema.columns)
     try:
         model = _core.fit_pca_by_cv([fold.moments(run) for fold in folds], options, run)
     except ValueError as error:

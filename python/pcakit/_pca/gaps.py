@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base import Array, Data, NonFiniteError, Run, pd, reword, special
+from .._base import Array, Data, NonFiniteError, Run, reword, special
 from .._estimator import FitState
-from .._input import Gapped, LabelledMoments, Schema, Table, estimate
-from .control_limits import ControlLimits
+from .._input import Columns, Gapped, LabelledMoments, Schema, Table, estimate
 from .options import PcaOptions
-from .scores import distances, outlier_frame
+from .scores import distances
 
 #: A row whose values leave a statistic under this share of its mean cannot be judged by it.
 _LEAST_SHARE = 1e-12
@@ -41,11 +40,18 @@ def refusing(imputes: bool, reason: str) -> Iterator[None]:
 
 
 def fit_with_gaps(
-    X: Data, weights: Data, options: PcaOptions, by_cv: bool, run: Run, ordinary: Callable[[], Fit]
+    X: Data,
+    weights: Data,
+    options_for: Callable[[Columns], PcaOptions],
+    by_cv: bool,
+    run: Run,
+    ordinary: Callable[[], Fit],
 ) -> Fit:
-    def of_gaps(rows: Any, weights: Array | None) -> tuple[_core.Pca, _core.Moments | None]:
+    def of_gaps(
+        rows: Any, weights: Array | None, columns: Columns
+    ) -> tuple[_core.Pca, _core.Moments | None]:
         try:
-            return _core.fit_pca_with_gaps(rows, weights, options, by_cv, run)
+            return _core.fit_pca_with_gaps(rows, weights, options_for(columns), by_cv, run)
         except ValueError as error:
             reword(error)
             raise
@@ -99,23 +105,14 @@ def filled_table(model: _core.Pca, rows: Gapped, run: Run) -> Table:
     return Table([values], rows.table.columns, rows.table.index)
 
 
-def outliers_with_gaps(
-    model: _core.Pca,
-    limits: ControlLimits,
-    rows: Gapped,
-    alpha: float,
-    training: bool | None,
-    run: Run,
-) -> pd.DataFrame:
-    """The statistics of the filled rows, each against the limits for rows with its gaps."""
-    table = rows.table
+def distances_with_gaps(model: _core.Pca, rows: Gapped, alpha: float, run: Run) -> Array:
+    """(6, n), for `outlier_frame`: T² and Q; those with what the gaps are expected to add to them;
+    and the shares of a complete row's limits that suit rows with these gaps."""
     if (whole := rows.if_complete(lambda table: distances(model, table, run))) is not None:
-        return outlier_frame(table, *whole, *limits.at(alpha, *whole, training, table.float32))
+        return np.vstack([whole, whole, np.ones_like(whole)])
     values, means, variances = rows.given_to(lambda x: _core.distances_with_gaps(model, x, run))
-    # With what the gaps are expected to add, the training rows have the sums of complete ones.
     expected = values + means[-1] - means[:-1]
-    of_complete = limits.at(alpha, *expected.T, training, table.float32)
-    return outlier_frame(table, *values.T, *(of_complete * _shares(means, variances, alpha / 2)).T)
+    return np.vstack([values.T, expected.T, _shares(means, variances, alpha / 2).T])
 
 
 def _shares(means: Array, variances: Array, level: float) -> Array:

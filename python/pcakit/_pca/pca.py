@@ -16,14 +16,16 @@ from .._base import (
     Self,
     choice,
     flag,
+    is_integer,
     output_container,
     pd,
     probability,
+    reword,
     run_with_gaps,
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Incremental, cached
+from .._estimator import FitState, Incremental, Measured, cached, row_wise
 from .._input import (
     Batch,
     Columns,
@@ -32,17 +34,22 @@ from .._input import (
     Schema,
     Table,
     as_table,
+    index_of,
     is_pandas,
+    read_batch,
     read_gapped,
+    relabelled,
     source_of,
     with_fills,
 )
 from . import gaps
 from .control_limits import ControlLimits
 from .cross_validation import NEEDS_ROWS, fit_by_cv
+from .divisors import divisors_of
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
 from .options import options_of, takes_float32_promise
+from .passes import fit_in_passes, is_smaller_than_basis, suits_passes
 from .scores import (
     Components,
     component_labels,
@@ -65,8 +72,12 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         How many components to keep: a number; the fewest that explain more than this share of the
         variance; as many as best predict held-out cells, or as a rule finds above the noise; or
         all min(n, p).
-    scale : bool
-        Divide each column by its standard deviation, for a PCA of the correlation matrix.
+    scale : bool, array or Series
+        Divide each column by its standard deviation, for a PCA of the correlation matrix; or by
+        these divisors. A Series is matched to labelled columns by label.
+    center : bool
+        If False, no mean is subtracted, which gives the truncated SVD of X. Every variance is then
+        a second moment, Σx² / n, and `scale=True` divides by its root.
     whiten : bool
         Give the scores unit variance. A null component scores 0. It may be changed after the fit.
     svd_solver : {"auto", "power", "lanczos", "covariance_eigh", "full"}
@@ -78,8 +89,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         gaps, it also replaces the tolerance at which their estimation stops.
     random_state : int, Generator or RandomState, optional
         Seeds the iterative solvers, "cv" and "parallel". None is a fixed seed.
-    copy : bool
-        Has no effect, as X is neither copied nor modified.
+    copy, iterated_power, n_oversamples, power_iteration_normalizer
+        Taken so that code for scikit-learn runs. They have no effect, as X is neither copied nor
+        modified, and iterations go on until they are accurate.
     missing : {"raise", "drop", "impute"}
         With "drop", rows with a missing value are left out of a fit, and get NaN results. With
         "impute", the fit uses every observed cell, and gaps are filled by their conditional means.
@@ -101,23 +113,31 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         self,
         n_components: int | float | str | None = None,
         *,
-        scale: bool = False,
+        scale: Any = False,
+        center: bool = True,
         whiten: bool = False,
         svd_solver: str = "auto",
         tol: float = 0.0,
         random_state: Any = None,
         copy: bool = True,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.scale = scale
+        self.center = center
         self.whiten = whiten
         self.svd_solver = svd_solver
         self.tol = tol
         self.random_state = random_state
         self.copy = copy
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
         self.missing = missing
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -149,30 +169,47 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _run(self) -> Run:
         return run_with_gaps(self.n_jobs, self.missing)
 
-    def _new_fit(self, X: Data, y: Data, weights: Data, run: Run, **extra: Any) -> gaps.Fit:
-        ordinary = functools.partial(super()._new_fit, X, y, weights, run, **extra)
-        if self._by_cv:
-            ordinary = functools.partial(fit_by_cv, X, weights, options_of(self), run)
-        if self._imputes:
-            return gaps.fit_with_gaps(X, weights, options_of(self), self._by_cv, run, ordinary)
-        return ordinary()
-
-    def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
-        with gaps.refusing(self._imputes, gaps.NOT_IN_PARTS):
-            super()._add_rows(X, y, weights, run)
-
     def _fit_run(self) -> Run:
         return self._run()._replace(float32_moments=takes_float32_promise(self))
+
+    def _new_fit(
+        self, X: Data, y: Data, weights: Data, run: Run, **extra: Any
+    ) -> FitState[_core.Pca]:
+        if not self._imputes:
+            return self._fit_complete(X, weights, run, **extra)
+        ordinary = functools.partial(self._fit_complete, X, weights, run)
+        options_for = functools.partial(options_of, self)
+        return gaps.fit_with_gaps(X, weights, options_for, self._by_cv, run, ordinary)
+
+    def _fit_complete(self, X: Data, weights: Data, run: Run, **extra: Any) -> FitState[_core.Pca]:
+        if self._by_cv:
+            return fit_by_cv(X, weights, functools.partial(options_of, self), run)
+        if type(X) is np.ndarray or not suits_passes(source := source_of(X), options_of(self), run):
+            return super()._new_fit(X, None, weights, run, **extra)
+        if is_smaller_than_basis(source, options_of(self), run):
+            return self._fit_of(read_batch(X, None, weights, False), run)
+        try:
+            model, schema = fit_in_passes(source, weights, functools.partial(options_of, self), run)
+        except ValueError as error:
+            reword(error)
+            raise
+        return FitState(schema, None, model)
 
     def _fit_rows(
         self, batch: Batch, run: Run, scores: list[Array] | None = None
     ) -> tuple[_core.Pca, _core.Moments | None]:
-        return _core.fit_pca(batch.x.data, batch.weights, *options_of(self), run, scores)
+        options = options_of(self, batch.schema.columns)
+        return _core.fit_pca(batch.x.data, batch.weights, *options, run, scores)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
         run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
-        model = _core.fit_pca(rows.moments(run), None, *options_of(self), run, None)[0]
+        options = options_of(self, rows.schema.columns)
+        model = _core.fit_pca(rows.moments(run), None, *options, run, None)[0]
         return _core.with_imputer(model, rows.moments(run)) if self._imputes else model
+
+    def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
+        with gaps.refusing(self._imputes, gaps.NOT_IN_PARTS):
+            super()._add_rows(X, y, weights, run)
 
     def _read_gapped(self, X: Data) -> Gapped:
         return read_gapped(X, self._fitted.schema, type(self).__name__)
@@ -183,7 +220,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return super()._read_rows(X)
 
     def _scores_and_index(self, X: Data) -> tuple[Array, Any]:
-        if self._imputes:
+        if self._imputes:  # which, unlike `_read_rows`, needs no filled copy
             rows = self._read_gapped(X)
             scores = gaps.scores_with_gaps(self._model, self._encoder, rows, self._run())
             return scores, rows.table.index
@@ -204,11 +241,22 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
         return self
 
+    def _saved_params(self) -> dict[str, Any]:
+        fit, params = self._fitted, super()._saved_params()
+        scale = (fit.params or self.get_params())["scale"]
+        if (
+            divisors := divisors_of(scale, fit.schema.columns if fit.model is None else None)
+        ) is None:
+            return params
+        return params | {"scale": (divisors if fit.model is None else fit.model.scale).tolist()}
+
     def _read_model(self, archive: _core.Archive) -> tuple[_core.Pca, int, int]:
         model = archive.pca()
         if "python" not in archive:  # saved from C++, so the parameters follow from the model
             self.n_components, self.whiten = len(model.components), model.whiten
-            self.scale = bool((model.scale != 1).any())
+            standard = (model.scale == np.where(model.deviation > 0, model.deviation, 1)).all()
+            self.scale = bool((model.scale != 1).any()) and (bool(standard) or model.scale)
+            self.center = model.centred
         return model, len(model.mean), 0
 
     def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[_core.Pca]:
@@ -228,7 +276,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @property
     def explained_variance_(self) -> Array:
-        """(k,): the variance along each axis, with divisor n - 1."""
+        """(k,): the variance along each axis, with divisor n - 1; or n without `center`."""
         return self._typed(self._model.explained_variance)
 
     @property
@@ -243,7 +291,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @property
     def mean_(self) -> Array:
-        """(p,): each column's mean; NaN if it had no values."""
+        """(p,): each column's mean, or 0 without `center`; NaN if it had no values."""
         return self._typed(self._still_missing(self._model.mean.copy()))
 
     @property
@@ -267,15 +315,36 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return whole_if_exact(self._model.samples)
 
     @property
+    def n_samples_seen_(self) -> int | float:
+        """`n_samples_`, under the name that IncrementalPCA gives it."""
+        fit = self._fitted
+        return whole_if_exact(fit.rows.moments().weight) if fit.rows else self.n_samples_
+
+    @property
     def rmsep_(self) -> Array:
         """After "cv": the root mean square error of a held-out cell with 0, 1… components."""
         if not len(self._model.rmsep):
             raise AttributeError("rmsep_ needs a fit with n_components='cv'")
         return self._typed(self._model.rmsep)
 
+    def truncate(self, n_components: int) -> Self:
+        """A new model with only the first components, as if it had been fitted with that many."""
+        if not is_integer(n_components):
+            raise ValueError(f"n_components must be an integer, not {n_components!r}")
+        return self._with_model(self._model.truncated(n_components), n_components=n_components)
+
+    def flip(self, components: Components) -> Self:
+        """A new model with these axes reversed: positions from 0, or labels such as "PC1"."""
+        return self._with_model(self._model.flipped(self._positions(components)))
+
     @cached
     def _encoder(self) -> _core.AffineMap:
         return self._model.encoder()
+
+    def affine(self) -> tuple[Array, Array]:
+        """W, of shape (p, k), and b such that ``X @ W + b`` is `transform`. Both are float64."""
+        origin = np.zeros((1, self.n_features_in_))
+        return self._encoder.weights.T.copy(), self._encoder.apply(origin, self._run(), True)[0]
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what `transform` returns: "default" (an array), "pandas" or "polars"."""
@@ -287,7 +356,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def transform(self, X: Data) -> Any:
         """The scores of each row: an ndarray of shape (n, k), unless `set_output` says otherwise.
 
-        For a stream it is an iterator of those, and for a Dask collection a lazy one.
+        For a stream it is an iterator of those, and for a Dask collection a lazy one. Data on disk
+        is read a block at a time.
         """
         plain = output_container(self) == "default" and not self._imputes
         if plain and (scores := self._apply_to_array(self._encoder, X)) is not None:
@@ -300,15 +370,16 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """A copy of X, as the same kind of table, with each gap filled by its conditional mean.
 
         Observed cells are untouched, and so are the gaps of a column that had no values in the fit.
-        Integers with gaps become floats. For a stream or a Dask collection the result is lazy.
+        Integers with gaps become floats. For a stream or a Dask collection the result is lazy, and
+        for data on disk it is an array or a frame.
         """
         lazy = self._map_lazily(X, "_impute_part")
-        return self._impute_part(X, one_of_many=False) if lazy is None else lazy
+        return relabelled(X, self._impute_part(X, one_of_many=False) if lazy is None else lazy)
 
     def _impute_part(self, X: Data, one_of_many: bool = True) -> Any:
         rows, run = self._read_gapped(X), run_with_gaps(self.n_jobs, "impute")
         if rows.table.sparse and not gaps.has_gaps(rows, run):
-            return X.copy()
+            return (X if is_pandas(X) else rows.table.parts[0]).copy()
         return with_fills(X, rows.table, gaps.fills(self._model, rows, run), one_of_many)
 
     def _contained(self, scores: Array, index: Any) -> Any:
@@ -327,14 +398,15 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if type(X) is not np.ndarray and not source_of(X).rereadable:
             raise ValueError("fit_transform reads the rows twice; call fit, then transform")
         if type(self) is not PCA:  # a subclass may have changed either step
-            return self.fit(X, y, sample_weight).transform(X)
+            weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+            return self.fit(X, y, **weights).transform(X)
         found: list[Array] = []
         fit = functools.partial(self._new_fit, scores=found)
         self._fit = self._running(fit, X, y, sample_weight)
         if not found:
             return self.transform(X)
         scores = found[0].astype(np.float32) if self._fit.schema.float32 else found[0]
-        return self._contained(scores, X.index if is_pandas(X) else None)
+        return self._contained(scores, index_of(X))
 
     @cached
     def _decoder(self) -> _core.AffineMap:
@@ -376,16 +448,19 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """The inverse of `get_covariance`. Raises LinAlgError if that is singular."""
         return precision_of(self._model).astype(self.mean_.dtype, copy=False)
 
+    @row_wise
     def score_samples(self, X: Data) -> Array:
         """Each row's log-likelihood under probabilistic PCA; -inf if its covariance is singular."""
-        with gaps.refusing(self._imputes, gaps.NO_LIKELIHOOD):
-            return log_likelihoods(self._model, super()._read_rows(X), self._run())
+        return self._log_likelihoods(self._read_weighted_rows(X, None))
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The mean log-likelihood of the rows under probabilistic PCA."""
-        batch = self._read_weighted_rows(X, sample_weight)
+        rows = self._measure_rows(X, PCA._log_likelihoods, sample_weight)
+        return mean_log_likelihood(rows.values, rows.weights)
+
+    def _log_likelihoods(self, batch: Batch) -> Array:
         with gaps.refusing(self._imputes, gaps.NO_LIKELIHOOD):
-            return mean_log_likelihood(self._model, batch, self._run())
+            return log_likelihoods(self._model, batch.x, self._run(), batch.weights)
 
     @cached
     def _labels(self) -> pd.Index[str]:
@@ -398,6 +473,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _positions(self, components: Components) -> list[int]:
         return component_positions(components, self.n_components_)
 
+    @row_wise
     def scores(self, X: Data) -> pd.DataFrame:
         """`transform` as a frame with columns PC1, PC2… and the index of X."""
         if (lazy := self._map_lazily(X, "scores")) is not None:
@@ -447,6 +523,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         table = pd.DataFrame(columns, index=self._fitted.schema.columns.to_index())
         return table.sort_values("contribution", ascending=False, kind="stable").head(n)
 
+    @row_wise
     def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X rebuilt from the mean and the listed components alone, in its own units.
 
@@ -456,12 +533,14 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         rows = projections(self._model, table, self._positions(components), self._run())
         return like_table(table, self._still_missing(rows))
 
+    @row_wise
     def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X without the mean and the listed components: ``X - project(X, components)``."""
         table = self._read_rows(X)
         rows = residual_rows(self._model, table, self._positions(components), self._run())
         return like_table(table, self._still_missing(rows))
 
+    @row_wise
     def reconstruction_error(self, X: Data) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, in the units of X."""
         table = self._read_rows(X)
@@ -493,14 +572,21 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
             that could not be checked, and the column is then of pandas' nullable "boolean" type.
             A row whose gaps were filled lies nearer than a complete one, and has lower limits.
         """
-        alpha, limits = probability("alpha", alpha), self._control_limits
-        if self._imputes:
-            rows = self._read_gapped(X)
-            return gaps.outliers_with_gaps(self._model, limits, rows, alpha, training, self._run())
-        table = self._read_rows(X)
-        t2, q = distances(self._model, table, self._run())
-        return outlier_frame(table, t2, q, *limits.at(alpha, t2, q, training, table.float32))
+        alpha = probability("alpha", alpha)
+        if self._imputes and not source_of(X).joins:  # so that masks need no copy in floats
+            gapped = self._read_gapped(X)
+            values = gaps.distances_with_gaps(self._model, gapped, alpha, self._run())
+            rows = Measured(values, None, gapped.table.index, gapped.table.float32)
+        else:
+            rows = self._measure_rows(X, functools.partial(PCA._distances, alpha=alpha))
+        return outlier_frame(self._control_limits, rows, alpha, training)
 
+    def _distances(self, batch: Batch, alpha: float) -> Array:
+        if self._imputes:
+            return gaps.distances_with_gaps(self._model, Gapped(batch.x), alpha, self._run())
+        return distances(self._model, batch.x, self._run())
+
+    @row_wise
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
         table = self._read_rows(X)

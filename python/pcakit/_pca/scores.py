@@ -10,7 +10,9 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, NonFiniteError, Run, choice, is_integer, pd
+from .._estimator import Measured
 from .._input import Table
+from .control_limits import ControlLimits
 
 #: Positions from 0 or labels such as "PC1": one, or several.
 Components = int | str | Iterable[int | str]
@@ -100,11 +102,18 @@ def _outlier_columns() -> pd.Index[str]:
 
 
 def outlier_frame(
-    table: Table, t2: Array, q: Array, t2_limit: Array | float, q_limit: Array | float
+    limits: ControlLimits, rows: Measured, alpha: float, training: bool | None
 ) -> pd.DataFrame:
+    t2, q = rows.values[:2]
+    # Filled rows come with what complete ones would have had, and their shares of the limits.
+    whole_t2, whole_q, t2_share, q_share = (
+        rows.values[2:] if len(rows.values) > 2 else (t2, q, 1, 1)
+    )
+    t2_limit, q_limit = limits.at(alpha, whole_t2, whole_q, training, rows.float32)
+    t2_limit, q_limit = t2_limit * t2_share, q_limit * q_share
     numbers = np.empty((4, len(t2)))
     numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
-    frame = pd.DataFrame(numbers.T, index=table.index, copy=False)
+    frame = pd.DataFrame(numbers.T, index=rows.labels, copy=False)
     flagged = (t2 > t2_limit) | (q > q_limit)
     unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
     # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.
