@@ -85,7 +85,8 @@ double CovarianceEm::held_out_error() {
   ColMatrix precision = imputer_.precision.transpose();
   scale_both_sides(precision, observed_.start.unit.array() / imputer_.unit.array());
   const double one_row = observed_.totals.unit_weight;
-  return shrinkage_.held_out_error(precision, last_.filled / one_row, last_.unseen / one_row, threads_);
+  return shrinkage_.held_out_error(precision, last_.filled / one_row, last_.unseen / one_row,
+                                   threads_);
 }
 
 void CovarianceEm::converge(double tolerance) {

@@ -139,7 +139,8 @@ GapOptions narrowed(GapOptions options, const std::vector<Index>& columns, Index
   options.missing = Missing::raise;
   if (options.divisors.size() == 0) return options;
   if (options.divisors.size() != width)
-    throw InvalidInput(text("there are ", options.divisors.size(), " divisors for ", width, " columns"));
+    throw InvalidInput(
+        text("there are ", options.divisors.size(), " divisors for ", width, " columns"));
   options.divisors = Vector(options.divisors(columns));
   return options;
 }
@@ -215,7 +216,8 @@ Pca fit_by_em(const ColumnRanges& ranges, const PassOverBatches& pass, const Gap
               Threads& threads) {
   const ObservedColumns observed(ranges, pass);
   const auto route = observed.size() > kWidestFullCovariance ? fit_low_rank : fit_full_covariance;
-  Pca pca = route(observed, pass, narrowed(options, observed.start.columns, ranges.width()), threads);
+  Pca pca =
+      route(observed, pass, narrowed(options, observed.start.columns, ranges.width()), threads);
   pca.observed_share = observed.observed_share();
   pca.report.passes = threads.monitor.passes();
   pca.report.threads = std::max(pca.report.threads, threads.count());

@@ -175,7 +175,8 @@ class LowRankEm {
 
 /// What to divide the columns by, or nothing if that is their standard deviations.
 Array checked_divisors(const PcaOptions& options, const ObservedColumns& observed) {
-  if (options.divisors.size() == 0) return options.scale ? Array() : Array::Ones(observed.size()).eval();
+  if (options.divisors.size() == 0)
+    return options.scale ? Array() : Array::Ones(observed.size()).eval();
   // A fit of one row with the columns' spreads finds any fault in them.
   PcaOptions checking = options;
   checking.components = Index(0);

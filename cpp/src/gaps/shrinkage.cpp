@@ -22,13 +22,19 @@ Array sandwiched(const ColMatrix& precision, const ColMatrix& s, Threads& thread
 
 }  // namespace
 
-double Shrinkage::floor() const { return std::max(1 / (rows_ - 1 + pseudo_rows_), kLeastShrinkage); }
+double Shrinkage::floor() const {
+  return std::max(1 / (rows_ - 1 + pseudo_rows_), kLeastShrinkage);
+}
 
-double Shrinkage::share() const { return floor() + (pseudo_rows_ - 1) / (rows_ - 1 + pseudo_rows_); }
+double Shrinkage::share() const {
+  return floor() + (pseudo_rows_ - 1) / (rows_ - 1 + pseudo_rows_);
+}
 
 // How many complete rows estimate a regression as well as these do. The power lies between 1, for
 // the target's gaps alone, and 2, for pairs. On a dozen tables it chose better than either.
-double Shrinkage::rows_for_regression() const { return rows_ * std::pow(counts_.mean() / rows_, 1.5); }
+double Shrinkage::rows_for_regression() const {
+  return rows_ * std::pow(counts_.mean() / rows_, 1.5);
+}
 
 void Shrinkage::choose(const std::function<double()>& error) {
   const double cols = double(counts_.size());
@@ -48,7 +54,8 @@ void Shrinkage::choose(const std::function<double()>& error) {
 // A factor counts in part from the largest eigenvalue that independent columns would give, and in
 // full from half as much again. So the result is continuous, as the iteration needs.
 ColMatrix Shrinkage::factor_model(const ColMatrix& covariance, Threads& threads) {
-  const double p = double(covariance.cols()), edge = square(1 + std::sqrt(p / rows_for_regression()));
+  const double p = double(covariance.cols()),
+               edge = square(1 + std::sqrt(p / rows_for_regression()));
   const Eigenproblem problem(covariance, threads);
   const Array values = problem.solve(0).values;
   const Array counted = (2 * (values / edge - 1)).max(0.0).min(1.0);

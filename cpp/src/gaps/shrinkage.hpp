@@ -18,8 +18,8 @@ class Shrinkage {
   /// That of the first alone, which is the least variance in any direction.
   double floor() const;
 
-  /// Tries a quarter as many pseudo-rows each time, down to 1, for as long as error() does not rise.
-  /// Of numbers that predict about as well, the smallest biases the covariance least.
+  /// Tries a quarter as many pseudo-rows each time, down to 1, for as long as error() does not
+  /// rise. Of numbers that predict about as well, the smallest biases the covariance least.
   void choose(const std::function<double()>& error);
 
   /// The inverse of the covariance with the pseudo-rows.

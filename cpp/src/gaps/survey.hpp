@@ -44,7 +44,9 @@ struct ObservedColumns {
 
   Index size() const { return weight.size(); }
   /// The mean, over the columns, of the share of the weight that is observed.
-  double observed_share() const { return has_gaps ? std::min(weight.mean() / totals.weight, 1.0) : 1; }
+  double observed_share() const {
+    return has_gaps ? std::min(weight.mean() / totals.weight, 1.0) : 1;
+  }
 
   Imputer start;           ///< The values' means, with their standard deviations as units.
   Array varies;            ///< 1, or 0 for a constant column, whose unit is 1.

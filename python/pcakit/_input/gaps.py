@@ -73,7 +73,8 @@ def estimate(
 ) -> tuple[T, Schema]:
     """`of_complete()`, or if that meets a gap, the core's `of_gaps(rows, weights, columns)`.
 
-    Either comes with the schema. If `of_gaps` also `takes_complete` rows, it gets all dense ones that are in memory.
+    Either comes with the schema. If `of_gaps` also `takes_complete` rows, it gets all dense ones
+    that are in memory.
     """
     source = source_of(X)
     if isinstance(source, InMemory):
