@@ -36,6 +36,7 @@ CORE_LAYERS = [
     "regression",
     "components",
     "apply",
+    "gaps",
     "storage",
 ]
 

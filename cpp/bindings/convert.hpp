@@ -40,6 +40,9 @@ AnyOptions options_of(py::handle run) {
   return options;
 }
 
+/// Of a pcakit._pca.options.PcaOptions.
+PcaOptions pca_options_in(py::handle fields, py::handle run);
+
 void release_gil();
 void take_gil();
 
@@ -80,5 +83,6 @@ void bind_models(py::module_& module);
 void bind_inference(py::module_& module);
 void bind_components(py::module_& module);
 void bind_archive(py::module_& module);
+void bind_gaps(py::module_& module);
 
 }  // namespace pcakit::python

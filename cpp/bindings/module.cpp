@@ -32,6 +32,7 @@ PYBIND11_MODULE(PCAKIT_MODULE, module) {
   bind_inference(module);
   bind_components(module);
   bind_archive(module);
+  bind_gaps(module);
   module.def("default_threads", &pcakit::default_threads);
   module.def("instruction_set", &pcakit::instruction_set);
   module.attr("eigen_version") =

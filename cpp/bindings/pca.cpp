@@ -12,13 +12,10 @@ Parts parts_of(py::handle make_pass, bool by_rows) {
           by_rows};
 }
 
-/// `data` is rows, Moments, or parts: (make_pass, by_rows, the sums of the first pass).
 /// `components` is an int, a float or a Rule.
-/// Any scores that the fit has are appended to `scores`.
-py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
-                     bool whiten, Solver solver, double tolerance, std::uint64_t seed,
-                     bool ignore_rounding, bool centre, std::optional<Doubles> divisors,
-                     py::handle run, std::optional<py::list> scores) {
+PcaOptions pca_options_of(py::handle components, bool scale, bool whiten, Solver solver,
+                          double tolerance, std::uint64_t seed, bool ignore_rounding, bool centre,
+                          std::optional<Doubles> divisors, py::handle run) {
   auto options = options_of<PcaOptions>(run);
   if (py::isinstance<py::int_>(components)) {
     options.components = components.cast<Index>();
@@ -31,7 +28,17 @@ py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components,
   options.tolerance = tolerance, options.seed = seed, options.ignore_rounding = ignore_rounding;
   options.centre = centre;
   if (divisors) options.divisors = vector_of(*divisors);
+  return options;
+}
 
+/// `data` is rows, Moments, or parts: (make_pass, by_rows, the sums of the first pass).
+/// Any scores that the fit has are appended to `scores`.
+py::tuple fit_pca_of(py::handle data, py::handle weights, py::handle components, bool scale,
+                     bool whiten, Solver solver, double tolerance, std::uint64_t seed,
+                     bool ignore_rounding, bool centre, std::optional<Doubles> divisors,
+                     py::handle run, std::optional<py::list> scores) {
+  const PcaOptions options = pca_options_of(components, scale, whiten, solver, tolerance, seed,
+                                            ignore_rounding, centre, std::move(divisors), run);
   std::optional<Moments> moments;
   Pca model;
   if (py::isinstance<py::tuple>(data)) {
@@ -84,6 +91,13 @@ void bind_parts(py::module_& module) {
 
 }  // namespace
 
+PcaOptions pca_options_in(py::handle fields, py::handle run) {
+  using Fields = std::tuple<py::object, bool, bool, Solver, double, std::uint64_t, bool, bool,
+                            std::optional<Doubles>>;
+  return std::apply([&](auto... field) { return pca_options_of(field..., run); },
+                    fields.cast<Fields>());
+}
+
 void bind_pca(py::module_& module) {
   py::enum_<Rule>(module, "Rule")
       .value("all", Rule::all)
@@ -120,6 +134,8 @@ void bind_pca(py::module_& module) {
              return pca;
            })
       .def_readonly("centred", &Pca::centred)
+      .def_readonly("observed_share", &Pca::observed_share)
+      .def_property_readonly("rmsep", shared<Pca>(&Pca::rmsep))
       .def("truncated", &Pca::truncated)
       .def("flipped", &Pca::flipped)
       .def_readonly("report", &Pca::report)

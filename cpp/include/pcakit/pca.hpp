@@ -50,6 +50,8 @@ struct PcaOptions : Options {
   Vector divisors{};
 };
 
+struct Imputer;
+
 /// k components of p columns. Variances are of the centred, scaled data.
 struct PCAKIT_API Pca {
   Centre mean;                      ///< p
@@ -70,6 +72,11 @@ struct PCAKIT_API Pca {
   Report report;
   double unit_weight = 1;  ///< Σ w·min(w, 1) / Σ w: the weight that counts as one row.
   bool centred = true;     ///< If not, `mean` is 0.
+  /// Empty, or what fills the gaps of new rows. See gaps.hpp.
+  std::function<const Imputer&()> imputer;
+  /// After fit_pca_by_cv(): the root mean square error of a held-out cell, with 0, 1… components.
+  Vector rmsep;
+  double observed_share = 1;  ///< Of the cells of the columns that have values, by weight.
 
   /// What sums of squares were divided by: n − 1 without weights, or n if not centred.
   double divisor() const { return centred ? samples - unit_weight : samples; }

@@ -16,6 +16,9 @@ Moments::Totals totals_of(const WeightedData& data, const FirstPass& first_pass)
 /// The totals of the columns of X followed by those of Y, for the same rows.
 Moments::Totals side_by_side(Moments::Totals x, const Moments::Totals& y);
 
+/// The relative spacing of the numbers of a type; 0 for integers.
+double epsilon_of(DType type);
+
 /// Totals::heaviest of two sets of rows together.
 Vector heaviest_of(const Moments::Totals& a, const Moments::Totals& b);
 

@@ -38,8 +38,11 @@ class DaskCollection(Source):
         # A slab of whole columns is then no larger than a band of whole rows.
         self.suits_columns = dense and X.shape[0] < X.shape[1] and X.numblocks[0] <= X.numblocks[1]
 
+    def part_run(self, run: Run) -> Run:
+        return run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
+
     def read(self, y: Data, weights: Data, supervised: bool, run: Run) -> LabelledMoments:
-        run = run.quiet._replace(threads=run.threads or 1)  # Dask already runs a task on each core
+        run = self.part_run(run)
         summarise = functools.partial(summarise_batches, supervised, self.name, run)
         merge = functools.partial(LabelledMoments.plus, owner=self.name, run=run)
         tasks = self._tasks(summarise, y if supervised else None, weights)

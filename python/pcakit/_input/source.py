@@ -106,6 +106,10 @@ class Source:
         step = functools.partial(_add_measure, measure, add)
         return self.fold(step, add, y, weights, supervised, run)
 
+    def part_run(self, run: Run) -> Run:
+        """How the core is to run on one part."""
+        return run.quiet
+
     def joined(self, measure: Callable[[Batch], Any], weights: Data, run: Run) -> Any:
         """One pass: the results of `each`, which have a row for each row, as one."""
         results = self.each(measure, None, weights, False, run)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Data, Run
-from .._input import Batch, Columns, Schema, Source, is_dask, warn_if_mostly_dropped
+from .._input import Batch, Columns, Schema, Source, warn_if_mostly_dropped
 from .options import PcaOptions
 
 #: Up to this width, moments take under a gigabyte, and no longer than the passes would.
@@ -73,8 +73,7 @@ def fit_in_passes(
     source: Source, weights: Data, options_for: Callable[[Columns], PcaOptions], run: Run
 ) -> tuple[_core.Pca, Schema]:
     by_rows = not _by_columns(source, run)
-    # Dask already runs a task on each core.
-    on_parts = run.quiet._replace(threads=run.threads or int(is_dask(source.X)))
+    on_parts = source.part_run(run)
     add = functools.partial(_add, by_rows)
     schemas: list[Schema] = []
 

@@ -105,8 +105,13 @@ def _outlier_columns() -> pd.Index[str]:
 def outlier_frame(
     limits: ControlLimits, rows: Measured, alpha: float, training: bool | None
 ) -> pd.DataFrame:
-    t2, q = rows.values
-    t2_limit, q_limit = limits.at(alpha, t2, q, training, rows.float32)
+    t2, q = rows.values[:2]
+    # Filled rows come with what complete ones would have had, and their shares of the limits.
+    whole_t2, whole_q, t2_share, q_share = (
+        rows.values[2:] if len(rows.values) > 2 else (t2, q, 1, 1)
+    )
+    t2_limit, q_limit = limits.at(alpha, whole_t2, whole_q, training, rows.float32)
+    t2_limit, q_limit = t2_limit * t2_share, q_limit * q_share
     numbers = np.empty((4, len(t2)))
     numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
     frame = pd.DataFrame(numbers.T, index=rows.labels, copy=False)
