@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test test-others dev variants lint format bench bench-scaling bench-wide bench-cores bench-cv sweep sweep-avx2
+.PHONY: demo test test-torch test-others dev variants lint format bench bench-scaling bench-wide bench-cores bench-cv sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,9 @@ run_tests = $(BUILD)/cpp/tests/tests_$(1) && \
 
 test: .venv/test.done dev
 	set -- $(VARIANTS); $(BIN)/cmake --build $(BUILD) --target tests_$$1 && $(call run_tests,$$1)
+
+test-torch: .venv/torch.done dev
+	$(BIN)/python -m pytest -q -p no:benchmark tests/test_tensors.py $(ARGS)
 
 # Compiles every variant, and tests the others that this CPU can run.
 test-others: .venv/test.done variants

@@ -32,7 +32,7 @@ class Job:
     def contenders(self) -> Contenders:
         return {"pcakit": self.ours, **self.peers}
 
-    def beside(self, peer: str) -> "Job":
+    def beside(self, peer: str) -> Job:
         """The same job with this peer alone."""
         return dataclasses.replace(self, peers={peer: self.peers[peer]})
 

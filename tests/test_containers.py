@@ -1,5 +1,4 @@
-"""Labelled arrays, columns of vectors and tensors give the results of a plain array."""
-
+"""Labelled arrays and columns of vectors give the results of a plain array."""
 
 import anndata
 import dask.array as da
@@ -13,13 +12,11 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 import scipy.io
-import torch
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import factors
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
-from torch.utils.data import DataLoader, TensorDataset
 
 import pcakit
 from pcakit import PCA, PCR, PCRCV, LinearRegression, NonFiniteError, NonNumericError
@@ -213,52 +210,6 @@ def test_lists_of_other_things_are_not_vectors():
         PCA().fit(pa.table({"v": pa.array([[(1, 2.0)]] * 3, pa.map_(pa.int8(), pa.float64()))}))
 
 
-@pytest.mark.filterwarnings("ignore:Sparse")
-@pytest.mark.parametrize(
-    "form",
-    [
-        lambda t: t,
-        lambda t: (2 * t.requires_grad_()) / 2,
-        lambda t: t.T.contiguous().T,
-        lambda t: list(t.requires_grad_()),
-        lambda t: pd.Series(list(t)),
-        torch.Tensor.to_sparse_csr,
-        torch.Tensor.to_sparse,
-    ],
-)
-def test_tensors(form):
-    y, weights = (torch.tensor(v, requires_grad=True) for v in (Y, WEIGHTS))
-    check_against_an_array(form(torch.tensor(X)), y, weights)
-
-
-def test_tensors_of_other_types_and_devices():
-    tensor = torch.tensor(X, requires_grad=True)
-    assert np.shares_memory(as_table(tensor).parts[0], tensor.detach().numpy())
-    for dtype in (torch.bfloat16, torch.float16, torch.float8_e4m3fn):
-        rounded = tensor.to(dtype)
-        expected = PCA(2).fit_transform(rounded.detach().float().numpy())
-        assert_allclose(PCA(2).fit_transform(rounded), expected, atol=1e-5, strict=True)
-    with pytest.raises(TypeError, match=r"device 'meta'; pass X.cpu\(\)"):
-        PCA().fit(tensor.to("meta"))
-    assert PCA().fit(tensor.split(10)).n_samples_ == N
-    with pytest.raises(ValueError, match="three dimensions"):
-        PCA().fit(list(torch.ones(5, 4, 4)))
-
-
-def test_a_data_loader():
-    tensors = [torch.tensor(v) for v in (X, Y, WEIGHTS)]
-    loader = DataLoader(TensorDataset(*tensors), batch_size=17)
-    model = LinearRegression().fit(loader)
-    assert_allclose(model.coef_, LinearRegression().fit(X, Y, WEIGHTS).coef_)
-    assert_allclose(np.concatenate(list(model.predict(loader))), model.predict(X))
-    for members in (tensors[:1], tensors[:2]):
-        shuffled = DataLoader(TensorDataset(*members), batch_size=17, shuffle=True)
-        for rows in (shuffled, list(shuffled)):
-            assert_allclose(PCA(2).fit(rows).components_, PCA(2).fit(X).components_)
-    with pytest.raises(ValueError, match="reads the rows twice"):
-        PCA(2).fit_transform(shuffled)
-
-
 def test_anything_else_is_named(tmp_path):
     file = h5py.File(tmp_path / "x.h5", "w")
     file["X"] = X
@@ -271,7 +222,6 @@ def test_anything_else_is_named(tmp_path):
         "h5py.File": file,
         "xarray.Dataset": data_array(X).to_dataset(name="v"),
         "scipy.MatrixLinearOperator": aslinearoperator(X),
-        "torch.TensorDataset": TensorDataset(torch.tensor(X), torch.tensor(Y)),
         "pandas.DataFrameGroupBy": FRAME.groupby(WEIGHTS),
     }
     for name, other in others.items():

@@ -251,7 +251,8 @@ def test_constant_duplicate_and_nearly_empty_columns():
     X[0, 5] = 7
     pca = imputing(None, scale=True).fit(X)
     filled = pca.impute(X)
-    assert (filled[:, 8] == 0.1).all() and (filled[:, 5] == 7).all()
+    assert (filled[:, 8] == 0.1).all()
+    assert (filled[:, 5] == 7).all()
     assert_allclose(pca.explained_variance_.sum(), 7)
     copied = np.isnan(X[:, 0]) & ~np.isnan(X[:, 6])
     assert abs(filled - complete)[copied, 0].max() < 0.01
@@ -327,7 +328,8 @@ def test_impute_changes_only_the_columns_with_gaps():
     filled = imputing(2, scale=True).fit(X, sample_weight="w").impute(X)
     assert filled.dtypes.astype(str).tolist() == ["float64", "Float64", "float32", "int64", "int64"]
     pd.testing.assert_frame_equal(filled[["w", "id"]], X[["w", "id"]])
-    assert filled.notna().all(axis=None) and X.isna().any(axis=None)
+    assert filled.notna().all(axis=None)
+    assert X.isna().any(axis=None)
     pd.testing.assert_series_equal(filled["c"].where(X["c"].notna()), X["c"])
     with pytest.raises(ValueError, match="weight NaN"):
         imputing(2).fit(X, sample_weight="b")

@@ -5,8 +5,6 @@
 
 EIGEN5 = $$($(BIN)/python -c "import eigency; print(eigency.__path__[0])")/eigen
 FUZZ_SECONDS ?= 40
-OLDEST_PYTHON ?= python3.10
-NEWEST_PYTHON ?= $(PYTHON)
 
 # $(call build,DIRECTORY,TARGETS,OPTIONS)
 define build
@@ -85,11 +83,11 @@ check-package:
 # A wheel from the sdist, on the oldest dependencies that we declare and on emulated older CPUs.
 check-wheel:
 	tools/require.sh qemu-user
-	tools/check_package.sh wheel $(OLDEST_PYTHON)
+	tools/check_package.sh wheel $(PYTHON)
 
 # The last commit through git, on the newest dependencies.
 check-git:
-	tools/check_package.sh git $(NEWEST_PYTHON)
+	tools/check_package.sh git $(PYTHON)
 
 # The sdist, as pip builds it where no wheel fits.
 check-sdist:

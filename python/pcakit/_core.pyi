@@ -1,14 +1,14 @@
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_Doubles: TypeAlias = NDArray[np.float64]
-_View: TypeAlias = NDArray[Any] | Data
+type _Doubles = NDArray[np.float64]
+type _View = NDArray[Any] | Data
 #: The fields of `_base.options.Run`: threads, drop, progress and float32_moments.
-_Run: TypeAlias = tuple[int, bool, Callable[[int, float], None] | None, bool]
+type _Run = tuple[int, bool, Callable[[int, float], None] | None, bool]
 
 WIDEST_MOMENTS: int
 compiler: str
@@ -231,8 +231,8 @@ class GapPass:
     def measure(self, x: _Gapped, weights: _Doubles | None, run: _Run, /) -> GapSums: ...
 
 #: Values, and their mask or None.
-_Gapped: TypeAlias = tuple[_View, _View | None]
-_GappedRows: TypeAlias = _Gapped | Callable[[GapPass], GapSums]
+type _Gapped = tuple[_View, _View | None]
+type _GappedRows = _Gapped | Callable[[GapPass], GapSums]
 
 def expected_moments(
     x: _GappedRows, weights: _Doubles | None, run: _Run, /

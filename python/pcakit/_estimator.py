@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import html
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from ._base import (
     Request,
     Run,
     Saveable,
-    Self,
     SklearnMixin,
     default_params,
     not_fitted,
@@ -47,11 +46,6 @@ from ._input import (
     write_schema,
 )
 
-Model = TypeVar("Model", bound=Any)  # it must have a `report`
-Result = TypeVar("Result")
-Rows = TypeVar("Rows", bound=Batch | LabelledMoments)
-Method = TypeVar("Method", bound=Callable[..., Any])
-
 
 class Measured(NamedTuple):
     """Some numbers for each row of X, along the last axis, and what else is known of the rows."""
@@ -62,8 +56,11 @@ class Measured(NamedTuple):
     float32: bool
 
 
+type Rows = Batch | LabelledMoments
+
+
 @dataclasses.dataclass(slots=True, eq=False)
-class FitState(Generic[Model]):
+class FitState[Model]:
     """Everything that a fit produced. It is replaced whole, so a failed fit changes nothing."""
 
     schema: Schema
@@ -78,7 +75,7 @@ class FitState(Generic[Model]):
         return dataclasses.replace(self, cache={}, **changes)
 
 
-class Estimator(SklearnMixin, Saveable, Generic[Model]):
+class Estimator[Model: Any](SklearnMixin, Saveable):
     """The base of every model. A subclass defines the methods that are not implemented here."""
 
     _state = "_fit"
@@ -132,7 +129,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """As `_run`, for a call that fits."""
         return self._run()
 
-    def _running(self, work: Callable[..., Result], *data: Data) -> Result:
+    def _running[Result](self, work: Callable[..., Result], *data: Data) -> Result:
         if not self.verbose:
             return work(*data, self._fit_run())
         with showing_progress(self._fit_run()) as reporting:
@@ -142,7 +139,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """`extra` goes to `_fit_rows`."""
         return self._fit_of(gather(X, y, weights, self._supervised, run), run, **extra)
 
-    def _fit_of(self, rows: Batch | LabelledMoments, run: Run, **extra: Any) -> FitState[Model]:
+    def _fit_of(self, rows: Rows, run: Run, **extra: Any) -> FitState[Model]:
         if rows.schema.columns.factors:
             rows = self._coded(rows, run)
         try:
@@ -220,7 +217,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         if plain and not self._fitted.schema.columns.factors:
             try:
                 return affine.apply(X, self._run(), widen)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 pass  # the general path converts X, or explains what is wrong with it
         return None
 
@@ -350,7 +347,7 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, (str, int, float)) else repr(value)
 
 
-class Incremental(Estimator[Model]):
+class Incremental[Model: Any](Estimator[Model]):
     """An estimator that can go on from the moments of the rows so far."""
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
@@ -368,7 +365,7 @@ class Incremental(Estimator[Model]):
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
         more = as_moments(source_of(X).read(y, weights, self._supervised, run), run)
-        more = self._coded(more, run) if more.schema.columns.factors else more
+        more = as_moments(self._coded(more, run), run) if more.schema.columns.factors else more
         name = type(self).__name__
 
         def longer(fit: FitState[Model] | None) -> FitState[Model]:
@@ -391,7 +388,7 @@ class Incremental(Estimator[Model]):
         raise NotImplementedError
 
 
-def row_wise(method: Method) -> Method:
+def row_wise[Method: Callable[..., Any]](method: Method) -> Method:
     """Makes a method that has a result for each row read an X on disk a block at a time."""
 
     @functools.wraps(method)

@@ -37,4 +37,4 @@ from .sklearn import (
     output_container,
     reword,
 )
-from .types import Array, Centre, Data, Self, pd, special
+from .types import Array, Centre, Data, pd, special

@@ -6,14 +6,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .errors import import_extra
-
-T = TypeVar("T")
 
 
 class Run(NamedTuple):
@@ -25,7 +23,7 @@ class Run(NamedTuple):
     float32_moments: bool = False  # moments of float32 rows need keep only the float32 promise
 
     @property
-    def quiet(self) -> "Run":
+    def quiet(self) -> Run:
         return self._replace(progress=None)
 
 
@@ -106,7 +104,7 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def choice(name: str, value: Any, choices: Mapping[Any, T]) -> T:
+def choice[T](name: str, value: Any, choices: Mapping[Any, T]) -> T:
     if (value is None or isinstance(value, str)) and value in choices:
         return choices[value]
     raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -5,12 +5,11 @@ from __future__ import annotations
 import copy
 import json
 import os
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, Self
 
 from .. import _core
 from .errors import FormatError
 from .options import flag
-from .types import Self
 
 _PATH = (str, bytes, os.PathLike)
 

@@ -8,13 +8,12 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self
 
 from .errors import NotFittedError
-from .types import Self
 
 #: Whether a method takes a piece of routed metadata, or under which other name.
-Request: TypeAlias = bool | str | None
+type Request = bool | str | None
 
 _TAKING_NAN = ("drop", "impute")
 

@@ -1,7 +1,7 @@
 """Type aliases, and libraries that load on first use so that `import pcakit` needs only NumPy."""
 
 import importlib
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,16 +20,15 @@ class _LazyModule:
 if TYPE_CHECKING:
     import pandas as pd
     from scipy import special
-    from typing_extensions import Self
 else:
-    pd, special, Self = _LazyModule("pandas"), _LazyModule("scipy.special"), Any
+    pd, special = _LazyModule("pandas"), _LazyModule("scipy.special")
 
-__all__ = ["Array", "Centre", "Data", "Self", "pd", "special"]
+__all__ = ["Array", "Centre", "Data", "pd", "special"]
 
-Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+type Array = np.ndarray[Any, np.dtype[Any]]
 
 #: An array, a frame, a sparse matrix, a stream of those, a Dask collection or Moments.
-Data: TypeAlias = Any
+type Data = Any
 
 #: A mean in double-double precision: the nearest float64 values, and what those round away.
-Centre: TypeAlias = tuple[Array, Array]
+type Centre = tuple[Array, Array]

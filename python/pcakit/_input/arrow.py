@@ -92,7 +92,7 @@ def stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
 
 
 def arrow_column(X: Any) -> Any:
-    """A lone column as a chunked array. pyarrow 15 cannot import one as a stream."""
+    """A lone column as a chunked array."""
     values = X.to_arrow() if hasattr(X, "to_arrow") else X
     chunked = hasattr(values, "__arrow_c_stream__")
     return import_extra("pyarrow", "arrow").chunked_array(values if chunked else [values])

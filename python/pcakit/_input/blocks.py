@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from .._base import Data, NonFiniteError, Run
 from .batch import Batch, read_batch
@@ -17,7 +17,6 @@ from .moments import LabelledMoments
 from .places import Place, is_about_rows, placed
 from .table import Part, Table
 
-T = TypeVar("T")
 #: Where a batch is, and its X, y and weights.
 Placed = tuple[Place, Data, Data, Data]
 
@@ -59,7 +58,7 @@ def summarise_batches(
     return total.moments
 
 
-def measure_batches(
+def measure_batches[T](
     measure: Callable[[Batch], T], supervised: bool, owner: str, batches: Iterable[Placed]
 ) -> Iterator[T]:
     """`measure` of each batch, whose columns must be those of the ones before it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import numpy as np
@@ -19,8 +19,6 @@ from .moments import LabelledMoments
 from .partitions import is_dask_array, partitions_of, whole_rows
 from .source import Source, Step, fold_with
 from .table import Table
-
-T = TypeVar("T")
 
 #: How many results one task adds.
 _FAN_IN = 8
@@ -49,14 +47,14 @@ class DaskCollection(Source):
         total: LabelledMoments = _sum(merge, tasks)
         return total
 
-    def each(
+    def each[T](
         self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run
     ) -> Iterator[T]:
         on_parts = functools.partial(_results, measure, supervised, self.name)
         for results in dask.compute(*self._tasks(on_parts, y if supervised else None, weights)):
             yield from results
 
-    def fold(
+    def fold[T](
         self,
         step: Step[T],
         add: Callable[[T, T], T],
@@ -69,14 +67,14 @@ class DaskCollection(Source):
         total: T = _sum(add, self._tasks(on_parts, y if supervised else None, weights))
         return total
 
-    def fold_columns(
+    def fold_columns[T](
         self, step: Callable[[T | None, Batch, int], T], add: Callable[[T, T], T], weights: Data
     ) -> T:
         X, keys = self.X.rechunk({0: -1, 1: "auto"}), (self.columns or Columns(self.width)).keys()
         weights = weights.compute() if is_dask(weights) else weights
         task = dask.delayed(functools.partial(_fold_slab, step, weights, keys))
         slabs, firsts = X.to_delayed()[0], itertools.accumulate(X.chunks[1], initial=0)
-        total: T = _sum(add, list(map(task, slabs, firsts)))
+        total: T = _sum(add, list(map(task, slabs, firsts, strict=False)))
         return total
 
     def _tasks(self, on_parts: Callable[[list[Placed]], Any], y: Data, weights: Data) -> list[Any]:
@@ -140,17 +138,17 @@ def _not_beside(name: str) -> ValueError:
     return ValueError(f"{name} must be a column's label, or a Dask collection partitioned as X is")
 
 
-def _results(
+def _results[T](
     measure: Callable[[Batch], T], supervised: bool, owner: str, parts: list[Placed]
 ) -> list[T]:
     return list(measure_batches(measure, supervised, owner, parts))
 
 
-def _fold(step: Step[T], supervised: bool, owner: str, parts: list[Placed]) -> T:
+def _fold[T](step: Step[T], supervised: bool, owner: str, parts: list[Placed]) -> T:
     return fold_with(step, lambda measure: measure_batches(measure, supervised, owner, parts))
 
 
-def _fold_slab(
+def _fold_slab[T](
     step: Callable[[T | None, Batch, int], T], weights: Data, keys: Any, slab: Array, first: int
 ) -> T:
     batch = read_batch(slab, None, weights, False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,8 @@ from .schema import Schema
 from .source import InMemory, Source
 from .table import Table
 
-T = TypeVar("T")
-
 _SPARSE = "gaps in a sparse matrix cannot be filled, as their fills are dense; pass X.toarray()"
+FILLS_NUMBERS = "missing='impute' fills only numbers. Drop them, or pass missing='drop'"
 _ONE_PASS = (
     "missing='impute' reads the rows many times, but this stream can be read only once. Pass a "
     "list of its batches, a file or a Dask collection, or use missing='drop'"
@@ -39,7 +38,7 @@ class Gapped(NamedTuple):
     def data(self) -> tuple[Any, Any]:
         return self.table.data, self.mask and self.mask.data
 
-    def given_to(self, call: Callable[[tuple[Any, Any]], T]) -> T:
+    def given_to[T](self, call: Callable[[tuple[Any, Any]], T]) -> T:
         """`call(data)`, with any error put in the table's terms."""
         if self.table.sparse:
             raise ValueError(_SPARSE)
@@ -48,7 +47,7 @@ class Gapped(NamedTuple):
         except NonFiniteError as error:
             raise self.table.explain(error) from None
 
-    def if_complete(self, call: Callable[[Table], T]) -> T | None:
+    def if_complete[T](self, call: Callable[[Table], T]) -> T | None:
         """`call(table)`, or None if there is a gap. It is tried, so complete rows are read once."""
         if self.mask is None and (self.table.sparse or not _starts_with_gap(self.table)):
             with _unless_gap():
@@ -63,7 +62,7 @@ def read_gapped(X: Data, schema: Schema, owner: str) -> Gapped:
     return Gapped(table, None if mask is None else schema.conform(as_table(mask), owner))
 
 
-def estimate(
+def estimate[T](
     X: Data,
     weights: Data,
     run: Run,
@@ -80,6 +79,7 @@ def estimate(
     if isinstance(source, InMemory):
         values, mask = _without_masks(X, _labels_in(weights))
         batch = read_batch(values, None, weights, False)
+        batch.schema.columns.require_numbers(FILLS_NUMBERS)
         rows = Gapped(batch.x, None if mask is None else batch.schema.conform(as_table(mask), ""))
         tried = batch.x.sparse or not takes_complete
         if tried and (result := rows.if_complete(lambda _: of_complete())):
@@ -123,13 +123,15 @@ class _Passes:
     def _make(self, what: _core.GapPass) -> _Sums:
         measure = functools.partial(_measure, what, self._source.part_run(self._run))
         add = functools.partial(_add, self._source.name)
-        return self._source.total(measure, add, None, self._weights, False, self._run)
+        sums: _Sums = self._source.total(measure, add, None, self._weights, False, self._run)
+        return sums
 
 
-_Sums = tuple[Schema, _core.GapSums]
+type _Sums = tuple[Schema, _core.GapSums]
 
 
 def _measure(what: _core.GapPass, run: Run, batch: Batch) -> _Sums:
+    batch.schema.columns.require_numbers(FILLS_NUMBERS)
     return batch.schema, Gapped(batch.x).given_to(lambda x: what.measure(x, batch.weights, run))
 
 

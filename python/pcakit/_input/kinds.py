@@ -36,7 +36,7 @@ def dimensions_of(X: Any) -> int:
     """The number of axes, or 0 if X is neither an array nor a table."""
     if hasattr(X, "shape"):
         return len(X.shape)
-    # Arrow's columns have no shape, and nor have the record batches of pyarrow 15.
+    # Arrow's columns have no shape.
     return 1 + hasattr(X, "columns") if exports_arrow(X) else 0
 
 

@@ -136,6 +136,12 @@ class Columns(NamedTuple):
             )
         return self.position(key)
 
+    def require_numbers(self, reason: str) -> None:
+        """Raise if some columns are factors."""
+        if self.factors:
+            labels = listing(factor.label for factor in self.factors)
+            raise NonNumericError(f"X has category columns, {labels}, but {reason}")
+
     def require_same(self, other: Columns, owner: str, name: str = "X") -> None:
         """Raise if the widths differ, or if both have labels and those differ, even in order.
 

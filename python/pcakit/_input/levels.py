@@ -62,7 +62,7 @@ def joined_columns(ours: Columns, theirs: Columns) -> Columns:
         levels = tuple({key(level): level for level in (*a.levels, *b.levels)}.values())
         return a._replace(levels=arranged(levels, order), order=order)
 
-    factors = tuple(map(joined, ours.factors, theirs.factors))
+    factors = tuple(map(joined, ours.factors, theirs.factors, strict=False))
     return ours if factors == ours.factors else ours.with_factors(factors)
 
 

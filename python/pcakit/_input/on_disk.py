@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from .._base import DEFAULT_RUN, Data, Run
 from .blocks import Placed, block_rows, summarise_batches
@@ -17,7 +17,6 @@ from .moments import LabelledMoments
 from .source import Source
 from .table import Table
 
-T = TypeVar("T")
 #: How many rows make a block, given their width and the bytes in each.
 BlockRows = Callable[[int, float], int]
 
@@ -124,7 +123,7 @@ def _in_memory(value: Data, name: str, X: Data) -> tuple[int, Callable[[slice], 
     return table.rows, take
 
 
-def _read_ahead(items: Iterator[T]) -> Iterator[T]:
+def _read_ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The same items. Each is produced in another thread, while the one before it is in use."""
 
     def start() -> Future[T | None]:

@@ -60,7 +60,7 @@ def _partitions_together(collections: list[Any]) -> list[list[Any]]:
         # An array that was made from a frame has the partitions of the optimised frame.
         return parts if equally_many else [_partitions(c, optimise=True) for c in collections]
     # The optimiser would be free to repeat a shared shuffle, and to cut separate sources
-    # differently. Before 2025 Dask has optimised each by now, which leaves several shuffles.
+    # differently.
     separate = not shuffles and not set.intersection(*names)
     if len(shuffles) == 1 or separate or not equally_many:
         return parts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from .._base import Data, Run
 from .batch import Batch, read_batch
@@ -14,8 +14,7 @@ from .joining import join_results
 from .labels import Columns
 from .moments import LabelledMoments
 
-T = TypeVar("T")
-Step: TypeAlias = Callable[[T | None, Batch], T]
+type Step[T] = Callable[[T | None, Batch], T]
 
 _NO_BATCHES = "the stream has no batches; if it was read before, make a new one"
 
@@ -67,14 +66,14 @@ class Source:
             raise ValueError(_NO_BATCHES)
         return total
 
-    def each(
+    def each[T](
         self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run
     ) -> Iterator[T]:
         """One pass: `measure` of each batch, in order. It must not keep the batch's memory."""
         parts = self.parts(y if supervised else None, weights, run)
         return measure_batches(measure, supervised, self.name, parts)
 
-    def fold(
+    def fold[T](
         self,
         step: Step[T],
         add: Callable[[T, T], T],
@@ -87,13 +86,13 @@ class Source:
         change. Where runs of batches have sums of their own, `add` joins them in order."""
         return fold_with(step, lambda measure: self.each(measure, y, weights, supervised, run))
 
-    def fold_columns(
+    def fold_columns[T](
         self, step: Callable[[T | None, Batch, int], T], add: Callable[[T, T], T], weights: Data
     ) -> T:
         """As `fold`, over slabs of whole columns. `step` is also told where each one starts."""
         raise NotImplementedError
 
-    def total(
+    def total[T](
         self,
         measure: Callable[[Batch], T],
         add: Callable[[T, T], T],
@@ -116,7 +115,7 @@ class Source:
         return join_results(results, self.shape[0] if self.shape else None, self.index)
 
 
-def fold_with(step: Step[T], each: Callable[[Callable[[Batch], None]], Iterator[None]]) -> T:
+def fold_with[T](step: Step[T], each: Callable[[Callable[[Batch], None]], Iterator[None]]) -> T:
     """The sum that `step` makes of the batches which `each` visits."""
     total: T | None = None
 
@@ -130,7 +129,7 @@ def fold_with(step: Step[T], each: Callable[[Callable[[Batch], None]], Iterator[
     return total
 
 
-def _add_measure(
+def _add_measure[T](
     measure: Callable[[Batch], T], add: Callable[[T, T], T], total: T | None, batch: Batch
 ) -> T:
     return measure(batch) if total is None else add(total, measure(batch))
@@ -143,7 +142,7 @@ class InMemory(Source):
         batch = read_batch(self.X, y, weights, supervised)
         return batch.with_levels_in_use(run) if run.drop else batch
 
-    def each(
+    def each[T](
         self, measure: Callable[[Batch], T], y: Data, weights: Data, supervised: bool, run: Run
     ) -> Iterator[T]:
         yield measure(self.read(y, weights, supervised, run))

@@ -41,6 +41,9 @@ def fit_by_cv(
 
 
 def _folds_of(seed: int, run: Run, batch: Batch) -> _Folds:
+    batch.schema.columns.require_numbers(
+        "n_components='cv' would predict each level from the others. Give a number of components"
+    )
     try:
         folds = _core.fold_moments(batch.x.data, batch.weights, seed, run)
     except NonFiniteError as error:

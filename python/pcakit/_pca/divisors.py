@@ -18,7 +18,7 @@ def divisors_of(scale: Any, columns: Columns | None) -> Array | None:
         values = np.array(
             scale.to_numpy(float, na_value=np.nan) if is_pandas(scale) else scale, float
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(())
     if values.ndim != 1:
         raise ValueError(
@@ -31,7 +31,7 @@ def divisors_of(scale: Any, columns: Columns | None) -> Array | None:
     if len(values) != columns.width:
         raise ValueError(f"scale has {len(values)} divisors, but X has {columns.width} columns")
     if (bad := np.flatnonzero(~((values >= 0) & (values < np.inf)))).size:
-        label, value = columns.keys()[bad[0]], values[bad[0]]
+        label, value = columns.keys()[int(bad[0])], values[bad[0]]
         raise ValueError(
             f"the divisor of column {label!r} must be positive and finite, not {value}"
         )

@@ -124,4 +124,4 @@ def _shares(means: Array, variances: Array, level: float) -> Array:
         per_mean = (special.chdtri(distinct, level) / distinct)[positions].reshape(degrees.shape)
         quantiles = means * per_mean
         shares = quantiles[:-1] / quantiles[-1]
-    return np.where(means[:-1] > _LEAST_SHARE * means[-1], shares, 1.0)
+    return np.asarray(np.where(means[:-1] > _LEAST_SHARE * means[-1], shares, 1.0))

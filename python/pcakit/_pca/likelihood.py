@@ -39,7 +39,7 @@ def log_likelihoods(
 ) -> Array:
     t2, q = distances(model, table, run, weights=weights)
     if _is_singular(model):
-        return np.where(np.isnan(t2 + q), np.nan, -np.inf)
+        return np.asarray(np.where(np.isnan(t2 + q), np.nan, -np.inf))
     k, p = model.components.shape
     noise = model.noise_variance or 1.0  # not used if k = p
     log_det = 2 * (np.log(model.score_deviation).sum() + np.log(model.scale).sum())

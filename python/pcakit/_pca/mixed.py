@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 import numpy as np
 
 from .. import _core
@@ -28,7 +26,7 @@ def as_mixed_data(rows: Rows, options: PcaOptions, run: Run) -> Rows:
             f"of {labels} do not have. Give a number of components, or a share of the variance"
         )
     full = with_every_level(columns)
-    return cast(Rows, rows.recoded(full) if isinstance(rows, Batch) else rows.recoded(full, run))
+    return rows.recoded(full) if isinstance(rows, Batch) else rows.recoded(full, run)
 
 
 def mixed_options(

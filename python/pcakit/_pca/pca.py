@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from .._base import (
     Array,
     Data,
     Run,
-    Self,
     choice,
     flag,
     is_integer,
@@ -27,6 +26,7 @@ from .._base import (
 )
 from .._estimator import FitState, Incremental, Measured, Rows, cached, row_wise
 from .._input import (
+    FILLS_NUMBERS,
     Batch,
     Columns,
     Gapped,
@@ -193,13 +193,15 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         try:
             model, schema = fit_in_passes(source, weights, functools.partial(options_of, self), run)
         except HasFactors:
-            return super()._new_fit(X, y, weights, run, **extra)
+            return super()._new_fit(X, None, weights, run, **extra)
         except ValueError as error:
             reword(error)
             raise
         return FitState(schema, None, model)
 
     def _coded(self, rows: Rows, run: Run) -> Rows:
+        if self._imputes:
+            rows.schema.columns.require_numbers(FILLS_NUMBERS)
         return as_mixed_data(rows, options_of(self), run)
 
     def _fit_rows(

@@ -117,7 +117,6 @@ def outlier_frame(
     frame = pd.DataFrame(numbers.T, index=rows.labels, copy=False)
     flagged = (t2 > t2_limit) | (q > q_limit)
     unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
-    # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.
     flags: Any = pd.arrays.BooleanArray(flagged, unchecked) if unchecked.any() else flagged
     frame.insert(4, 4, flags)
     frame.columns = _outlier_columns().copy(deep=True)
@@ -126,7 +125,7 @@ def outlier_frame(
 
 def contributions(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
     if choice("statistic", statistic, {"q": True, "t2": False}):
-        return np.square(residual_rows(model, table, slice(None), run) / model.scale)
+        return (residual_rows(model, table, slice(None), run) / model.scale) ** 2
     deviations = np.where(model.score_deviation > 0, model.score_deviation, np.inf)
     scores = scores_along(model, table, model.components, run)
-    return np.square(scores / deviations @ model.components)
+    return np.asarray(scores / deviations @ model.components) ** 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _SHEER_DROP = 1e-4
 #: The rounding error in the sum of the components' shares of the variance.
 _SHARES_ERROR = 1e-13
 
-Axes: TypeAlias = _core.Pca | LatentAxes
+type Axes = _core.Pca | LatentAxes
 
 
 def loadings_of(axes: Axes) -> Array:

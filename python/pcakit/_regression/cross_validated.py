@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from .._base import Array, Data, NonFiniteError, Run, Self, choice, is_integer
+from .._base import Array, Data, NonFiniteError, Run, choice, is_integer
 from .._estimator import FitState
 from .._input import warn_if_mostly_dropped
 from .component_model import ComponentModel

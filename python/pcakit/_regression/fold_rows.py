@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,8 @@ from .._input import (
 from .._input.on_disk import OnDisk
 from .splits import EachRow, Split, fill_unused_groups, make_splits, read_grouped, usable_splits
 
-T = TypeVar("T")
 #: Some rows, by their positions in the whole of X.
-Selection: TypeAlias = "slice | Array"
+type Selection = slice | Array
 
 #: Scattered rows are gathered in this many parts of X, unless that leaves a part under 2 MB.
 _PARTS, _FEWEST_PART_CELLS = 16, 1 << 18
@@ -44,7 +43,7 @@ class Rows:
         """Those of [X | y] in each selection, none of which may be empty."""
         raise NotImplementedError
 
-    def each(self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
+    def each[T](self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
         """One pass: `measure` of each batch, after the position of its first row."""
         raise NotImplementedError
 
@@ -78,7 +77,7 @@ def read_rows(
         cv, groups = "loo", None
     X = loaded(X)
     batch, groups = read_grouped(X, y, weights, groups)
-    batch = batch._replace(x=batch.x.by_rows())
+    batch = batch._replace(x=batch.x.by_rows()).with_levels_in_use(run)
     batch.x.reject_empty_columns()
     held = HeldRows.of(batch, run)
     return held, _splits_of(cv, X, y, groups, batch, held.used)
@@ -119,7 +118,7 @@ class HeldRows(Rows):
         for rows in selections:
             yield merged([part.moments(run) for part in parts_of(self.given, rows)], run)
 
-    def each(self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
+    def each[T](self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
         yield measure(0, self.batch)
 
 
@@ -173,7 +172,7 @@ class StreamedRows(Rows):
             raise _changed()
         return (totals[i].moments(run) for i in range(len(selections)))
 
-    def each(self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
+    def each[T](self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
         placed = functools.partial(_placed, self._spans, measure)
         return self._source.each(placed, self._y, self._weights, True, run)
 
@@ -183,7 +182,9 @@ def _glance(keep_y: bool, run: Run, batch: Batch) -> _Glance:
     return _Glance(batch.x.place, batch.schema, batch.usable_rows(run), y)
 
 
-def _placed(spans: dict[str | int, range], measure: Callable[[int, Batch], T], batch: Batch) -> T:
+def _placed[T](
+    spans: dict[str | int, range], measure: Callable[[int, Batch], T], batch: Batch
+) -> T:
     """A place is the position of the first row, or else words that the first pass found it for."""
     if isinstance(first := batch.x.place, str):
         if first not in spans or len(spans[first]) != batch.x.rows:

@@ -40,7 +40,7 @@ def validate_by_downdating(held: HeldRows, method: Method, run: Run) -> Validati
     axes, deviations = pca.components[used] * (pca.deviation > 0), pca.score_deviation[used]
     centre = pca.mean, pca.mean_low
     scores = batch.x.centred_product(centre, axes / pca.scale, run, batch.weights)[rows]
-    needed = len(used) if method.supervised else real[-1]
+    needed = len(used) if method.supervised else int(real[-1])
     if (turn := _decorrelation(scores, weights, deviations, needed, run)) is not None:
         scores, axes = scores @ turn, turn.T @ axes
     y = _core.Moments(batch.y.data, batch.weights, run)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from .. import _core
-from .._base import Array, NonFiniteError, Run, Self
+from .._base import Array, NonFiniteError, Run
 from .._input import Batch
 from .._pca import PcaOptions
 from .component_model import ComponentModel, ScoreRegression

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, pd, probability, special
-from .._estimator import Estimator, Model, cached, row_wise
+from .._estimator import Estimator, cached, row_wise
 from .._input import Batch, LabelledMoments, gather, is_dask, read_batch, source_of
 from .dependence import read_clustered
 from .inference import SummaryRequest, summarise
@@ -30,7 +30,7 @@ from .summary import Summary
 _HEAVY_CANCELLING = 100
 
 
-class Regressor(Estimator[Model]):
+class Regressor[Model: Any](Estimator[Model]):
     _supervised = True
     _estimator_type = "regressor"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from .. import _core
 from .._base import Array, NonFiniteError, Run, pd, special
 from .._input import Batch
 from .least_squares import has_inverse, lengths, residual_scale
-
-T = TypeVar("T")
 
 #: The test of skewness needs this many rows.
 _FEWEST_FOR_TESTS = 8
@@ -52,7 +50,9 @@ class FittedRows:
         return list(positions if self.x.index is None else self.x.index[positions].tolist())
 
 
-def _measured(measure: Callable[..., T], model: _core.LinearModel, batch: Batch, *rest: Any) -> T:
+def _measured[T](
+    measure: Callable[..., T], model: _core.LinearModel, batch: Batch, *rest: Any
+) -> T:
     assert batch.y is not None
     try:
         return measure(model, batch.x.data, batch.y.data, batch.weights, *rest)

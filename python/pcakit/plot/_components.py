@@ -49,7 +49,8 @@ def scree(
     log : bool
         Use a logarithmic scale, on which the small components can be compared.
     """
-    ratios = models.fitted_axes(models.decomposition_of(model)).explained_variance_ratio
+    axes = models.fitted_axes(models.decomposition_of(model))
+    ratios = axes.explained_variance_ratio
     shares, totals = 100 * ratios, 100 * ratios.cumsum()
     level = None if threshold is None else 100 * probability("threshold", threshold)
     cumulative, k = flag("cumulative", cumulative), len(shares)
@@ -80,7 +81,7 @@ def scree(
     ax.yaxis.set_major_formatter("{x:g}%")
     ax.set_ylabel("Share of the variance")
     canvas.count_axis(ax, "Component")
-    if len(errors := pca._model.rmsep):
+    if len(errors := getattr(axes, "rmsep", np.empty(0))):
         entries.append(_add_cv_curve(ax, errors, k))
     canvas.add_legend(ax, entries if len(entries) > 1 else [], loc="center right")
     return ax

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from .._regression import Axes, ComponentRegressor, OnLatentAxes, OnPrincipalAxe
 from ._style import wording
 
 #: A PCA, or a regression on components.
-Model: TypeAlias = PCA | ComponentRegressor
+type Model = PCA | ComponentRegressor
 #: What has components to draw: a PCA, which may be that of a PCR, or a PLS.
-Decomposition: TypeAlias = PCA | OnLatentAxes
+type Decomposition = PCA | OnLatentAxes
 
-Variables: TypeAlias = int | Iterable[Hashable] | None
+type Variables = int | Iterable[Hashable] | None
 
 
 def wrong_model(model: object, wanted: str) -> TypeError:
