@@ -125,7 +125,7 @@ def outlier_frame(
 
 def contributions(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
     if choice("statistic", statistic, {"q": True, "t2": False}):
-        return (residual_rows(model, table, slice(None), run) / model.scale) ** 2
+        return np.asarray(residual_rows(model, table, slice(None), run) / model.scale) ** 2
     deviations = np.where(model.score_deviation > 0, model.score_deviation, np.inf)
     scores = scores_along(model, table, model.components, run)
     return np.asarray(scores / deviations @ model.components) ** 2
