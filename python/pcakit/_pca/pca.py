@@ -12,31 +12,26 @@ from .. import _core
 from .._base import (
     Array,
     Data,
-    Run,
     choice,
     flag,
     is_integer,
     output_container,
     pd,
     probability,
-    reword,
     run_with_gaps,
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Incremental, Measured, Rows, cached, row_wise
+from .._estimator import FitState, Measured, cached, row_wise
 from .._input import (
-    FILLS_NUMBERS,
     Batch,
     Columns,
     Gapped,
-    LabelledMoments,
     Schema,
     Table,
     as_table,
     index_of,
     is_pandas,
-    read_batch,
     read_gapped,
     relabelled,
     source_of,
@@ -44,13 +39,10 @@ from .._input import (
 )
 from . import gaps
 from .control_limits import ControlLimits
-from .cross_validation import NEEDS_ROWS, fit_by_cv
 from .divisors import divisors_of
+from .fitting import PcaFitting
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
-from .mixed import as_mixed_data, mixed_options
-from .options import options_of, takes_float32_promise
-from .passes import HasFactors, fit_in_passes, is_smaller_than_basis, suits_passes
 from .scores import (
     Components,
     component_labels,
@@ -64,7 +56,7 @@ from .scores import (
 )
 
 
-class PCA(Incremental[_core.Pca], saved_as="PCA"):
+class PCA(PcaFitting, saved_as="PCA"):
     """Principal component analysis of data of any shape, by the fastest route that is accurate.
 
     Parameters
@@ -109,8 +101,6 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     array([2.])
     """
 
-    _supervised = False
-
     def __init__(
         self,
         n_components: int | float | str | None = None,
@@ -154,73 +144,6 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if self._fit is not None:
             update_atomically(self, "_fit", lambda fit: _whitened(fit, flag("whiten", value)))
         self._whiten = value
-
-    def _check_params(self) -> object:
-        if self._by_cv:
-            raise ValueError(NEEDS_ROWS)
-        return options_of(self)
-
-    @property
-    def _by_cv(self) -> bool:
-        return isinstance(self.n_components, str) and self.n_components == "cv"
-
-    @property
-    def _imputes(self) -> bool:
-        return self.missing == "impute"
-
-    def _run(self) -> Run:
-        return run_with_gaps(self.n_jobs, self.missing)
-
-    def _fit_run(self) -> Run:
-        return self._run()._replace(float32_moments=takes_float32_promise(self))
-
-    def _new_fit(
-        self, X: Data, y: Data, weights: Data, run: Run, **extra: Any
-    ) -> FitState[_core.Pca]:
-        if not self._imputes:
-            return self._fit_complete(X, weights, run, **extra)
-        ordinary = functools.partial(self._fit_complete, X, weights, run)
-        options_for = functools.partial(options_of, self)
-        return gaps.fit_with_gaps(X, weights, options_for, self._by_cv, run, ordinary)
-
-    def _fit_complete(self, X: Data, weights: Data, run: Run, **extra: Any) -> FitState[_core.Pca]:
-        if self._by_cv:
-            return fit_by_cv(X, weights, functools.partial(options_of, self), run)
-        if type(X) is np.ndarray or not suits_passes(source := source_of(X), options_of(self), run):
-            return super()._new_fit(X, None, weights, run, **extra)
-        if is_smaller_than_basis(source, options_of(self), run):
-            return self._fit_of(read_batch(X, None, weights, False), run)
-        try:
-            model, schema = fit_in_passes(source, weights, functools.partial(options_of, self), run)
-        except HasFactors:
-            return super()._new_fit(X, None, weights, run, **extra)
-        except ValueError as error:
-            reword(error)
-            raise
-        return FitState(schema, None, model)
-
-    def _coded(self, rows: Rows, run: Run) -> Rows:
-        if self._imputes:
-            rows.schema.columns.require_numbers(FILLS_NUMBERS)
-        return as_mixed_data(rows, options_of(self), run)
-
-    def _fit_rows(
-        self, batch: Batch, run: Run, scores: list[Array] | None = None
-    ) -> tuple[_core.Pca, _core.Moments | None]:
-        data, weights, columns = batch.x.data, batch.weights, batch.schema.columns
-        options = mixed_options(options_of(self, columns), data, weights, columns, run)
-        return _core.fit_pca(data, weights, *options, run, scores)
-
-    def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
-        run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
-        moments, columns = rows.moments(run), rows.schema.columns
-        options = mixed_options(options_of(self, columns), moments, None, columns, run)
-        model = _core.fit_pca(moments, None, *options, run, None)[0]
-        return _core.with_imputer(model, moments) if self._imputes else model
-
-    def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
-        with gaps.refusing(self._imputes, gaps.NOT_IN_PARTS):
-            super()._add_rows(X, y, weights, run)
 
     def _read_gapped(self, X: Data) -> Gapped:
         return read_gapped(X, self._fitted.schema, type(self).__name__)
