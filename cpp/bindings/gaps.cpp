@@ -53,6 +53,7 @@ void bind_passes(py::module_& module) {
   };
   py::class_<GapSums>(module, "GapSums")
       .def("__add__", [](GapSums sum, const GapSums& more) { return std::move(sum += more); })
+      .def("complete_columns", &complete_columns)
       .def(py::pickle(save_sums, load_sums));
 }
 
@@ -105,6 +106,8 @@ void bind_applying(py::module_& module) {
     add_imputer(pca, std::move(moments));
     return pca;
   });
+  module.def("with_empty_columns", &with_empty_columns);
+  module.def("without_empty_columns", &without_empty_columns);
   module.def("columns_with_values", [](const Pca& pca) -> std::optional<std::vector<Index>> {
     if (!pca.imputer) return std::nullopt;
     return without_gil([&] { return pca.imputer().columns; });

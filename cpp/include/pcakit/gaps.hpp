@@ -32,7 +32,7 @@ struct Imputer {
   Matrix axes;         ///< k × q, orthonormal rows.
   Vector reliability;  ///< k: the share of a score that is signal, from 0 to under 1.
   Vector noise;        ///< q: each column's variance off the axes.
-  double ridge = 0;    ///< The variance of the noise in a score.
+  double ridge = 0;    ///< The variance of the noise in a complete row's score.
 
   bool has_precision() const { return precision.size() > 0; }
 };
@@ -63,6 +63,11 @@ PCAKIT_API Pca fit_pca_with_gaps(const GappedView& x, const GapOptions& options 
 /// Gives a PCA of complete rows an imputer, from their moments if there are any, and otherwise from
 /// its own components. The functions below do the latter for a model that has none.
 PCAKIT_API void add_imputer(Pca& pca, std::optional<Moments> moments = {});
+
+/// Makes a PCA of these columns, which ascend, into one of `width` columns. The others are empty.
+PCAKIT_API Pca with_empty_columns(Pca pca, const std::vector<Index>& columns, Index width);
+/// The reverse: the PCA of the columns that had values. It has no imputer.
+PCAKIT_API Pca without_empty_columns(Pca pca);
 
 /// Copies x to `out` (n × p), with each gap's conditional mean. Gaps in an empty column stay NaN.
 PCAKIT_API void impute(const Pca& pca, const GappedView& x, const Output& out,
@@ -106,6 +111,10 @@ struct PCAKIT_API GapSums {
 
 PCAKIT_API GapSums measure(const GapPass& pass, const GappedView& batch,
                            const Options& options = {}, Weights weights = {});
+
+/// From the first pass: the columns that have values, if they have no gaps, and otherwise none.
+/// An ordinary fit of those, with_empty_columns(), is quicker than the passes below.
+PCAKIT_API std::vector<Index> complete_columns(const GapSums& first);
 
 /// Returns the sum of measure() over all batches, which must hold the same rows at every call.
 using PassOverBatches = std::function<GapSums(const GapPass&)>;

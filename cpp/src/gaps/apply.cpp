@@ -38,12 +38,13 @@ class Application {
   void on_complete_rows(const Ordinary& ordinary) const {
     Options options = threads.monitor.options();
     options.missing = Missing::drop;
-    if (rows.items() < rows.rows()) ordinary(narrowed(), rows.view().values, options);
+    if (rows.items() < rows.rows())
+      ordinary(without_empty_columns(pca_), rows.view().values, options);
   }
 
   /// The PCA as a model of z.
   Pca standardised() const {
-    Pca pca = narrowed();
+    Pca pca = without_empty_columns(pca_);
     const auto unit = model.unit.array();
     pca.mean.high = ((pca.mean.high - model.origin) + (pca.mean.low - model.offset)).array() / unit;
     pca.mean.low.setZero();
@@ -81,15 +82,6 @@ class Application {
     Pca copy = pca_;
     add_imputer(copy);
     return copy.imputer;
-  }
-
-  Pca narrowed() const {
-    Pca pca = pca_;
-    if (Index(model.columns.size()) == model.width) return pca;
-    pca.components = Matrix(pca_.components(Eigen::indexing::all, model.columns));
-    for (Vector* v : {&pca.mean.high, &pca.mean.low, &pca.scale, &pca.deviation})
-      *v = Vector((*v)(model.columns));
-    return pca;
   }
 
   template <class Tile, class Visit, class... Shared>

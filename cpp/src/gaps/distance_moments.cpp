@@ -80,7 +80,7 @@ class UnderLowRank {
     ColMatrix gram = factors_.no_gram();
     factors_.add_gram(gaps, gram);
     const std::vector<Index> m(gaps.begin(), gaps.end());
-    const ColMatrix uncertainty = factors_.model().ridge * factors_.inverse(gram);
+    const ColMatrix uncertainty = factors_.ridge(gaps.size()) * factors_.inverse(gram, gaps.size());
     const ColMatrix axes =
         factors_.axes()(Eigen::indexing::all, m) * scales_(m).matrix().asDiagonal();
     const ColMatrix components = components_(Eigen::indexing::all, m),

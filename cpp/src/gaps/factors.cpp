@@ -1,11 +1,17 @@
 #include "gaps/factors.hpp"
 
 namespace pcakit {
+namespace {
+
+/// So that a row with no values still has a solution.
+constexpr double kMostReliability = 1 - 1e-10;
+
+}  // namespace
 
 Factors::Factors(const Imputer& model, const Matrix& basis)
     : model_(model),
       weights_(zeros<ColMatrix>(round_up(basis.cols(), kLanes<double>), basis.rows())),
-      roots_(model.reliability.cwiseSqrt()) {
+      imprint_(imprint_of(model)) {
   weights_.topRows(basis.cols()) = basis.transpose();
 }
 
@@ -19,10 +25,11 @@ void Factors::add_gram(Gaps gaps, ColMatrix& gram) const {
 }
 
 // H⁻¹ = R·(I − R·G·R)⁻¹·R with R² = D, which holds for a reliability of 0 too.
-ColMatrix Factors::inverse(const ColMatrix& gram) const {
+ColMatrix Factors::inverse(const ColMatrix& gram, Index gaps) const {
+  const Array roots = with_noise_times(ridge_share(gaps), model_.reliability).sqrt();
   ColMatrix inverse = inverse_by_sweeping(
-      rank(), [&](Index i, Index j) { return (i == j) - roots_[i] * gram(j, i) * roots_[j]; });
-  scale_both_sides(inverse, roots_);
+      rank(), [&](Index i, Index j) { return (i == j) - roots[i] * gram(j, i) * roots[j]; });
+  scale_both_sides(inverse, roots);
   return inverse;
 }
 
@@ -46,7 +53,7 @@ Columns<const double> FactorTile::filled(Range items) {
     const Gaps gaps = rows_.gaps(items.begin + i);
     ColMatrix gram = factors_.no_gram();
     factors_.add_gram(gaps, gram);
-    coordinates.head(factors_.rank()) = factors_.inverse(gram) * scores.col(i);
+    coordinates.head(factors_.rank()) = factors_.inverse(gram, gaps.size()) * scores.col(i);
     double* row = tile_.columns()[i];
     factors_.for_each_fill(gaps, coordinates.data(), [=](Index j, double fill) { row[j] = fill; });
   }
@@ -54,13 +61,22 @@ Columns<const double> FactorTile::filled(Range items) {
 }
 
 Vector reliability_of(const Array& variances, double noise, double rows, double cols) {
-  constexpr double kMost = 1 - 1e-10;  // so that a row with no values still has a solution
   const double beta = std::min(rows, cols) / std::max(rows, cols);
   const Array share = noise * reciprocal(variances);
   const Array reliability =
       ((1 - (1 + beta) * share).square() - 4 * beta * share.square()).max(0.0);
   return (variances > square(1 + std::sqrt(beta)) * noise)
-      .select(reliability.sqrt().min(kMost), 0.0);
+      .select(reliability.sqrt().min(kMostReliability), 0.0);
+}
+
+Array with_noise_times(double factor, const Array& reliability) {
+  return (reliability / (reliability + factor * (1 - reliability))).min(kMostReliability);
+}
+
+double imprint_of(const Imputer& model) {
+  const double noisy = std::max(double((model.noise.array() > 0).count()), 1.0);
+  if (!(model.ridge > 0)) return 0;
+  return 1 - std::clamp(model.noise.sum() / noisy / model.ridge, 1 / noisy, 1.0);
 }
 
 }  // namespace pcakit

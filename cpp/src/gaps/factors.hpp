@@ -3,6 +3,9 @@
 // Let V hold the axes as columns, D their reliabilities, m the gaps, and z the row with zeros in
 // them. With G = Vₘᵀ·Vₘ and H = D⁻¹ − G, the row's signal has the coordinates a = H⁻¹·Vᵀ·z, whose
 // covariance is K = ridge·H⁻¹. The gaps have the mean Vₘ·a, and the covariance Vₘ·K·Vₘᵀ + noise.
+//
+// With more columns than rows, most of the noise in a score is the row's own imprint on the axes.
+// That is in proportion to the values that it has, so the ridge and D depend on the size of m.
 #pragma once
 
 #include "gaps/gapped_rows.hpp"
@@ -31,8 +34,9 @@ class Factors {
   ColMatrix no_gram() const { return ColMatrix::Zero(width(), rank()); }
   void add_gram(Gaps gaps, ColMatrix& gram) const;
 
-  /// H⁻¹
-  ColMatrix inverse(const ColMatrix& gram) const;
+  /// The ridge and H⁻¹ of a row with so many gaps.
+  double ridge(Index gaps) const { return model_.ridge * ridge_share(gaps); }
+  ColMatrix inverse(const ColMatrix& gram, Index gaps) const;
 
   /// Calls take(column, fill) for each gap. The coordinates are padded with zeros to width().
   template <class Take>
@@ -43,9 +47,13 @@ class Factors {
   }
 
  private:
+  double ridge_share(Index gaps) const {
+    return 1 - imprint_ * double(gaps) / double(model_.axes.cols());
+  }
+
   const Imputer& model_;
   ColMatrix weights_;
-  Array roots_;  // of the reliabilities
+  double imprint_;
 };
 
 /// One thread's tile of rows with gaps, as ConditionalTile is for a full covariance.
@@ -69,5 +77,11 @@ class FactorTile {
 /// whose other eigenvalues have the mean `noise`. It is Gavish and Donoho's (2017) shrinker, which
 /// is 0 for an eigenvalue that noise alone would reach, and probabilistic PCA's for many rows.
 Vector reliability_of(const Array& variances, double noise, double rows, double cols);
+
+/// The reliabilities that the same signal has under `factor` times the noise.
+Array with_noise_times(double factor, const Array& reliability);
+
+/// The share of the model's ridge that the columns' own noise does not explain, from 0 to under 1.
+double imprint_of(const Imputer& model);
 
 }  // namespace pcakit

@@ -3,8 +3,8 @@
 
 #include "gaps/conditional.hpp"
 #include "gaps/covariance_em.hpp"
+#include "gaps/empty_columns.hpp"
 #include "gaps/folds.hpp"
-#include "gaps/lazy_imputer.hpp"
 #include "gaps/low_rank_em.hpp"
 #include "gaps/low_rank_pass.hpp"
 
@@ -102,38 +102,6 @@ std::optional<std::vector<Index>> likely_complete_columns(const GappedView& x, W
   return others_than(candidates, data.cols());
 }
 
-/// Puts back the empty columns, as constant ones.
-Vector widened(const Vector& values, const std::vector<Index>& columns, Index width,
-               double others) {
-  Vector all = Vector::Constant(width, others);
-  all(columns) = values;
-  return all;
-}
-
-Matrix widened(const Matrix& rows, const std::vector<Index>& columns, Index width) {
-  auto all = zeros<Matrix>(rows.rows(), width);
-  all(Eigen::indexing::all, columns) = rows;
-  return all;
-}
-
-Centre widened(const Centre& mean, const std::vector<Index>& columns, Index width) {
-  return {widened(mean.high, columns, width, 0), widened(mean.low, columns, width, 0)};
-}
-
-Pca widened(Pca pca, const std::vector<Index>& columns, Index width) {
-  if (Index(columns.size()) == width) return pca;
-  pca.components = widened(pca.components, columns, width);
-  pca.mean = widened(pca.mean, columns, width);
-  pca.scale = widened(pca.scale, columns, width, 1);
-  pca.deviation = widened(pca.deviation, columns, width, 0);
-  pca.imputer = lazy_imputer([narrow = pca.imputer, columns, width] {
-    Imputer imputer = narrow();
-    imputer.columns = columns, imputer.width = width;
-    return imputer;
-  });
-  return pca;
-}
-
 /// The options for a fit of the columns that have values.
 GapOptions narrowed(GapOptions options, const std::vector<Index>& columns, Index width) {
   options.missing = Missing::raise;
@@ -165,7 +133,7 @@ Pca fit_complete(const GappedView& x, const std::vector<Index>& columns, const G
   if (!moments && view.rows() < view.cols() && view.cols() <= kWidestFullCovariance)
     moments.emplace(view, raising, weights);
   add_imputer(pca, std::move(moments));
-  return widened(std::move(pca), columns, x.values.cols());
+  return with_empty_columns(std::move(pca), columns, x.values.cols());
 }
 
 /// A rule that compares eigenvalues with noise must count the rows that would give as much noise.
@@ -222,19 +190,15 @@ Pca fit_by_em(const ColumnRanges& ranges, const PassOverBatches& pass, const Gap
   pca.report.passes = threads.monitor.passes();
   pca.report.threads = std::max(pca.report.threads, threads.count());
   pca.report.rows_dropped = observed.totals.dropped;
-  return widened(std::move(pca), observed.start.columns, ranges.width());
+  return with_empty_columns(std::move(pca), observed.start.columns, ranges.width());
 }
 
 Moments moments_by_em(const PassOverBatches& pass, std::vector<Index>* empty, Threads& threads) {
   const ObservedColumns observed(ColumnRanges(pass({})), pass);
   const Moments moments = CovarianceEm(observed, pass, 0, threads).moments();
-  const auto& columns = observed.start.columns;
-  const Index width = observed.start.width;
-  if (empty) *empty = others_than(columns, width);
-  Moments::Totals totals = moments.totals();
-  totals.mean = widened(totals.mean, columns, width);
-  totals.epsilon = widened(totals.epsilon, columns, width, 0);
-  return {std::move(totals), widened(moments.root(), columns, width), moments.report()};
+  const Imputer& start = observed.start;
+  if (empty) *empty = others_than(start.columns, start.width);
+  return with_empty_columns(moments, start.columns, start.width);
 }
 
 }  // namespace
@@ -257,6 +221,12 @@ GapSums measure(const GapPass& pass, const GappedView& batch, const Options& opt
                 Weights weights) {
   Threads threads(options);
   return PassOverRows(batch, weights, threads)(pass);
+}
+
+std::vector<Index> complete_columns(const GapSums& first) {
+  if (first.maxima.size() == 0) throw InvalidInput("these sums are not those of the first pass");
+  const ColumnRanges ranges(first);
+  return ranges.has_scattered_gaps() ? std::vector<Index>() : ranges.columns();
 }
 
 Moments expected_moments(const PassOverBatches& batches, const Options& options,
@@ -289,10 +259,10 @@ Pca fit_pca_with_gaps(const GappedView& x, const GapOptions& options, Weights we
     }
   }
   const PassOverBatches pass = counted(std::ref(rows), threads);
-  const ColumnRanges ranges(pass({}));
-  if (!ranges.has_scattered_gaps() && !ranges.columns().empty())
-    return fit_complete(x, ranges.columns(), options, weights, moments);
-  return fit_by_em(ranges, pass, options, threads);
+  const GapSums first = pass({});
+  if (const std::vector<Index> columns = complete_columns(first); !columns.empty())
+    return fit_complete(x, columns, options, weights, moments);
+  return fit_by_em(ColumnRanges(first), pass, options, threads);
 }
 
 }  // namespace pcakit

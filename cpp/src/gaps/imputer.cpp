@@ -50,18 +50,21 @@ Imputer imputer_from(const Moments& moments) {
 /// Each column keeps its own variance off the components.
 Imputer imputer_from(const Pca& pca) {
   const Index p = pca.components.cols();
-  const ColMatrix root = pca.score_deviation.asDiagonal() * pca.components;
-  const Array noise = ((pca.deviation.array() / pca.scale.array()).square() -
-                       root.colwise().squaredNorm().transpose().array())
-                          .max(0.0);
-  if (p <= kWidestFullCovariance) {
-    return from_root(pca.mean, root * pca.scale.asDiagonal(), noise.sqrt() * pca.scale.array(),
-                     pca.effective_rows());
-  }
-  Imputer model = about_mean(pca.mean, pca.scale);
-  model.axes = pca.components, model.noise = noise, model.ridge = pca.noise_variance;
-  model.reliability = reliability_of(pca.score_deviation.array().square(), model.ridge,
-                                     pca.effective_rows() - 1, double(p));
+  // A common unit keeps the squares in range.
+  const Array deviation = pca.deviation.array() / pca.scale.array();
+  const double unit = deviation.maxCoeff() > 0 ? deviation.maxCoeff() : 1;
+  const Vector spreads = pca.score_deviation / unit, units = pca.scale * unit;
+  const ColMatrix root = spreads.asDiagonal() * pca.components;
+  const Array noise =
+      ((deviation / unit).square() - root.colwise().squaredNorm().transpose().array()).max(0.0);
+  const double rows = pca.effective_rows();
+  if (p <= kWidestFullCovariance)
+    return from_root(pca.mean, root * units.asDiagonal(), noise.sqrt() * units.array(), rows);
+  Imputer model = about_mean(pca.mean, units);
+  model.axes = pca.components, model.noise = noise;
+  model.ridge = square(pca.residual_deviation / unit) /
+                std::max(std::min(rows, double(p)) - double(spreads.size()), 1.0);
+  model.reliability = reliability_of(spreads.array().square(), model.ridge, rows - 1, double(p));
   return model;
 }
 

@@ -33,14 +33,15 @@ class LowRankEm {
         degrees_(observed.divisor / observed.totals.unit_weight),
         standardises_(divisors.size() == 0),
         model_(observed.start),
-        values_(Array::Zero(k_)) {
+        values_(Array::Zero(k_)),
+        reliability_(Vector::Zero(k_)) {
     require_memory(500 * double(p_ * block_), "holding this many components", "ask for fewer");
     const Array deviation = observed.start.unit.array() * observed.varies;
     if (!standardises_) {  // with a common factor that keeps the squares in range
       const double longest = (deviation / divisors).maxCoeff();
       model_.unit = divisors / (longest > 0 ? unit_for(longest) : 1);
     }
-    model_.reliability = Vector::Zero(k_);
+    model_.reliability = reliability_;
     model_.noise = (deviation / model_.unit.array()).square();
     set_basis(observed.varies.matrix().asDiagonal() * random_.matrix(p_, block_), 0);
   }
@@ -72,9 +73,9 @@ class LowRankEm {
   double expect(const LowRankSums& sums) {
     const auto axes = basis_.leftCols(k_);
     const double weight = observed_.totals.weight;
-    // A filled row's coordinates are its scores times the reliabilities, and its gaps have no
-    // residual. So these sums give the residuals of each column's values.
-    const auto reliability = model_.reliability.asDiagonal();
+    // A typical filled row's coordinates are its scores times the reliabilities, and its gaps have
+    // no residual. So these sums give the residuals of each column's values.
+    const auto reliability = reliability_.asDiagonal();
     const ColMatrix along = sums.image.leftCols(k_) * reliability;
     const ColMatrix coordinates = reliability * inner_product(axes, along, threads_);
     const ColMatrix fitted = product(axes, coordinates + sums.uncertainty, threads_) - 2 * along;
@@ -129,13 +130,16 @@ class LowRankEm {
     const double unseen = variances_.sum() - filled - (values_.sum() - kept);
     model_.ridge = std::max(filled - kept, 0.0) / std::max(std::min(degrees_, cols) - k, 1.0) +
                    std::max(unseen, 0.0) / std::max(cols - k, 1.0);
-    model_.reliability = reliability_of(values_, model_.ridge, degrees_, cols);
+    reliability_ = reliability_of(values_, model_.ridge, degrees_, cols);
     model_.offset.array() += shift_ * model_.unit.array();
     model_.noise = noise_;
     if (standardises_) {
       const Array variances = (variances_ > 0).select(variances_, 1.0);
       model_.unit.array() *= variances.sqrt(), model_.noise.array() /= variances;
     }
+    // That ridge is a typical row's, but the model holds a complete row's.
+    const double more = 1 + imprint_of(model_) * (1 / observed_.observed_share() - 1);
+    model_.ridge *= more, model_.reliability = with_noise_times(more, reliability_).matrix();
 
     const Index moved = basis_.cols() - block_;
     auto next = unwritten<ColMatrix>(p_, (moved > 0 ? 3 : 2) * block_);
@@ -164,8 +168,9 @@ class LowRankEm {
   const double degrees_;
   const bool standardises_;
   Imputer model_;
-  Array values_;     // along the model's axes
-  ColMatrix basis_;  // orthonormal: the axes, the spare ones, and further directions
+  Array values_;        // along the model's axes
+  Vector reliability_;  // for a row with the mean number of gaps
+  ColMatrix basis_;     // orthonormal: the axes, the spare ones, and further directions
 
   // What the last pass expects.
   ColMatrix image_;
@@ -186,17 +191,21 @@ Array checked_divisors(const PcaOptions& options, const ObservedColumns& observe
   return fit_pca(Moments(std::move(totals), spreads), checking).scale;
 }
 
-/// Replaces what a fit of the axes alone says about the components that are left out.
-void describe_left_out(Pca& pca, double total_variance, double residual_spread, double cols) {
-  const double k = double(pca.components.rows()), degrees = pca.effective_rows() - 1;
-  const double left = std::max(total_variance - pca.explained_variance.sum(), 0.0);
+/// Replaces what a fit of the axes alone says about the components that are left out. `unit` is
+/// that of the iteration, in which no square overflows.
+void describe_left_out(Pca& pca, const LowRankEm& em, double unit, double cols) {
+  const Array kept = em.values().head(pca.components.rows());
+  const double k = double(kept.size()), degrees = pca.effective_rows() - 1;
+  const double total = em.variances().sum(), left = std::max(total - kept.sum(), 0.0);
   const double count = std::max(std::min(degrees, cols) - k, 1.0);
-  pca.explained_variance_ratio = pca.explained_variance / (total_variance > 0 ? total_variance : 1);
-  pca.residual_deviation = std::sqrt(left);
-  pca.noise_variance = left / std::max(std::min(degrees + 1, double(pca.scale.size())) - k, 1.0);
-  // Over normal rows with m degrees of freedom, Q has the relative variance 2·(m·θ₂/θ₁² − 1)/(m +
-  // 2).
-  const double concentration = (1 + std::max(residual_spread, 0.0) * (degrees + 2) / 2) / degrees;
+  pca.explained_variance_ratio = kept / (total > 0 ? total : 1);
+  pca.residual_deviation = std::sqrt(left) * unit;
+  pca.noise_variance = square(pca.residual_deviation) /
+                       std::max(std::min(degrees + 1, double(pca.scale.size())) - k, 1.0);
+  // Over normal rows with m degrees of freedom, Q has the relative variance
+  // 2·(m·θ₂/θ₁² − 1) / (m + 2).
+  const double concentration =
+      (1 + std::max(em.residual_spread(), 0.0) * (degrees + 2) / 2) / degrees;
   pca.residual_degrees = std::clamp(1 / concentration, 1.0, count);
 }
 
@@ -241,8 +250,7 @@ Pca fit_low_rank(const ObservedColumns& observed, const PassOverBatches& pass,
   pca.mean = mean, pca.scale = scale;
   pca.deviation =
       (options.scale ? observed.varies : Array(em.variances().sqrt())) * model.unit.array();
-  describe_left_out(pca, em.variances().sum() * square(unit), em.residual_spread(),
-                    observed.varies.sum());
+  describe_left_out(pca, em, unit, observed.varies.sum());
   pca.report.solver = "em_low_rank";
   pca.report.residual = em.residual();
   set_imputer(pca, model);

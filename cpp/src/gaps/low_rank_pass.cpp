@@ -97,11 +97,12 @@ class LowRankPass {
     for (Index item = items.begin; item < items.end; ++item) {
       const Index at = item - items_.begin, row = rows_.row(item);
       const ColMatrix& gram = grams[item - items.begin];
-      const ColMatrix inverse = factors_.inverse(gram);
+      const Index gaps = rows_.gaps(item).size();
+      const ColMatrix inverse = factors_.inverse(gram, gaps);
       product.copy_row(row - rows.begin, k_, scores.data());
       coordinates_.col(at).head(k_) = inverse * scores;
       auto spread = spreads_.middleCols(k_ * at, k_);
-      spread.middleRows(k_, k_) = rows_.weight(row) * factors_.model().ridge * inverse;
+      spread.middleRows(k_, k_) = rows_.weight(row) * factors_.ridge(gaps) * inverse;
       spread.topRows(k_) =
           ColMatrix(gram.topRows(k_).selfadjointView<Eigen::Upper>()) * spread.middleRows(k_, k_);
       work.overall.bottomLeftCorner(k_, k_) += spread.middleRows(k_, k_);
