@@ -1,12 +1,6 @@
 #include "gaps/factors.hpp"
 
 namespace pcakit {
-namespace {
-
-/// So that a row with no values still has a solution.
-constexpr double kMostReliability = 1 - 1e-10;
-
-}  // namespace
 
 Factors::Factors(const Imputer& model, const Matrix& basis)
     : model_(model),
@@ -67,10 +61,6 @@ Vector reliability_of(const Array& variances, double noise, double rows, double 
       ((1 - (1 + beta) * share).square() - 4 * beta * share.square()).max(0.0);
   return (variances > square(1 + std::sqrt(beta)) * noise)
       .select(reliability.sqrt().min(kMostReliability), 0.0);
-}
-
-Array with_noise_times(double factor, const Array& reliability) {
-  return (reliability / (reliability + factor * (1 - reliability))).min(kMostReliability);
 }
 
 double imprint_of(const Imputer& model) {

@@ -13,6 +13,9 @@
 
 namespace pcakit {
 
+/// So that a row with no values still has a solution.
+constexpr double kMostReliability = 1 - 1e-10;
+
 /// For each column of the data, its weights on the axes and then on any further directions, in
 /// whole vectors. Threads may share it.
 class Factors {
@@ -79,7 +82,10 @@ class FactorTile {
 Vector reliability_of(const Array& variances, double noise, double rows, double cols);
 
 /// The reliabilities that the same signal has under `factor` times the noise.
-Array with_noise_times(double factor, const Array& reliability);
+template <class Factor>
+Array with_noise_times(const Factor& factor, const Array& reliability) {
+  return (reliability / (reliability + factor * (1 - reliability))).min(kMostReliability);
+}
 
 /// The share of the model's ridge that the columns' own noise does not explain, from 0 to under 1.
 double imprint_of(const Imputer& model);

@@ -51,7 +51,8 @@ class LowRankEm {
       const LowRankSums sums(pass({GapPass::Kind::low_rank, model_, reordered<Matrix>(basis_)}),
                              k_);
       const double change = expect(sums);
-      if (change <= tolerance) return;
+      // The shrinkage lags a step behind the axes, and the first axes are random.
+      if (change <= tolerance && steps > 2) return;
       if (steps == kMostLowRankSteps) {
         throw NotConverged(text("the components still had a residual of ", change, " after ", steps,
                                 " steps, where the tolerance is ", tolerance,
@@ -119,27 +120,17 @@ class LowRankEm {
     const Eigenpairs ritz = eigh((projected + projected.transpose()) / 2, block_, threads_);
     values_ = ritz.values.head(k_).max(0.0);
 
-    // The filled rows spread what is left of them over at most n − 1 directions, but their unseen
-    // part spreads over all p.
     const auto turn = ritz.vectors.leftCols(k_);
-    const double filled = sums.squares.sum() / observed_.divisor;
     const double kept =
-        (turn.transpose() * inner_product(basis_, sums.image, threads_) * turn).trace() /
-        observed_.divisor;
-    const double cols = observed_.varies.sum(), k = double(k_);
-    const double unseen = variances_.sum() - filled - (values_.sum() - kept);
-    model_.ridge = std::max(filled - kept, 0.0) / std::max(std::min(degrees_, cols) - k, 1.0) +
-                   std::max(unseen, 0.0) / std::max(cols - k, 1.0);
-    reliability_ = reliability_of(values_, model_.ridge, degrees_, cols);
+        (turn.transpose() * inner_product(basis_, sums.image, threads_) * turn).trace();
     model_.offset.array() += shift_ * model_.unit.array();
     model_.noise = noise_;
     if (standardises_) {
       const Array variances = (variances_ > 0).select(variances_, 1.0);
       model_.unit.array() *= variances.sqrt(), model_.noise.array() /= variances;
     }
-    // That ridge is a typical row's, but the model holds a complete row's.
-    const double more = 1 + imprint_of(model_) * (1 / observed_.observed_share() - 1);
-    model_.ridge *= more, model_.reliability = with_noise_times(more, reliability_).matrix();
+    set_shrinkage(sums.seen_scores / observed_.divisor,
+                  (sums.squares.sum() - kept) / observed_.divisor);
 
     const Index moved = basis_.cols() - block_;
     auto next = unwritten<ColMatrix>(p_, (moved > 0 ? 3 : 2) * block_);
@@ -151,6 +142,25 @@ class LowRankEm {
       next.rightCols(block_) =
           product(basis_.rightCols(moved), ritz.vectors.bottomRows(moved), threads_);
     set_basis(std::move(next), block_);
+  }
+
+  /// Signal is told from noise in the rows with zeros in their gaps, since fills would confirm
+  /// whatever axes made them. `seen` are those rows' variances along the axes, and `left` is the
+  /// variance of the residuals. Where a share f is observed, the signal's variance is f² of the
+  /// complete rows', and that of the noise f.
+  void set_shrinkage(const Array& seen, double left) {
+    const double cols = observed_.varies.sum(), share = observed_.observed_share();
+    const double noise = std::max(left, 0.0) / std::max(std::min(degrees_, cols) - double(k_), 1.0);
+    const Array shares =
+        model_.axes.cwiseAbs2() * (observed_.weight / observed_.totals.weight).matrix();
+    reliability_ =
+        with_noise_times(shares.square() / share, reliability_of(seen, noise, degrees_, cols))
+            .matrix();
+    model_.ridge = noise / share;
+    // So much for a typical row. The model holds the ridge of a complete one.
+    const double more = 1 + imprint_of(model_) * (1 / share - 1);
+    model_.ridge *= more;
+    model_.reliability = with_noise_times(more, reliability_).matrix();
   }
 
   /// The columns before `first` are orthonormal already.

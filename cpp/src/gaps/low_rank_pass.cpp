@@ -11,7 +11,7 @@ namespace {
 constexpr Index kSlab = 192, kBandBytes = 16 << 20;
 
 /// The second row of GapSums::overall, where e is the share of the noise that a row has values for.
-/// The rows under it are Σ w·K.
+/// The third is LowRankSums::seen_scores, and those under it are Σ w·K.
 enum ResidualSum { kShares, kResiduals, kSquaredResiduals };  // Σ w·e, Σ w·Q, Σ w·Q²/e
 
 /// Takes a band of rows at a time, and reads it twice. The first sweep goes along the rows, to find
@@ -32,7 +32,7 @@ class LowRankPass {
         noise_(model.noise.sum()) {
     for (const Range cols : slabs_) basis_.emplace_back(basis.middleRows(cols.begin, cols.size()));
     const Matrix totals = row_totals(rows, k_);
-    sums_ = {zeros<Matrix>(rows.cols(), b_ + k_ + 3), Matrix::Zero(k_ + 2, totals.cols()), {}};
+    sums_ = {zeros<Matrix>(rows.cols(), b_ + k_ + 3), Matrix::Zero(k_ + 3, totals.cols()), {}};
     sums_.overall.row(0) = totals;
   }
 
@@ -75,7 +75,7 @@ class LowRankPass {
     threads_.reduce(
         Chunks::one_each(tiles_.count(),
                          cost_per_cell() * double(tiles_.whole.size() * rows_.cols())),
-        [&] { return RowWork{{height_, kSlab}, Matrix::Zero(k_ + 2, sums_.overall.cols())}; },
+        [&] { return RowWork{{height_, kSlab}, Matrix::Zero(k_ + 3, sums_.overall.cols())}; },
         [&](RowWork& work, Index t, Index) { solve_rows(work, tiles_[t], products_[t]); },
         [&](RowWork& work) { drain(work.overall, sums_.overall); });
   }
@@ -94,6 +94,10 @@ class LowRankPass {
     }
 
     Eigen::VectorXd scores(k_);
+    for (Index i = 0; i < rows.size(); ++i) {
+      product.copy_row(i, k_, scores.data());
+      work.overall.row(2).head(k_) += scores.cwiseAbs2();
+    }
     for (Index item = items.begin; item < items.end; ++item) {
       const Index at = item - items_.begin, row = rows_.row(item);
       const ColMatrix& gram = grams[item - items.begin];
@@ -241,6 +245,7 @@ LowRankSums::LowRankSums(const GapSums& found, Index rank) {
   image = reordered<ColMatrix>(table.leftCols(b));
   sums = table.col(b), squares = table.col(b + 1), unseen_squares = table.col(b + 2);
   unseen_image = reordered<ColMatrix>(table.rightCols(rank));
+  seen_scores = found.overall.row(2).head(rank);
   uncertainty = found.overall.bottomLeftCorner(rank, rank);
   // Both the mean and the variance of a row's Q are in proportion to its share e.
   const auto q = found.overall.row(1);

@@ -16,6 +16,7 @@ struct LowRankSums {
 
   ColMatrix image;         ///< Zᵀ·Z·B
   Array sums, squares;     ///< Σ w·z and Σ w·z², for each column.
+  Array seen_scores;       ///< For each axis, the sum of squared scores with zeros in the gaps.
   ColMatrix unseen_image;  ///< U·V
   Array unseen_squares;    ///< The diagonal of U.
   ColMatrix uncertainty;   ///< Σ w·K
