@@ -1,6 +1,9 @@
 import os
 from pathlib import Path
 
+# Idle BLAS threads would spin on the cores that other test processes need.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings

@@ -42,7 +42,7 @@ def counts(n, p, seed=0):
 
 @pytest.fixture(scope="module")
 def cells(data):
-    return sparse.csr_array(io.mmread(data / "pbmc68k_reduced_counts.mtx"))
+    return sparse.csr_array(io.mmread(data / "pbmc68k_reduced_counts.mtx", spmatrix=False))
 
 
 @pytest.fixture(scope="module")

@@ -160,7 +160,7 @@ def test_every_target_is_refined(data, name):
 
 @pytest.mark.parametrize("form", ["array", "csr", "stream"])
 def test_real_genes_and_spectra(data, form):
-    counts = scipy_io.mmread(data / "pbmc68k_reduced_counts.mtx").toarray()
+    counts = scipy_io.mmread(data / "pbmc68k_reduced_counts.mtx", spmatrix=False).toarray()
     spectra = pd.read_csv(data / "gasoline.csv").select_dtypes("number").to_numpy()[:, 2:]
     chosen = np.arange(spectra.shape[1]) % 20 == 0
     for X, Y in [(counts[:, :40], counts[:, 40:]), (spectra[:, chosen], spectra[:, ~chosen])]:

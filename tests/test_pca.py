@@ -138,7 +138,7 @@ def test_the_noise_variance_survives_a_dominant_column(shape, form, solver):
 @pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
 @pytest.mark.parametrize("scale", [False, True])
 def test_sparse_counts_equal_their_dense_copy(data, solver, form, scale):
-    counts = form(io.mmread(data / "pbmc68k_reduced_counts.mtx"))
+    counts = form(io.mmread(data / "pbmc68k_reduced_counts.mtx", spmatrix=False))
     dense = PCA(20, scale=scale).fit(counts.toarray())
     pca = PCA(20, scale=scale, svd_solver=solver).fit(counts)
     assert_same_fit(pca, dense)

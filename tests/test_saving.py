@@ -53,7 +53,8 @@ def results(model):
     names = [
         n for n in dir(model) if n.endswith("_") and n[0] != "_" and n not in ("report_", "pca_")
     ]
-    tables += [pd.DataFrame(np.atleast_1d(getattr(model, name))) for name in names]
+    values = [getattr(model, name) for name in names if hasattr(model, name)]
+    tables += [pd.DataFrame(np.atleast_1d(value)) for value in values]
     return tables
 
 
