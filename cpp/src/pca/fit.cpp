@@ -5,11 +5,11 @@
 #include "matrix/part_task.hpp"
 #include "moments/summarise.hpp"
 #include "moments/targets.hpp"
+#include "pca/checks.hpp"
 #include "pca/kept_moments.hpp"
 #include "pca/null_components.hpp"
 #include "pca/selection.hpp"
 #include "pca/solve.hpp"
-#include "runtime/platform.hpp"
 
 namespace pcakit {
 namespace {
@@ -32,18 +32,15 @@ class PcaFit {
         weight_(totals ? totals->weight : data.weight()),
         unit_weight_(totals ? totals->unit_weight : data.unit_weight()),
         rows_(effective_rows(weight_, unit_weight_)),
-        limit_(check(totals ? totals->count : data.count())),
+        limit_(most_components(options, totals ? totals->count : data.count(), cols_, weight_,
+                               unit_weight_)),
         float32_(data.parts() ? data.parts()->census.float32
                  : totals     ? options.float32_moments && totals->epsilon.minCoeff() > kEpsilon
                               : data.view().is_float32()) {
-    const Array divisors = options.divisors, factors = reciprocal(divisors);
+    const Array factors = reciprocal(options.divisors);
     start(factors);
     const Array& spreads = c_->first_pass().norms;
-    for (Index j = 0; j < divisors.size(); ++j) {
-      if (divisors[j] == 0 && spreads[j] > 0)
-        throw InvalidInput(text("the divisor of column ", j, " is 0, but the column is not ",
-                                options.centre ? "constant" : "all 0"));
-    }
+    check_zero_divisors(options, spreads);
     if (!options.ignore_rounding) return;
     const Array varies =
         (Rounding(read_totals(), spreads, cols_, options.centre).lengths() > 0).cast<double>();
@@ -112,61 +109,15 @@ class PcaFit {
   void start(Array factors) {
     const Promise promise = Promise::of(float32_, options_.tolerance);
     c_.emplace(data_, Scaling{options_.scale, std::move(factors)},
-               Request{expected_count(limit_), options_.solver, promise, options_.seed});
+               Request{expected_count(options_, limit_), options_.solver, promise, options_.seed});
   }
 
   const Moments::Totals& read_totals() {
     return totals_ = given_ ? *given_ : totals_of(data_, c_->first_pass());
   }
 
-  /// Returns the most components that there can be.
-  Index check(Index count) const {
-    if (count < 2 && !(count == 1 && weight_ >= 2)) throw too_few_rows(count);
-    variance_divisor(weight_, unit_weight_);
-    if (!(options_.tolerance >= 0 && options_.tolerance < 1)) {
-      throw InvalidInput(
-          text("the tolerance must be at least 0 and under 1, not ", options_.tolerance));
-    }
-    check_divisors();
-    const Index limit = Index(std::min(double(cols_), std::max(double(count), std::floor(rows_))));
-    const auto& wanted = options_.components;
-    if (const auto* k = std::get_if<Index>(&wanted); k && (*k < 0 || *k > limit)) {
-      throw InvalidInput(text("cannot keep ", *k, " components of ", count, " rows and ", cols_,
-                              " columns: the most is ", limit));
-    }
-    if (const auto* f = std::get_if<VarianceFraction>(&wanted);
-        f && !(f->value > 0 && f->value < 1)) {
-      throw InvalidInput(text("a share of the variance must be between 0 and 1, not ", f->value));
-    }
-    if (const auto* r = std::get_if<Rule>(&wanted); r && *r == Rule::mle && rows_ < double(cols_)) {
-      throw InvalidInput(text("the rule 'mle' needs as many rows as columns, but there are ", rows_,
-                              " and ", cols_, "; try 'gavish-donoho' or 'parallel'"));
-    }
-    require_memory(24 * double(expected_count(limit)) * double(cols_),
-                   "holding this many components", "ask for fewer");
-    return limit;
-  }
-
-  void check_divisors() const {
-    const Vector& divisors = options_.divisors;
-    if (divisors.size() == 0) return;
-    if (options_.scale) throw InvalidInput("give either scale or divisors, not both");
-    if (divisors.size() != cols_)
-      throw InvalidInput(text("there are ", divisors.size(), " divisors for ", cols_, " columns"));
-    for (Index j = 0; j < cols_; ++j) {
-      if (divisors[j] >= 0 && divisors[j] < kInfinity) continue;
-      throw InvalidInput(
-          text("the divisor of column ", j, " must be positive and finite, not ", divisors[j]));
-    }
-  }
-
-  Index expected_count(Index limit) const {
-    if (const auto* k = std::get_if<Index>(&options_.components)) return *k;
-    return std::holds_alternative<Rule>(options_.components) ? limit : std::min(limit, kFirstGuess);
-  }
-
   Index choose_count() {
-    Index k = expected_count(limit_);
+    Index k = expected_count(options_, limit_);
     found_ = solve_eigenpairs(*c_, k);
     if (const auto* share = std::get_if<VarianceFraction>(&options_.components)) {
       k = count_for_share(share->value, k);
