@@ -118,6 +118,27 @@ def test_few_noisy_rows_are_not_overfitted(shape):
     assert np.sqrt(np.mean(errors**2)) < 1.15 * noise
 
 
+@pytest.mark.parametrize("gappy", [10, 150], ids=["a few rows", "every row"])
+def test_fills_of_weak_axes_are_as_large_as_they_should_be(gappy):
+    """The signal's regression on its conditional mean has the slope 1."""
+    rng, shares = np.random.default_rng(0), np.zeros((150, 1))
+    signal = 0.1 * rng.normal(size=(150, 2)) @ rng.normal(size=(2, 4000))
+    shares[:gappy] = 0.9 if gappy == 10 else 0.6
+    X = with_gaps(signal + rng.normal(size=signal.shape), shares)
+    pca, gaps = imputing(2).fit(X), np.isnan(X)
+    fills, truth = (pca.impute(X) - pca.mean_)[gaps], (signal - signal.mean(axis=0))[gaps]
+    assert 0.85 < fills @ truth / (fills @ fills) < 1.2
+
+
+def test_outliers_keeps_its_rate_for_wide_rows_with_few_values():
+    rng = np.random.default_rng(0)
+    X = 0.2 * rng.normal(size=(1100, 2)) @ rng.normal(size=(2, 2000)) + rng.normal(
+        size=(1100, 2000)
+    )
+    pca = imputing(2).fit(with_gaps(X[:100], 0.01))
+    assert 0.02 < pca.outliers(with_gaps(X[100:], 0.9))["outlier"].mean() < 0.07
+
+
 @either_route
 @pytest.mark.parametrize("k", [3, None, 0.8])
 def test_complete_rows_and_empty_columns_give_the_ordinary_fit(shape, k):
@@ -139,6 +160,48 @@ def test_complete_rows_and_empty_columns_give_the_ordinary_fit(shape, k):
     assert_array_equal(pca.impute(land), land)
     for rows in (pca.mean_, pca.inverse_transform(pca.transform(land)), pca.project(land, 0)):
         assert (np.isnan(rows) == empty).all()
+
+
+@pytest.mark.parametrize(("shape", "k"), [(NARROW, "cv"), (WIDE, 0.8), ((900, 4200), 3)])
+def test_a_source_with_empty_columns_gets_the_ordinary_fit(shape, k):
+    X, divisors = factors(shape), np.linspace(1, 2, shape[1] + 2)
+    land = np.insert(X, [0, 5], np.nan, axis=1)
+    empty, ordinary = np.isnan(land[0]), PCA(k, scale=np.delete(divisors, [0, 6])).fit(X)
+    for source in (np.array_split(land, 3), da.from_array(land, chunks=(len(X) // 2, -1))):
+        pca = imputing(k, scale=divisors).fit(source)
+        assert not pca.report_.solver.startswith("em")
+        assert_allclose(pca.explained_variance_, ordinary.explained_variance_, rtol=1e-8)
+        assert_allclose(pca.transform(land), ordinary.transform(X), atol=1e-5)
+        assert_array_equal(np.isnan(pca.mean_), empty)
+
+
+def test_the_likelihood_leaves_empty_columns_out():
+    X = factors(NARROW)
+    land = np.insert(X, [0, 5, 5], np.nan, axis=1)
+    pca, ordinary, kept = imputing().fit(land), PCA(3).fit(X), ~np.isnan(land[0])
+    assert_allclose(pca.score_samples(land), ordinary.score_samples(X))
+    for method in (PCA.get_covariance, PCA.get_precision):
+        assert_array_equal(~np.isnan(method(pca)), np.outer(kept, kept))
+        assert_allclose(method(pca)[kept][:, kept], method(ordinary))
+
+
+def test_a_stacked_field_keeps_its_coordinates_and_its_land():
+    import xarray as xr
+
+    values = with_gaps(factors((200, 12)))
+    values[:, 5] = np.nan
+    field = xr.DataArray(values.reshape(200, 3, 4), dims=["time", "lat", "lon"])
+    cells = field.assign_coords(lat=[0, 30, 60]).stack(cell=["lat", "lon"])
+    filled = imputing().fit(cells).impute(cells)
+    xr.testing.assert_allclose(filled, cells.copy(data=imputing().fit(values).impute(values)))
+    assert filled.unstack().sel(lat=30, lon=1).isnull().all()
+
+
+@either_route
+def test_huge_units_do_not_overflow_the_fills_of_an_ordinary_model(shape):
+    X = factors(shape)
+    filled = PCA(3).fit(X * 1e200).impute(with_gaps(X) * 1e200)
+    assert_allclose(filled / 1e200, PCA(3).fit(X).impute(with_gaps(X)), atol=1e-6)
 
 
 @either_route
@@ -385,7 +448,10 @@ def test_a_saved_model_fills_and_scores(shape, share):
         assert_array_equal(loaded.transform(new), pca.transform(new))
         pd.testing.assert_frame_equal(loaded.outliers(new), pca.outliers(new))
 
-    archive = _core.Archive.decode(file.getvalue())
+    archive = _core.Archive()
+    archive.put(pca._model)  # as C++ saves it
+    assert_array_equal(pcakit.load(io.BytesIO(archive.encode())).transform(new), pca.transform(new))
+
     archive.put_numbers("gaps.columns", archive["gaps.columns"][:, ::-1])
     with pytest.raises(pcakit.FormatError, match="imputer"):
         pcakit.load(io.BytesIO(archive.encode()))
@@ -400,6 +466,7 @@ def test_refusals_give_the_way_out():
         (lambda: pca.fit(sparse.csr_array(X)), r"X.toarray\(\)"),
         (lambda: pca.transform(sparse.csr_array(X)), r"X.toarray\(\)"),
         (lambda: imputing().partial_fit(X), "Give fit a list"),
+        (lambda: pca.partial_fit(factors(NARROW)), "give fit a list of all"),
         (lambda: pca.score(X), r"with impute\(X\)"),
         (lambda: pca.fit(X * np.nan), "no values"),
         (lambda: pca.fit(X[:1]), "at least 2 rows"),
@@ -417,6 +484,39 @@ def test_refusals_give_the_way_out():
     complete = factors(NARROW)
     for source in (iter([complete]), sparse.csr_array(complete)):
         assert_same_fit(imputing().fit(source), PCA(3).fit(complete))
+
+
+def test_category_columns_are_refused_by_name():
+    complete = pd.DataFrame(factors((60, 3))).assign(kind=pd.Categorical(["a", "b", "c"] * 20))
+    X, mixed = complete.mask(np.eye(60, 4, dtype=bool)), PCA(2, scale=True).fit(complete)
+    for call in (
+        lambda: imputing(scale=True).fit(X),
+        lambda: imputing(scale=True).fit(complete),
+        lambda: imputing(scale=True).fit([X[:30], X[30:]]),
+        lambda: imputing(scale=True).partial_fit(complete),
+        lambda: pcakit.corr(X, missing="impute"),
+        lambda: mixed.impute(X),
+    ):
+        with pytest.raises(pcakit.NonNumericError, match=r"'kind'.*fills only numbers"):
+            call()
+    with pytest.raises(pcakit.NonNumericError, match=r"'kind'.*Give a number of components"):
+        PCA("cv", scale=True).fit(complete)
+    with pytest.raises(pcakit.NonFiniteError, match="; fill it in, or pass missing='drop'"):
+        PCA(scale=True).fit(X)
+
+
+@either_route
+def test_each_pass_reports_progress_and_can_be_interrupted(shape):
+    passes = []
+
+    def progress(number, fraction):
+        passes.append(number)
+        if len(set(passes)) == 4:
+            raise KeyboardInterrupt
+
+    X, options = with_gaps(factors(shape)), pcakit._pca.PcaOptions(3, False)
+    with pytest.raises(KeyboardInterrupt):
+        _core.fit_pca_with_gaps((X, None), None, options, False, (0, False, progress, False))
 
 
 def test_infinity_is_an_error_that_says_where():
@@ -444,8 +544,12 @@ def test_air_quality(data):
 
     values = frame.dropna(how="all").dropna(how="all", axis=1)
     hidden = values.mask(np.random.default_rng(0).random(values.shape) < 0.05)
-    errors = (imputing(scale=True).fit(hidden).impute(hidden) - values) / values.std()
-    assert np.sqrt(np.nanmean(errors[hidden.isna()] ** 2)) < 0.3
+    pca = imputing(None).fit(hidden)
+    hidden, values = hidden.dropna(how="all"), values[hidden.notna().any(axis=1)]
+    filled, covariance = em_step(hidden.to_numpy(), pca.mean_, pca.get_covariance())
+    deviations = values.std().to_numpy()
+    assert abs((pca.impute(hidden) - filled) / deviations).max(axis=None) < 1e-3
+    assert abs((pca.get_covariance() - covariance) / np.outer(deviations, deviations)).max() < 1e-5
 
 
 def test_one_column_with_gaps_is_filled_by_its_regression(data):

@@ -48,8 +48,9 @@ Pca with_empty_columns(Pca pca, const std::vector<Index>& columns, Index width) 
   pca.deviation = widened(pca.deviation, columns, width, 0);
   pca.imputer = lazy_imputer([narrow = pca.imputer, columns, width] {
     Imputer imputer = narrow();
-    for (Index& j : imputer.columns) j = columns[j];
-    imputer.width = width;
+    if (imputer.columns.size() != columns.size())
+      throw InvalidInput("the model had empty columns already");
+    imputer.columns = columns, imputer.width = width;
     return imputer;
   });
   return pca;

@@ -150,7 +150,12 @@ class LowRankEm {
   /// complete rows', and that of the noise f.
   void set_shrinkage(const Array& seen, double left) {
     const double cols = observed_.varies.sum(), share = observed_.observed_share();
-    const double noise = std::max(left, 0.0) / std::max(std::min(degrees_, cols) - double(k_), 1.0);
+    // A column spends k of its values on its weights, which is as much as k / f rows have. Where
+    // that is nearly all, a quarter of the usual count is left, so that strong axes still fill
+    // gaps.
+    const double directions = std::min(degrees_, cols), k = double(k_);
+    const double noise =
+        std::max(left, 0.0) / std::max({directions - k / share, (directions - k) / 4, 1.0});
     const Array shares =
         model_.axes.cwiseAbs2() * (observed_.weight / observed_.totals.weight).matrix();
     reliability_ =

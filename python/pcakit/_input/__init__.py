@@ -8,7 +8,7 @@ from .convert import as_table, loaded
 from .diagnosis import warn_if_mostly_dropped
 from .dispatch import gather, gather_moments, source_of
 from .filled import relabelled, with_fills
-from .gaps import FILLS_NUMBERS, Gapped, estimate, read_gapped
+from .gaps import FILLS_NUMBERS, GapPasses, Gapped, estimate, read_gapped
 from .kinds import is_dask, is_pandas
 from .labelled import index_of
 from .labels import Columns, column_keys, listing
@@ -16,5 +16,6 @@ from .levels import with_every_level
 from .moments import LabelledMoments, as_moments
 from .numbers import REAL_TYPES
 from .schema import Schema, read_schema, write_schema
+from .some_columns import SomeColumns
 from .source import InMemory, Source
 from .table import Table

@@ -24,6 +24,8 @@ from .stream import Stream, is_stream
 def source_of(X: Data) -> Source:
     if type(X) is np.ndarray or is_pandas(X):
         return InMemory(X)
+    if isinstance(X, Source):
+        return X
     if hasattr(type(X), "_require_rows"):  # pcakit.Moments, which is built on this package
         return Summarised(X)
     if is_dask(X):

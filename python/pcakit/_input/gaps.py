@@ -57,6 +57,7 @@ class Gapped(NamedTuple):
 
 def read_gapped(X: Data, schema: Schema, owner: str) -> Gapped:
     """New rows for a model with this schema."""
+    schema.columns.require_numbers(FILLS_NUMBERS)
     values, mask = _without_masks(X, ())
     table = schema.conform(as_table(values), owner)
     return Gapped(table, None if mask is None else schema.conform(as_table(mask), owner))
@@ -90,7 +91,7 @@ def estimate[T](
         return of_complete()
     if not source.rereadable:
         raise ValueError(_ONE_PASS)
-    passes = _Passes(source, weights, run)
+    passes = GapPasses(source, weights, run)
     return of_gaps(passes, None, passes.schema.columns), passes.schema
 
 
@@ -108,22 +109,24 @@ def _starts_with_gap(table: Table) -> bool:
     return table.rows > 0 and bool(np.isnan(table.take_rows(slice(0, 1)).to_doubles()).any())
 
 
-class _Passes:
+class GapPasses:
     """Makes each pass that the core asks for. The first is made at once, as it shows the schema."""
 
     def __init__(self, source: Source, weights: Data, run: Run) -> None:
-        self._source, self._weights = source, weights
+        self.source, self._weights = source, weights
         self._run = run if source.joins else run.quiet  # a stream would open a bar for each pass
         self.schema, first = self._make(_core.GapPass())
         self._waiting = [first]
+        #: The columns that have values if they have no gaps, and otherwise none.
+        self.complete_columns = first.complete_columns()
 
     def __call__(self, what: _core.GapPass) -> _core.GapSums:
         return self._waiting.pop() if self._waiting else self._make(what)[1]
 
     def _make(self, what: _core.GapPass) -> _Sums:
-        measure = functools.partial(_measure, what, self._source.part_run(self._run))
-        add = functools.partial(_add, self._source.name)
-        sums: _Sums = self._source.total(measure, add, None, self._weights, False, self._run)
+        measure = functools.partial(_measure, what, self.source.part_run(self._run))
+        add = functools.partial(_add, self.source.name)
+        sums: _Sums = self.source.total(measure, add, None, self._weights, False, self._run)
         return sums
 
 

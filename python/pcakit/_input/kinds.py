@@ -24,7 +24,9 @@ def is_sparse(X: Any) -> bool:
 
 
 def exports_arrow(X: Any) -> bool:
-    return hasattr(type(X), "__arrow_c_stream__") or hasattr(type(X), "__arrow_c_array__")
+    """Whether X is read through Arrow. A DataArray is not: it exports a row for each cell."""
+    exports = hasattr(type(X), "__arrow_c_stream__") or hasattr(type(X), "__arrow_c_array__")
+    return exports and not is_xarray(X)
 
 
 def is_arrow_stream(X: Any) -> bool:

@@ -171,7 +171,7 @@ class Table:
             place += f" (index {label})"
         message = f"{name} has an infinity {place}; replace or remove it"
         if error.is_nan:
-            advice = _IMPUTE if name == "X" else "fill it in"
+            advice = _IMPUTE if name == "X" and not self.codes else "fill it in"
             message = (
                 f"{name} has a missing value (NaN) {place}; {advice}, or pass missing='drop' to "
                 "leave such rows out"
@@ -187,6 +187,8 @@ class Table:
         for label, (j, *_) in self.columns.terms() if gaps.any() else ():
             if gaps[j] and np.isnan(self.take_columns([j]).to_doubles()).all():
                 advice = "fill it in, or fit without it"
+                if name == "X" and not self.codes:
+                    advice += ", as PCA(missing='impute') does"
                 if self.index is not None and gaps[j:].all():
                     advice = (
                         "if the file's rows end in a separator, every column is shifted, so pass "

@@ -37,7 +37,8 @@ def fit_by_cv(
     except ValueError as error:
         reword(error)
         raise
-    return FitState(folds[0].schema, None, model)
+    whole = functools.reduce(lambda a, b: a.plus(b, source.name, run), folds)
+    return FitState(whole.schema, whole, model)
 
 
 def _folds_of(seed: int, run: Run, batch: Batch) -> _Folds:

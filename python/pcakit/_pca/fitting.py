@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import copy
 from typing import Any
 
 import numpy as np
@@ -49,10 +49,14 @@ class PcaFitting(Incremental[_core.Pca]):
     def _new_fit(
         self, X: Data, y: Data, weights: Data, run: Run, **extra: Any
     ) -> FitState[_core.Pca]:
-        ordinary = functools.partial(self._fit_complete, X, weights, run, **extra)
-        if self._imputes:
-            return gaps.fit_with_gaps(X, weights, self._options, self._by_cv, run, ordinary)
-        return ordinary()
+        if not self._imputes:
+            return self._fit_complete(X, weights, run, **extra)
+
+        def ordinary(X: Data, divisors: Array | None) -> FitState[_core.Pca]:
+            fitter = self if divisors is None else copy.copy(self).set_params(scale=divisors)
+            return fitter._fit_complete(X, weights, run, **extra)
+
+        return gaps.fit_with_gaps(X, weights, self._options, self._by_cv, run, ordinary)
 
     def _fit_complete(self, X: Data, weights: Data, run: Run, **extra: Any) -> FitState[_core.Pca]:
         if self._by_cv:
@@ -97,3 +101,7 @@ class PcaFitting(Incremental[_core.Pca]):
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         with gaps.refusing(self._imputes, gaps.NOT_IN_PARTS):
             super()._add_rows(X, y, weights, run)
+
+    def _without_moments(self) -> str:
+        had_gaps = self._model.observed_share < 1 or len(gaps.empty_columns(self._model))
+        return gaps.NO_MOMENTS if had_gaps else super()._without_moments()

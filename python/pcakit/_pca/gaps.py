@@ -11,7 +11,16 @@ import numpy as np
 from .. import _core
 from .._base import Array, Data, NonFiniteError, Run, reword, special
 from .._estimator import FitState
-from .._input import Columns, Gapped, LabelledMoments, Schema, Table, estimate
+from .._input import (
+    Columns,
+    GapPasses,
+    Gapped,
+    LabelledMoments,
+    Schema,
+    SomeColumns,
+    Table,
+    estimate,
+)
 from .options import PcaOptions
 from .scores import distances
 
@@ -22,6 +31,7 @@ NOT_IN_PARTS = (
     "missing='impute' reads the rows many times, so partial_fit cannot take gaps. Give fit a list "
     "of the batches"
 )
+NO_MOMENTS = "a fit with gaps keeps no moments. To add rows, give fit a list of all the batches"
 NO_LIKELIHOOD = "the likelihood is that of complete rows; fill the gaps first, with impute(X)"
 
 Fit = FitState[_core.Pca]
@@ -45,22 +55,32 @@ def fit_with_gaps(
     options_for: Callable[[Columns], PcaOptions],
     by_cv: bool,
     run: Run,
-    ordinary: Callable[[], Fit],
+    ordinary: Callable[[Data, Array | None], Fit],
 ) -> Fit:
+    """`ordinary(X, divisors)` fits complete rows, with any divisors in place of the model's own."""
+
+    def with_imputer(fit: Fit) -> tuple[_core.Pca, _core.Moments | None]:
+        assert fit.model is not None
+        moments = fit.rows.moments(run) if fit.rows else None
+        return _core.with_imputer(fit.model, moments), moments
+
     def of_gaps(
         rows: Any, weights: Array | None, columns: Columns
     ) -> tuple[_core.Pca, _core.Moments | None]:
+        options = options_for(columns)
+        if isinstance(rows, GapPasses) and (kept := rows.complete_columns):
+            divisors = None if options.divisors is None else options.divisors[kept]
+            narrow, _ = with_imputer(ordinary(SomeColumns(rows.source, kept), divisors))
+            return _core.with_empty_columns(narrow, kept, columns.width), None
         try:
-            return _core.fit_pca_with_gaps(rows, weights, options_for(columns), by_cv, run)
+            return _core.fit_pca_with_gaps(rows, weights, options, by_cv, run)
         except ValueError as error:
             reword(error)
             raise
 
     def of_complete() -> tuple[tuple[_core.Pca, _core.Moments | None], Schema]:
-        fit = ordinary()
-        assert fit.model is not None
-        moments = fit.rows.moments(run) if fit.rows else None
-        return (_core.with_imputer(fit.model, moments), moments), fit.schema
+        fit = ordinary(X, None)
+        return with_imputer(fit), fit.schema
 
     (model, moments), schema = estimate(X, weights, run, of_gaps, of_complete, takes_complete=True)
     return FitState(schema, LabelledMoments(schema, moments) if moments else None, model)
@@ -72,6 +92,20 @@ def empty_columns(model: _core.Pca) -> Array:
     columns = None if model.deviation.all() else _core.columns_with_values(model)
     everything = np.arange(len(model.mean))
     return everything[:0] if columns is None else np.delete(everything, columns)
+
+
+def without_columns(table: Table, empty: Array) -> Table:
+    if not len(empty):
+        return table
+    return table.take_columns(np.delete(np.arange(table.columns.width), empty).tolist())
+
+
+def missing_in(empty: Array, matrix: Array) -> Array:
+    """A square matrix of the columns that had values, with NaN for those that were `empty`."""
+    if not len(empty):
+        return matrix
+    before = empty - np.arange(len(empty))
+    return np.insert(np.insert(matrix, before, np.nan, axis=0), before, np.nan, axis=1)
 
 
 def scores_with_gaps(model: _core.Pca, encoder: _core.AffineMap, rows: Gapped, run: Run) -> Array:

@@ -191,6 +191,7 @@ class PCA(PcaFitting, saved_as="PCA"):
             standard = (model.scale == np.where(model.deviation > 0, model.deviation, 1)).all()
             self.scale = bool((model.scale != 1).any()) and (bool(standard) or model.scale)
             self.center = model.centred
+            self.missing = "impute" if "gaps.width" in archive else "raise"
         return model, len(model.mean), 0
 
     def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[_core.Pca]:
@@ -376,11 +377,19 @@ class PCA(PcaFitting, saved_as="PCA"):
 
     def get_covariance(self) -> Array:
         """The covariance of the probabilistic PCA model, in the original units."""
-        return covariance_of(self._model).astype(self.mean_.dtype, copy=False)
+        return self._of_pairs(covariance_of(self._narrow_model))
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`. Raises LinAlgError if that is singular."""
-        return precision_of(self._model).astype(self.mean_.dtype, copy=False)
+        return self._of_pairs(precision_of(self._narrow_model))
+
+    @cached
+    def _narrow_model(self) -> _core.Pca:
+        """The model without the columns that had no values."""
+        return _core.without_empty_columns(self._model) if len(self._empty_columns) else self._model
+
+    def _of_pairs(self, matrix: Array) -> Array:
+        return gaps.missing_in(self._empty_columns, matrix).astype(self.mean_.dtype, copy=False)
 
     @row_wise
     def score_samples(self, X: Data) -> Array:
@@ -394,7 +403,8 @@ class PCA(PcaFitting, saved_as="PCA"):
 
     def _log_likelihoods(self, batch: Batch) -> Array:
         with gaps.refusing(self._imputes, gaps.NO_LIKELIHOOD):
-            return log_likelihoods(self._model, batch.x, self._run(), batch.weights)
+            table = gaps.without_columns(batch.x, self._empty_columns)
+            return log_likelihoods(self._narrow_model, table, self._run(), batch.weights)
 
     @cached
     def _labels(self) -> pd.Index[str]:
