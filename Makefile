@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test test-torch test-others dev variants lint format bench bench-scaling bench-wide bench-cores bench-cv sweep sweep-avx2
+.PHONY: demo test test-torch test-others dev variants lint format bench bench-scaling bench-wide bench-cores bench-cv bench-gaps sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -44,6 +44,9 @@ bench-scaling: .venv/test.done dev
 bench-cv: .venv/test.done dev
 	$(BIN)/python -m pip install --quiet ikpls
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/cross_validation.py $(ARGS)
+
+bench-gaps: .venv/test.done dev
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/gaps.py $(or $(ARGS),speed tall fill-em)
 
 bench-wide: .venv/test.done dev
 	$(BIN)/python benchmarks/wide_files.py $(ARGS)

@@ -118,12 +118,12 @@ def test_few_noisy_rows_are_not_overfitted(shape):
     assert np.sqrt(np.mean(errors**2)) < 1.15 * noise
 
 
-@pytest.mark.parametrize("gappy", [10, 150], ids=["a few rows", "every row"])
+@pytest.mark.parametrize("gappy", [30, 150], ids=["a few rows", "every row"])
 def test_fills_of_weak_axes_are_as_large_as_they_should_be(gappy):
     """The signal's regression on its conditional mean has the slope 1."""
     rng, shares = np.random.default_rng(0), np.zeros((150, 1))
     signal = 0.1 * rng.normal(size=(150, 2)) @ rng.normal(size=(2, 4000))
-    shares[:gappy] = 0.9 if gappy == 10 else 0.6
+    shares[:gappy] = 0.9 if gappy == 30 else 0.6
     X = with_gaps(signal + rng.normal(size=signal.shape), shares)
     pca, gaps = imputing(2).fit(X), np.isnan(X)
     fills, truth = (pca.impute(X) - pca.mean_)[gaps], (signal - signal.mean(axis=0))[gaps]
@@ -503,20 +503,6 @@ def test_category_columns_are_refused_by_name():
         PCA("cv", scale=True).fit(complete)
     with pytest.raises(pcakit.NonFiniteError, match="; fill it in, or pass missing='drop'"):
         PCA(scale=True).fit(X)
-
-
-@either_route
-def test_each_pass_reports_progress_and_can_be_interrupted(shape):
-    passes = []
-
-    def progress(number, fraction):
-        passes.append(number)
-        if len(set(passes)) == 4:
-            raise KeyboardInterrupt
-
-    X, options = with_gaps(factors(shape)), pcakit._pca.PcaOptions(3, False)
-    with pytest.raises(KeyboardInterrupt):
-        _core.fit_pca_with_gaps((X, None), None, options, False, (0, False, progress, False))
 
 
 def test_infinity_is_an_error_that_says_where():

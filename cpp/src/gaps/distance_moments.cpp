@@ -2,6 +2,8 @@
 // C is that of its gaps. So the form has the mean tr(A·Γ), and the variance 2·tr(A·Γ·A·Γ).
 #include "gaps/distance_moments.hpp"
 
+#include <numeric>
+
 #include "gaps/factors.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/products.hpp"
@@ -73,7 +75,12 @@ class UnderLowRank {
         components_(pca.components),
         whitening_(reciprocal(pca.score_deviation)) {
     const double kept = double((whitening_ > 0).count());
-    complete << kept, square(pca.residual_deviation), kept, noise_.square().sum();
+    complete << kept, 0, kept, noise_.square().sum();
+    // A row with no values loses all of Q. The fit's own mean of Q is a little different, which
+    // would be a large error in what is left to a row with few values.
+    std::vector<std::int32_t> all(noise_.size());
+    std::iota(all.begin(), all.end(), 0);
+    complete(0, 1) = -(*this)({all.data(), all.data() + all.size()})(0, 1);
   }
 
   Traces operator()(Gaps gaps) const {

@@ -64,9 +64,10 @@ Vector reliability_of(const Array& variances, double noise, double rows, double 
 }
 
 double imprint_of(const Imputer& model) {
-  const double noisy = std::max(double((model.noise.array() > 0).count()), 1.0);
   if (!(model.ridge > 0)) return 0;
-  return 1 - std::clamp(model.noise.sum() / noisy / model.ridge, 1 / noisy, 1.0);
+  const Array noise = model.noise;  // aligned, so that the order of its sum is fixed
+  const double noisy = std::max(double((noise > 0).count()), 1.0);
+  return 1 - std::clamp(noise.sum() / noisy / model.ridge, 1 / noisy, 1.0);
 }
 
 }  // namespace pcakit

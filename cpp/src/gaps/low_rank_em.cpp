@@ -157,7 +157,8 @@ class LowRankEm {
     const double noise =
         std::max(left, 0.0) / std::max({directions - k / share, (directions - k) / 4, 1.0});
     const Array shares =
-        model_.axes.cwiseAbs2() * (observed_.weight / observed_.totals.weight).matrix();
+        (basis_.leftCols(k_).array().square().colwise() * observed_.weight).colwise().sum() /
+        observed_.totals.weight;
     reliability_ =
         with_noise_times(shares.square() / share, reliability_of(seen, noise, degrees_, cols))
             .matrix();

@@ -29,7 +29,7 @@ class LowRankPass {
         spread_width_(round_up(2 * k_, W)),
         height_(std::clamp<Index>(round_up(rows.rows() / 8, 16), 16, 128)),
         slabs_{{0, rows.cols()}, kSlab},
-        noise_(model.noise.sum()) {
+        noise_(Array(model.noise).sum()) {
     for (const Range cols : slabs_) basis_.emplace_back(basis.middleRows(cols.begin, cols.size()));
     const Matrix totals = row_totals(rows, k_);
     sums_ = {zeros<Matrix>(rows.cols(), b_ + k_ + 3), Matrix::Zero(k_ + 3, totals.cols()), {}};
@@ -93,11 +93,12 @@ class LowRankPass {
         factors_.add_gram(rows_.gaps(item).within(slabs_[s]), grams[item - items.begin]);
     }
 
-    Eigen::VectorXd scores(k_);
+    Eigen::VectorXd scores(k_), seen = Eigen::VectorXd::Zero(k_);
     for (Index i = 0; i < rows.size(); ++i) {
       product.copy_row(i, k_, scores.data());
-      work.overall.row(2).head(k_) += scores.cwiseAbs2();
+      seen += scores.cwiseAbs2();
     }
+    work.overall.row(2).head(k_) += seen;
     for (Index item = items.begin; item < items.end; ++item) {
       const Index at = item - items_.begin, row = rows_.row(item);
       const ColMatrix& gram = grams[item - items.begin];
