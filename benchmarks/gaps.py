@@ -76,8 +76,8 @@ def factor_table(rng: np.random.Generator) -> np.ndarray:
 
 def genotypes(rng: np.random.Generator) -> np.ndarray:
     """Allele counts from five populations."""
-    shares = np.clip(rng.uniform(0.1, 0.9, 10_000) + rng.normal(0, 0.08, (5, 10_000)), 0.05, 0.95)
-    return rng.binomial(2, shares[rng.integers(5, size=500)]).astype(np.int8)
+    shares = np.clip(rng.uniform(0.1, 0.9, 4_000) + rng.normal(0, 0.08, (5, 4_000)), 0.05, 0.95)
+    return rng.binomial(2, shares[rng.integers(5, size=300)]).astype(np.int8)
 
 
 JOBS: dict[str, tuple[Callable[[np.random.Generator], np.ndarray], float]] = {

@@ -118,16 +118,18 @@ def test_few_noisy_rows_are_not_overfitted(shape):
     assert np.sqrt(np.mean(errors**2)) < 1.15 * noise
 
 
-@pytest.mark.parametrize("gappy", [30, 150], ids=["a few rows", "every row"])
-def test_fills_of_weak_axes_are_as_large_as_they_should_be(gappy):
+@pytest.mark.parametrize(("rows", "share"), [(15, 0.9), (150, 0.6)])
+def test_fills_of_weak_axes_are_as_large_as_they_should_be(rows, share):
     """The signal's regression on its conditional mean has the slope 1."""
-    rng, shares = np.random.default_rng(0), np.zeros((150, 1))
-    signal = 0.1 * rng.normal(size=(150, 2)) @ rng.normal(size=(2, 4000))
-    shares[:gappy] = 0.9 if gappy == 30 else 0.6
-    X = with_gaps(signal + rng.normal(size=signal.shape), shares)
-    pca, gaps = imputing(2).fit(X), np.isnan(X)
-    fills, truth = (pca.impute(X) - pca.mean_)[gaps], (signal - signal.mean(axis=0))[gaps]
-    assert 0.85 < fills @ truth / (fills @ fills) < 1.2
+    rng, sums = np.random.default_rng(0), np.zeros(2)
+    for _ in range(3):
+        signal = 0.1 * rng.normal(size=(150, 2)) @ rng.normal(size=(2, 4000))
+        X = signal + rng.normal(size=signal.shape)
+        X[:rows] = with_gaps(X[:rows], share)
+        pca, gaps = imputing(2).fit(X), np.isnan(X)
+        fills, truth = (pca.impute(X) - pca.mean_)[gaps], (signal - signal.mean(axis=0))[gaps]
+        sums += fills @ truth, fills @ fills
+    assert 0.85 < sums[0] / sums[1] < 1.2
 
 
 def test_outliers_keeps_its_rate_for_wide_rows_with_few_values():
@@ -340,7 +342,7 @@ def test_rank_rules(rule, shape):
 @pytest.mark.parametrize("shape", [(6000, 40), (300, 1500)])
 def test_threads_change_no_bit(shape):
     X = with_gaps(factors(shape))
-    one, three = (imputing(n_jobs=threads).fit(X) for threads in (1, 3))
+    one, three = (imputing(scale=True, n_jobs=threads).fit(X) for threads in (1, 3))
     assert three.report_.threads > 1
     assert_array_equal(one.components_, three.components_)
     assert_array_equal(one.impute(X), three.impute(X))

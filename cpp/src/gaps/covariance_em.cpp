@@ -46,7 +46,7 @@ CovarianceEm::CovarianceEm(const ObservedColumns& observed, const PassOverBatche
 
 void CovarianceEm::step() {
   GapPass pass{GapPass::Kind::covariance, observed_.start, {}, zero_filled_.sums.size() == 0};
-  pass.model.offset.array() += estimate_.mean * pass.model.unit.array();
+  move_mean(pass.model, estimate_.mean);
   set_precision(pass.model, shrinkage_.precision(estimate_.covariance, threads_));
   const GapSums sums = pass_(pass);
   imputer_ = std::move(pass.model);
@@ -125,7 +125,7 @@ bool CovarianceEm::is_safe(const Estimate& extrapolated) const {
 
 Moments CovarianceEm::moments_of(const Expectation& expected, Moments::Totals totals) const {
   Imputer centred = observed_.start;
-  centred.offset.array() += expected.mean * centred.unit.array();
+  move_mean(centred, expected.mean);
   totals.mean = mean_of(centred), totals.epsilon = observed_.totals.epsilon;
   ColMatrix scatter = expected.filled + expected.unseen;
   scatter.diagonal() = scatter.diagonal().cwiseMax(0.0);

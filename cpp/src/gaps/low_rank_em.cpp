@@ -123,7 +123,7 @@ class LowRankEm {
     const auto turn = ritz.vectors.leftCols(k_);
     const double kept =
         (turn.transpose() * inner_product(basis_, sums.image, threads_) * turn).trace();
-    model_.offset.array() += shift_ * model_.unit.array();
+    move_mean(model_, shift_);
     model_.noise = noise_;
     if (standardises_) {
       const Array variances = (variances_ > 0).select(variances_, 1.0);
@@ -150,9 +150,8 @@ class LowRankEm {
   /// complete rows', and that of the noise f.
   void set_shrinkage(const Array& seen, double left) {
     const double cols = observed_.varies.sum(), share = observed_.observed_share();
-    // A column spends k of its values on its weights, which is as much as k / f rows have. Where
-    // that is nearly all, a quarter of the usual count is left, so that strong axes still fill
-    // gaps.
+    // A column spends k values on its weights, which k / f rows give it. If that is nearly all,
+    // a quarter of the usual count is kept, so that strong axes still fill gaps.
     const double directions = std::min(degrees_, cols), k = double(k_);
     const double noise =
         std::max(left, 0.0) / std::max({directions - k / share, (directions - k) / 4, 1.0});

@@ -130,6 +130,13 @@ ObservedColumns::ObservedColumns(const ColumnRanges& ranges, const PassOverBatch
   start.unit = (varies > 0).select(start.unit.array() * (variance.max(least) * bessel).sqrt(), 1.0);
 }
 
+// The sum goes through an aligned array. Otherwise which of its products are fused, and so its last
+// bits, would depend on the address of the offset.
+void move_mean(Imputer& model, const Array& shift) {
+  const Array moved = model.offset.array() + shift * model.unit.array();
+  model.offset = moved.matrix();
+}
+
 Centre mean_of(const Imputer& model) {
   Centre mean{model.origin, model.offset};
   for (Index j = 0; j < mean.high.size(); ++j) {

@@ -56,6 +56,9 @@ struct ObservedColumns {
   bool has_gaps;
 };
 
+/// Adds `shift`, in the model's units, to its mean.
+void move_mean(Imputer& model, const Array& shift);
+
 /// origin + offset, as the nearest doubles and their errors.
 Centre mean_of(const Imputer& model);
 
