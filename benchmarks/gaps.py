@@ -141,7 +141,9 @@ def tables(folder: Path) -> None:
         pca = pcakit.PCA(2, scale=True, missing="impute").fit(X)
         errors = [gap_error(pca.impute(X), complete, gaps)]
         angles = [subspace_error(pca.components_, complete)]
-        for fills in ([filled for filled, _ in of_r], [fill_em(X, k) for k in ranks]):
+        fewest = (~gaps).sum(axis=1).min()  # fill-em refuses a rank above that
+        of_statsmodels = [fill_em(X, k) for k in ranks if k <= fewest]
+        for fills in ([filled for filled, _ in of_r], of_statsmodels):
             axes = (np.linalg.svd(standardised(F), full_matrices=False)[2][:2] for F in fills)
             errors.append(min(gap_error(filled, complete, gaps) for filled in fills))
             angles.append(min(subspace_error(each, complete) for each in axes))
