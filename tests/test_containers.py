@@ -2,6 +2,7 @@
 
 import anndata
 import dask.array as da
+import dask.dataframe as dd
 import duckdb
 import h5py
 import numpy as np
@@ -63,6 +64,11 @@ LABELLED = {
     "anndata csc": lambda: annotated(sparse.csc_matrix(X)),
     "anndata view": lambda: anndata.AnnData(FRAME.iloc[::-1, ::-1])[::-1, ::-1],
     "anndata on dask": lambda: annotated(da.from_array(X, (50, P)).map_blocks(sparse.csr_matrix)),
+    "view of anndata on dask": lambda: anndata.AnnData(
+        da.from_array(np.c_[X, Y], (50, -1)),
+        pd.DataFrame(index=ROWS),
+        pd.DataFrame(index=[*NAMES, "y"]),
+    )[:, :P],
 }
 
 
@@ -100,8 +106,25 @@ def test_a_field_is_stacked_as_its_error_says():
     assert pcakit.cov(xr.DataArray(X)).shape == (P, P)
 
 
+def test_divisors_in_a_data_array_are_matched_by_label():
+    rows = data_array(X)
+    divisors = np.sqrt(rows.std("row"))
+    assert_array_equal(PCA(2, scale=divisors[::-1]).fit(rows).scale_, divisors)
+    assert_allclose(PCR(2, scale=divisors[::-1]).fit(rows, Y).pca_.scale_, divisors)
+    with pytest.raises(ValueError, match="no divisor for 'a'"):
+        PCA(2, scale=divisors[1:]).fit(rows)
+
+
+def test_a_field_with_gaps_is_imputed():
+    coords = {"time": np.arange(N), "lat": [10.0, 20.0], "lon": [0, 5, 10]}
+    values = np.where(np.arange(N * P).reshape(N, P) % 17 == 0, np.nan, X)
+    rows = xr.DataArray(values.reshape(N, 2, 3), coords).stack(cell=("lat", "lon"))
+    ours, known = (PCA(2, missing="impute").fit(data).impute(data) for data in (rows, values))
+    xr.testing.assert_allclose(ours, rows.copy(data=known))
+
+
 def test_real_cells(data):
-    counts = sparse.csr_matrix(scipy.io.mmread(data / "pbmc68k_reduced_counts.mtx")).log1p()
+    counts = scipy.io.mmread(data / "pbmc68k_reduced_counts.mtx", spmatrix=False).tocsr().log1p()
     dense = counts.toarray().astype(float)
     expected = np.linalg.svd(dense - dense.mean(axis=0), compute_uv=False)[:20]
     assert_allclose(PCA(20).fit(anndata.AnnData(counts)).singular_values_, expected, rtol=1e-8)
@@ -158,6 +181,41 @@ def test_vectors_beside_other_columns(library, tmp_path):
         model.predict(table),
         LinearRegression().fit(Z := np.c_[Y, np.cos(Y), WEIGHTS], X).predict(Z),
     )
+
+
+@pytest.mark.parametrize("form", [fixed, pl.Series, lambda v: pd.Series(list(v))])
+def test_a_list_of_columns_of_vectors_is_a_stream(form):
+    pairs = [(form(X[rows]), Y[rows]) for rows in (slice(50), slice(50, N))]
+    for batches in (pairs, [column for column, _ in pairs]):
+        scores = np.vstack(list(PCA(2).fit_transform(batches)))
+        assert_allclose(scores, PCA(2).fit_transform(X), atol=1e-9)
+    predictions = np.concatenate(list(LinearRegression().fit(pairs).predict(pairs)))
+    assert_allclose(predictions, LinearRegression().fit(X, Y).predict(X))
+
+
+def test_vectors_in_records(tmp_path):
+    records = np.array(list(zip(Y, X, strict=True)), [("y", float), ("v", float, P)])
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        for rows in (records, file.create_dataset("X", data=records)):
+            model = LinearRegression().fit(rows, "y")
+            assert list(model.feature_names_in_) == ELEMENTS
+            assert_allclose(model.predict(rows), LinearRegression().fit(X, Y).predict(X))
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype_backend": "pyarrow"}])
+@pytest.mark.parametrize("kept", [slice(0, N), slice(50, 100)])
+def test_vectors_in_dask_where_some_partitions_are_empty(options, kept, tmp_path):
+    table = pa.table({"row": np.arange(N), "v": LISTS, "y": Y})
+    pq.write_table(table, path := tmp_path / "x.parquet", row_group_size=50)
+    frame = dd.read_parquet(path, split_row_groups=True, **options)
+    frame = frame.map_partitions(lambda part: part[part["row"].isin(range(N)[kept])])
+    for rows in (frame["v"], frame[["v"]]):
+        scores = PCA(2).fit_transform(rows).compute()
+        assert_allclose(scores, PCA(2).fit_transform(X[kept]), atol=1e-9)
+    model = LinearRegression().fit(frame[["v", "y"]], "y")
+    expected = LinearRegression().fit(X[kept], Y[kept]).predict(X[kept])
+    assert_allclose(model.predict(frame[["v", "y"]]).compute(), expected)
+    assert model.predict(table.select(["v"])[:0]).shape == (0,)
 
 
 def test_vectors_are_not_copied_where_they_lie_in_a_row():

@@ -429,8 +429,11 @@ def test_masked_rows_in_a_list():
 def test_a_list_of_images_is_not_a_stream(shape):
     images = list(np.random.default_rng(0).random(shape))
     for call in (PCA().fit, PCA().fit(iter(images)).transform, Moments):
-        with pytest.raises(ValueError, match=r"three dimensions.*iter\(X\)"):
+        with pytest.raises(ValueError, match=r"three dimensions.*\[\(batch,\) for batch in X\]"):
             call(images)
+    batches = [(batch,) for batch in images]
+    scores = np.vstack(list(PCA(2).fit_transform(batches)))
+    assert_allclose(scores, PCA(2).fit_transform(np.vstack(images)), atol=1e-9)
 
 
 def test_a_list_of_tall_arrays_or_of_slices_is_a_stream():

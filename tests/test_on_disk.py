@@ -180,9 +180,16 @@ def test_rows_that_cannot_be_paired_are_refused(tmp_path):
     with pytest.raises(ValueError, match="different indexes"):
         LinearRegression().fit(backed(tmp_path, X), pd.Series(Y, CELLS)[::-1])
     query = pl.from_pandas(FRAME).lazy()
+    model = LinearRegression().fit(FRAME, Y)
     for unordered in (query.unique(), query.join(query.select("g8"), on="g8"), query.sort("g0")):
-        with pytest.raises(ValueError, match="y cannot be paired"):
-            LinearRegression().fit(unordered, Y)
+        for call in (LinearRegression().fit, PCRCV(2).fit, model.score, model.influence):
+            with pytest.raises(ValueError, match="y cannot be paired"):
+                call(unordered, Y)
+        for rows in (X, query):
+            with pytest.raises(ValueError, match="y cannot be paired"):
+                LinearRegression().fit(rows, unordered.select("g8"))
+    ordered = query.sort("g8", maintain_order=True).unique(maintain_order=True)
+    assert_allclose(LinearRegression().fit(ordered, Y[np.argsort(X[:, 8])]).coef_, model.coef_)
     assert LinearRegression().fit(query.unique(), "g8").n_features_in_ == P - 1
 
 
@@ -195,6 +202,20 @@ def test_a_view_of_a_backed_anndata_stays_on_disk(layout, tmp_path):
         assert source_of(view).shape == expected.shape
         ours, known = (PCA(2).fit(data).scores(data) for data in (view, expected))
         pd.testing.assert_frame_equal(ours, known, check_index_type=False)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_imputing_complete_rows_gives_them_back(layout, tmp_path):
+    adata = backed(tmp_path, layout(X))
+    filled = PCA(2, missing="impute").fit(adata).impute(adata)
+    assert_array_equal(filled.to_df(), X)
+    assert list(filled.obs_names) == list(CELLS)
+
+
+def test_a_list_of_files(tmp_path):
+    for form in (ds.dataset, pl.scan_parquet):
+        files = list(map(form, parquet(tmp_path, X)))
+        assert_allclose(PCA(2).fit(files).components_, PCA(2).fit(X).components_)
 
 
 def test_a_view_with_its_rows_in_another_order(tmp_path):
@@ -235,6 +256,13 @@ def test_a_damaged_sparse_file(layout, field, value, tmp_path):
 def test_blocks_hold_whole_chunks(chunk, rows, tmp_path):
     source = source_of(hdf5(tmp_path, X, chunks=(chunk, 2)))
     assert [part[0] for part in source.parts(None, None, DEFAULT_RUN)] == list(range(0, N, rows))
+
+
+def test_hdf5_is_read_into_two_buffers(tmp_path):
+    parts = source_of(hdf5(tmp_path, X)).parts(None, None, DEFAULT_RUN)
+    seen = [(block.base, block.copy()) for _, block, _, _ in parts]
+    assert len({id(buffer) for buffer, _ in seen}) == 2
+    assert_array_equal(np.vstack([block for _, block in seen]), X)
 
 
 def test_memory_is_a_few_blocks(tmp_path, monkeypatch):

@@ -44,14 +44,23 @@ def test_a_list_of_batches_keeps_the_promise(dtype, shape, options):
     assert_allclose(pca.noise_variance_, PCA(5, **options).fit(X).noise_variance_, rtol=1e-3)
 
 
+@pytest.mark.parametrize("holder", [tuple, list])
+def test_equal_batches_that_are_wrapped_are_read_in_passes(holder):
+    X = factors(60, 300)
+    pca = PCA(3).fit([holder([batch.copy()]) for batch in np.split(X, 3)])
+    assert pca.report_.solver == "lanczos"
+    assert_promise(pca, X)
+
+
 def test_a_decaying_spectrum_takes_few_passes():
     X = with_singular_values(600, 900, np.arange(1, 600) ** -0.5).astype(np.float32)
     assert PCA(10).fit(batches(X)).report_.passes <= 8
 
 
 def test_real_counts_in_sparse_partitions(data):
-    X = sparse.csr_array(io.mmread(data / "pbmc68k_reduced_counts.mtx"), dtype=np.float32).log1p()
-    lazy = da.from_array(sparse.csr_matrix(X), chunks=(150, -1), asarray=False)
+    counts = io.mmread(data / "pbmc68k_reduced_counts.mtx", spmatrix=False)
+    X = sparse.csr_array(counts, dtype=np.float32)[:300].log1p()
+    lazy = da.from_array(sparse.csr_matrix(X), chunks=(70, -1), asarray=False)
     for source in (batches(X), lazy):
         pca = PCA(6, scale=True).fit(source)
         assert pca.report_.solver == "lanczos"

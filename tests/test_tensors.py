@@ -38,6 +38,7 @@ def test_tensors_of_other_types_and_devices():
         rounded = tensor.to(dtype)
         expected = PCA(2).fit_transform(rounded.detach().float().numpy())
         assert_allclose(PCA(2).fit_transform(rounded), expected, atol=1e-5, strict=True)
+    assert_allclose(PCA(2, scale=tensor.std(0)).fit(tensor).scale_, X.std(axis=0, ddof=1))
     with pytest.raises(TypeError, match=r"device 'meta'; pass X.cpu\(\)"):
         PCA().fit(tensor.to("meta"))
     assert PCA().fit(tensor.split(10)).n_samples_ == N

@@ -9,7 +9,7 @@ from .diagnosis import warn_if_mostly_dropped
 from .dispatch import gather, gather_moments, source_of
 from .filled import relabelled, with_fills
 from .gaps import FILLS_NUMBERS, Gapped, estimate, read_gapped
-from .kinds import is_dask, is_pandas
+from .kinds import is_dask, is_flat, is_pandas
 from .labelled import index_of
 from .labels import Columns, column_keys, listing
 from .levels import with_every_level

@@ -14,6 +14,7 @@ from .convert import as_table
 from .diagnosis import warn_if_misread
 from .kinds import is_dask, is_flat, is_pandas
 from .labels import Columns, column_keys
+from .queries import require_ordered
 from .schema import Schema
 from .table import Table
 from .vectors import with_elements
@@ -118,6 +119,7 @@ def read_batch(
 
     def beside_x(value: Data, name: str) -> Table:
         if (keys := column_keys(value)) is None:
+            require_ordered(name, X, value)
             table = as_table(value, name)
             require_aligned(whole, table.rows, table, name)
             return table

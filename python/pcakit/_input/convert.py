@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Collection, Hashable, Iterator
 from typing import Any
@@ -27,9 +28,9 @@ from .kinds import (
 from .labelled import columns_of, index_of, is_labelled, values_of, with_labels
 from .labels import Columns
 from .numbers import REAL_TYPES, real_values, stacked
-from .table import Table
+from .table import Part, Table
 from .tensors import without_torch
-from .vectors import Vectors, arrow_vectors, object_vectors
+from .vectors import Vectors, arrow_vectors, object_vectors, spread_vectors
 
 
 def as_table(X: Data, name: str = "X", wanted: Collection[Hashable] = ()) -> Table:
@@ -64,7 +65,7 @@ def as_table(X: Data, name: str = "X", wanted: Collection[Hashable] = ()) -> Tab
         X = _from_sequence(X, name)
 
     dimensions = dimensions_of(X)
-    if dimensions == 1 and (vectors := _lone_vectors(X, name)):
+    if dimensions == 1 and (vectors := lone_vectors(X, name)):
         values = vectors.values  # unlabelled, so that a model takes vectors under any name
         return Table([values], Columns(values.shape[1]), X.index if is_pandas(X) else None)
     has_fields = getattr(getattr(X, "dtype", None), "names", None) is not None
@@ -109,7 +110,8 @@ def _from_sequence(X: Any, name: str) -> Any:
     return array
 
 
-def _lone_vectors(X: Any, name: str) -> Vectors | None:
+def lone_vectors(X: Any, name: str) -> Vectors | None:
+    """The vectors in something of one dimension, if it holds any."""
     if is_pandas(X):
         return pandas_vectors(X, name)
     if exports_arrow(X):
@@ -121,7 +123,7 @@ def _lone_vectors(X: Any, name: str) -> Vectors | None:
 def _from_array(array: Any, name: str) -> Table:
     if array.dtype.names:
         labels = list(array.dtype.names)
-        columns = [array[label].reshape(len(array)) for label in labels]
+        columns = [array[label] for label in labels]
     else:
         array = array[:, None] if array.ndim == 1 else array
         if (values := real_values(array)) is not None:
@@ -135,4 +137,11 @@ def _from_array(array: Any, name: str) -> Table:
         if part is None
     ]
     reject_columns(rejected, name)
-    return Table([[part] for part in parts], Columns(len(labels), labels), rows=len(array))
+    spread = spread_vectors(list(map(_as_part, parts)), Columns(len(labels), labels))
+    return Table(*spread, rows=len(array))
+
+
+def _as_part(field: Any) -> Part:
+    width = math.prod(field.shape[1:])
+    rows = field.reshape(len(field), width)
+    return [rows[:, 0]] if width == 1 else Vectors(rows)

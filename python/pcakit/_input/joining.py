@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base import pd
-from .kinds import is_pandas
+from .kinds import is_pandas, is_sparse
 
 
 def join_results(results: Iterator[Any], rows: int | None, index: Any) -> Any:
@@ -21,6 +21,8 @@ def join_results(results: Iterator[Any], rows: int | None, index: Any) -> Any:
         if index is not None:
             whole.index = index
         return whole
+    if is_sparse(first):
+        return sys.modules["scipy.sparse"].vstack([first, *results], "csr")
     if not isinstance(first, np.ndarray):
         return sys.modules["polars"].concat([first, *results])
     if rows is None:

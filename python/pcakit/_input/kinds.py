@@ -15,7 +15,7 @@ def is_pandas(X: Any) -> bool:
 
 
 def is_dask(X: Any) -> bool:
-    return type(X).__module__.startswith("dask") and hasattr(X, "to_delayed")
+    return _defines(X, "__dask_graph__", "to_delayed")
 
 
 def is_sparse(X: Any) -> bool:
@@ -24,7 +24,9 @@ def is_sparse(X: Any) -> bool:
 
 
 def exports_arrow(X: Any) -> bool:
-    return hasattr(type(X), "__arrow_c_stream__") or hasattr(type(X), "__arrow_c_array__")
+    """Whether X is read through Arrow. A DataArray is not: it exports a row for each cell."""
+    exports = _defines(X, "__arrow_c_stream__") or _defines(X, "__arrow_c_array__")
+    return exports and not is_xarray(X)
 
 
 def is_arrow_stream(X: Any) -> bool:

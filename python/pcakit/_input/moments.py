@@ -11,6 +11,7 @@ from .diagnosis import warn_if_mostly_dropped
 from .labels import Columns, column_keys
 from .levels import places_among, recoded_moments, unseen_levels
 from .schema import Schema
+from .vectors import may_hide_vectors
 
 #: Merging copies the root, so small batches wait until they are as large as it can be. When this
 #: many wait, those of like size are merged, so that no row is copied more than log n times.
@@ -32,6 +33,9 @@ class LabelledMoments:
         return LabelledMoments(self.schema, *self._parts)
 
     def plus(self, other: LabelledMoments, owner: str, run: Run) -> LabelledMoments:
+        for empty, rest in ((self, other), (other, self)):
+            if empty._lacks_vectors_of(rest):
+                return rest.replaced()
         schema = self.schema.joined(other.schema, owner)
         ours, theirs = (rows.recoded(schema.columns, run) for rows in (self, other))
         parts = (*ours._parts, *theirs._parts)
@@ -44,6 +48,12 @@ class LabelledMoments:
             )
             parts = (*parts[:first], _core.Moments.merged(parts[first:], run))
         return LabelledMoments(schema, *parts)
+
+    def _lacks_vectors_of(self, other: LabelledMoments) -> bool:
+        """Whether these have fewer columns only because they have no rows."""
+        ours, theirs = self.schema.columns, other.schema.columns
+        narrower = ours.width < theirs.width and not any(self.row_counts())
+        return narrower and may_hide_vectors(ours, theirs)
 
     def recoded(self, columns: Columns, run: Run) -> LabelledMoments:
         """The same rows, with X as other columns of the same terms that have all of its levels."""

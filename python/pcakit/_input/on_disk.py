@@ -14,6 +14,7 @@ from .kinds import is_dask, is_flat, is_stored_array
 from .labelled import with_labels
 from .labels import column_keys
 from .moments import LabelledMoments
+from .queries import require_ordered
 from .source import Source
 from .table import Table
 
@@ -34,7 +35,10 @@ class OnDisk(Source):
     _passes = 0
 
     def blocks(self, rows_for: BlockRows) -> Iterator[Any]:
-        """The rows in order, in at least one container that `as_table` takes."""
+        """The rows in order, in at least one container that `as_table` takes.
+
+        A block's memory may serve again for the next block but one.
+        """
         raise NotImplementedError
 
     def count_rows(self) -> int:
@@ -114,6 +118,7 @@ def _in_memory(value: Data, name: str, X: Data) -> tuple[int, Callable[[slice], 
         from .partitions import collect
 
         value = collect(X, value)[1]
+    require_ordered(name, value)
     table, flat = as_table(value, name), is_flat(value)
 
     def take(rows: slice) -> Table:

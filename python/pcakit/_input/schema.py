@@ -14,6 +14,7 @@ from .._base import Array, FormatError, pd
 from .labels import Columns, Factor, SavedLabel
 from .levels import joined_columns, unseen_levels
 from .table import Table
+from .vectors import may_hide_vectors
 
 #: Rows with an unseen level are searched for gaps this many at a time.
 _ROWS_SEARCHED = 256
@@ -47,6 +48,9 @@ class Schema(NamedTuple):
         ours, theirs = self.columns, table.columns
         if theirs == ours:
             return table
+        if not table.rows and may_hide_vectors(theirs, ours):
+            empty = np.empty((0, ours.width), np.float32 if self.float32 else float)
+            return Table([empty], ours._replace(factors=()), table.index)
         if self.set_aside and theirs.labels and theirs.given().width > ours.given().width:
             kept = (span for label, span in theirs.terms() if label not in self.set_aside)
             table = table.take_columns([j for span in kept for j in span])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from .._base import Array, Data, is_integer
 from .convert import as_table
 from .kinds import is_sparse
 from .on_disk import BlockRows, OnDisk
+from .stored_reader import read_runs
 
 #: A block may grow to this many bytes, so that it holds whole chunks and none is inflated twice.
 _MOST_BYTES = 256 << 20
@@ -25,7 +27,7 @@ class StoredMatrix(OnDisk):
     def __init__(self, X: Data, rows: Array | None = None, columns: Array | None = None) -> None:
         self.X, self._rows, self._columns = X, rows, columns
         self._height = int(X.shape[0])
-        self._width = len(X.dtype.names) if len(X.shape) == 1 else int(X.shape[1])
+        self._width = int(X.shape[1]) if len(X.shape) == 2 else _record_width(X.dtype)
         self.shape = (
             self._height if rows is None else len(rows),
             self._width if columns is None else len(columns),
@@ -69,7 +71,11 @@ class StoredArray(StoredMatrix):
         return [*range(0, self._height, step), self._height]
 
     def read_blocks(self, edges: list[int], numbers: Sequence[int]) -> Iterator[Any]:
-        return (np.asanyarray(self.X[edges[i] : edges[i + 1]]) for i in numbers)
+        return read_runs(self.X, [(edges[i], edges[i + 1]) for i in numbers])
+
+
+def _record_width(dtype: Any) -> int:
+    return sum(math.prod(dtype[name].shape) for name in dtype.names)
 
 
 def _chunk_rows(X: Any) -> int:

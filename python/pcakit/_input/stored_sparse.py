@@ -12,6 +12,7 @@ from scipy import sparse
 from .._base import Array
 from .on_disk import BlockRows
 from .stored_matrix import StoredMatrix
+from .stored_reader import read_runs
 
 #: Passing over this many entries takes about as long as starting another read of the file.
 _SHORT_GAP = 1 << 13
@@ -60,9 +61,10 @@ class StoredCsr(_StoredSparse):
         return np.unique(np.searchsorted(sizes, marks)).tolist()  # type: ignore[no-any-return]
 
     def read_blocks(self, edges: list[int], numbers: Sequence[int]) -> Iterator[Any]:
-        for i in numbers:
-            starts = self._starts[edges[i] : edges[i + 1] + 1]
-            values, indices = (array[int(starts[0]) : int(starts[-1])] for array in self._entries)
+        blocks = [self._starts[edges[i] : edges[i + 1] + 1] for i in numbers]
+        runs = [(int(starts[0]), int(starts[-1])) for starts in blocks]
+        entries = (read_runs(array, runs) for array in self._entries)
+        for starts, values, indices in zip(blocks, *entries, strict=True):
             yield self._matrix(values, indices, starts - starts[0], len(starts) - 1)
 
 

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from .._base import Data, import_extra
 from .arrow import stored_index
 from .on_disk import BlockRows, OnDisk
+from .queries import require_ordered
 from .stream import not_empty
 from .vectors import arrow_width
 
 #: A batch is sized as if each list, whose length the schema does not give, had this many numbers.
 _LIKELY_LENGTH = 1024
-#: The steps of a polars plan whose rows may come in another order each time.
-_UNORDERED = re.compile(r"^\s*(\w+ JOIN|AGGREGATE|UNIQUE|SORT BY)\b", re.MULTILINE)
 
 
 def _batch_rows(schema: Any, rows_for: BlockRows) -> int:
@@ -66,11 +64,7 @@ class LazyFrame(OnDisk):
     name = "this query"
 
     def require_fixed_order(self, name: str) -> None:
-        if _UNORDERED.search(self.X.explain(optimized=False)):
-            raise ValueError(
-                "polars may order the rows of a join, group_by, unique or sort anew each time, so "
-                f"{name} cannot be paired with them. Make it a column of X, and pass its label"
-            )
+        require_ordered(name, self.X)
 
     @functools.cached_property
     def _count(self) -> int:

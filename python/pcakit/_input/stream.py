@@ -10,8 +10,17 @@ import numpy as np
 
 from .._base import Data, Run, import_extra
 from .blocks import Placed
-from .diagnosis import unsupported
-from .kinds import dimensions_of, has_members_by_key, is_arrow_stream, is_tensor, type_name
+from .convert import lone_vectors
+from .diagnosis import CELLS_EXAMINED, unsupported
+from .kinds import (
+    dimensions_of,
+    has_members_by_key,
+    is_arrow_dataset,
+    is_arrow_stream,
+    is_lazy_frame,
+    is_tensor,
+    type_name,
+)
 from .labels import column_keys
 from .source import Source
 
@@ -27,14 +36,13 @@ class Stream(Source):
 
     @property
     def width(self) -> int:
-        first = self.X[0] if isinstance(self.X, (list, tuple)) else None
-        return Source(first[0] if isinstance(first, tuple) else first).width
+        return Source(_x_of(self.X[0])).width if self.rereadable else 0
 
     def _batches(self) -> Iterator[Any]:
         return _arrow_batches(self.X) if is_arrow_stream(self.X) else iter(self.X)
 
     def map(self, function: Callable[[Any], Any]) -> Iterator[Any]:
-        return (function(b[0] if _has_members(b) else b) for b in self._batches())
+        return (function(_x_of(batch)) for batch in self._batches())
 
     def parts(self, y: Data, weights: Data, run: Run) -> Iterator[Placed]:
         if any(value is not None and column_keys(value) is None for value in (y, weights)):
@@ -52,9 +60,21 @@ class Stream(Source):
         )
 
 
+def _holds_rows(X: Any) -> bool:
+    """Whether it could be the X of a batch, and not just one row."""
+    if (dimensions := dimensions_of(X)) == 1:
+        return lone_vectors(X[:CELLS_EXAMINED], "X") is not None
+    return dimensions == 2 or is_lazy_frame(X) or is_arrow_dataset(X)
+
+
 def _has_members(batch: Any) -> bool:
     """Whether it is X and what goes with it, as from a DataLoader, and not a list of rows."""
-    return isinstance(batch, (list, tuple)) and bool(batch) and dimensions_of(batch[0]) >= 2
+    first = batch[0] if isinstance(batch, (list, tuple)) and batch else None
+    return dimensions_of(first) > 2 or _holds_rows(first)
+
+
+def _x_of(batch: Any) -> Any:
+    return batch[0] if _has_members(batch) else batch
 
 
 def _placed(stream: Data, number: int, batch: Any, shared: tuple[Data, Data]) -> Placed:
@@ -93,15 +113,13 @@ def not_empty(batches: Iterable[Any], empty: Any) -> Iterator[Any]:
 
 def is_stream(X: Data) -> bool:
     if isinstance(X, (list, tuple)):
-        first = X[0] if X else None
-        first = first[0] if isinstance(first, (list, tuple)) and first else first
-        if dimensions_of(first) != 2:
+        if not X or not _holds_rows(_x_of(X[0])):
             return False
         if _may_be_images(X):
             raise ValueError(
                 f"X is a list of arrays with three dimensions, {(len(X), *X[0].shape)}. For "
-                "batches of rows, pass iter(X). For images or other observations, pass "
-                "np.reshape(X, (len(X), -1))"
+                "batches of rows, pass [(batch,) for batch in X]. For images or other "
+                "observations, pass np.reshape(X, (len(X), -1))"
             )
         return True
     if is_arrow_stream(X):
@@ -116,7 +134,7 @@ def _may_be_images(arrays: Sequence[Any]) -> bool:
     alike = all(
         (isinstance(a, np.ndarray) or is_tensor(a)) and a.shape == first.shape for a in arrays
     )
-    if len(arrays) < 2 or not alike:
+    if len(arrays) < 2 or not alike or first.ndim != 2:
         return False
     (rows, width), base = first.shape, first._base if is_tensor(first) else first.base
     return bool(rows <= _TALL * width and getattr(base, "shape", ())[1:] != (width,))

@@ -56,6 +56,15 @@ def with_elements(keys: list[Hashable], columns: Columns) -> list[Hashable]:
     return found
 
 
+def may_hide_vectors(empty: Columns, known: Columns) -> bool:
+    """Whether the columns of no rows may differ from `known` because they show no vector's length.
+
+    Dask tries each method on such a table, and a filter may leave a partition with no rows.
+    """
+    labels = known.given().labels or ()
+    return empty.width == 1 or any(str(label).endswith("[0]") for label in labels)
+
+
 def _is_list(kind: Any) -> bool:
     return hasattr(kind, "value_field")
 
@@ -103,6 +112,8 @@ def arrow_vectors(
 
 def object_vectors(cells: Array, label: Hashable, name: str) -> Vectors | None:
     """A copy of a one-dimensional array of arrays, lists or tensors."""
+    if not len(cells):
+        return Vectors(np.empty((0, 1)))
     missing = pd.isna(cells)
     rows = cells[~missing].tolist()
     examples = dict(zip(map(type, rows), rows, strict=True)).values()
@@ -120,6 +131,8 @@ def _is_vector(cell: Any) -> bool:
 
 def _common_length(lengths: Array, missing: Array, label: Hashable, name: str) -> int:
     """The length of the vectors in the rows that are not `missing`. Raises if they differ."""
+    if not len(missing):  # any length will do: see `may_hide_vectors`
+        return 1
     column = "" if label is None else f" in column {label!r}"
     if not len(lengths):
         raise ValueError(

@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
+import reprlib
 from typing import Any
 
 import numpy as np
 
 from .._base import Array
-from .._input import Columns, is_pandas, listing
+from .._input import Columns, as_table, is_flat, listing
 
 
 def divisors_of(scale: Any, columns: Columns | None) -> Array | None:
     """The divisors in the order of the columns, if those are given; or None for True or False."""
     if isinstance(scale, (bool, np.bool_)):
         return None
-    try:
-        values = np.array(
-            scale.to_numpy(float, na_value=np.nan) if is_pandas(scale) else scale, float
-        )
-    except TypeError, ValueError:
-        values = np.empty(())
-    if values.ndim != 1:
+    table = as_table(scale, "scale") if np.iterable(scale) and is_flat(scale) else None
+    if table is None or table.columns.width != 1:
         raise ValueError(
-            f"scale must be True or False, or a divisor for each column, not {scale!r}"
+            f"scale must be True or False, or a divisor for each column, not {reprlib.repr(scale)}"
         )
+    values = table.to_doubles()[:, 0]
     if columns is None:
         return values
-    if is_pandas(scale) and columns.labels is not None:
-        values = values[_positions(scale.index, columns)]
+    if table.index is not None and columns.labels is not None:
+        values = values[_positions(table.index, columns)]
     if len(values) != columns.width:
         raise ValueError(f"scale has {len(values)} divisors, but X has {columns.width} columns")
     if (bad := np.flatnonzero(~((values >= 0) & (values < np.inf)))).size:
@@ -50,7 +47,7 @@ def _positions(index: Any, columns: Columns) -> Any:
     positions = index.get_indexer(labels)
     if (positions < 0).any():
         raise ValueError(
-            f"scale has no divisor for {listing(labels[positions < 0])}. A Series is matched by "
-            "label; only if it is in the order of the columns, pass scale.to_numpy()"
+            f"scale has no divisor for {listing(labels[positions < 0])}. It is matched by label; "
+            "only if it is in the order of the columns, pass scale.to_numpy()"
         )
     return positions

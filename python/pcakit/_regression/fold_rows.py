@@ -25,6 +25,7 @@ from .._input import (
     source_of,
 )
 from .._input.on_disk import OnDisk
+from .._input.queries import require_ordered
 from .splits import EachRow, Split, fill_unused_groups, make_splits, read_grouped, usable_splits
 
 #: Some rows, by their positions in the whole of X.
@@ -75,6 +76,9 @@ def read_rows(
         if not source.joins:
             raise ValueError("leaving out one row at a time needs the rows in memory")
         cv, groups = "loo", None
+    for name, value in (("y", y), ("sample_weight", weights)):
+        if value is not None and column_keys(value) is None:
+            require_ordered(name, X)
     X = loaded(X)
     batch, groups = read_grouped(X, y, weights, groups)
     batch = batch._replace(x=batch.x.by_rows()).with_levels_in_use(run)
