@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 VARIANTS = $$($(BIN)/python -c "import sys; sys.path.append('python/pcakit'); import _cpu; print(_cpu.variants)")
 CPP_FILES = $(shell find cpp benchmarks examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test test-torch test-others dev variants lint format bench bench-scaling bench-wide bench-cores bench-cv sweep sweep-avx2
+.PHONY: demo test test-torch test-others dev variants lint format bench bench-scaling bench-wide bench-disk bench-cores bench-cv sweep sweep-avx2
 
 demo: dev
 	$(BIN)/python examples/demo.py
@@ -47,6 +47,9 @@ bench-cv: .venv/test.done dev
 
 bench-wide: .venv/test.done dev
 	$(BIN)/python benchmarks/wide_files.py $(ARGS)
+
+bench-disk: .venv/test.done dev
+	$(BIN)/python benchmarks/on_disk.py build $(ARGS)
 
 bench-cores: .venv/test.done dev
 	$(BIN)/python benchmarks/many_cores.py $(ARGS)

@@ -1,10 +1,11 @@
 """Time, memory, and the machine's limits."""
 
 import ctypes
+import multiprocessing
 import re
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,12 @@ def with_peak_memory(call: Callable[[], Any]) -> tuple[Any, float, int]:
     before, start = resident("VmRSS"), time.perf_counter()
     result = call()
     return result, time.perf_counter() - start, resident("VmHWM") - before
+
+
+def in_a_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The function's result, from a process whose peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def machine_limits() -> tuple[float, float]:

@@ -1,20 +1,20 @@
 """50 components of 1,300,000 single cells in an h5ad file: backed, on a cluster, and by scanpy."""
 
 import argparse
-import multiprocessing
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import anndata
 import h5py
 import numpy as np
-from measure import resident
+from measure import describe_machine, in_a_new_process, resident
 from scipy import sparse
 
 import pcakit
@@ -24,7 +24,7 @@ DISTINCT, REPEATS, GENES, READS, COMPONENTS = 25_000, 52, 2000, 207, 50
 CHUNK = 100_000
 
 #: What a job was, its variances, its time, and the peak memory of its processes together.
-Result = tuple[str, np.ndarray, float, int]
+type Result = tuple[str, np.ndarray, float, int]
 
 
 def write_cells(path: Path) -> None:
@@ -74,8 +74,11 @@ def on_a_cluster(path: Path) -> Iterator[Result]:
 
 
 def with_scanpy(path: Path) -> Iterator[Result]:
+    import dask.array as da
     import scanpy
 
+    few = da.from_array(sparse.csr_matrix(np.eye(9, dtype=np.float32)), (3, -1), asarray=False)
+    scanpy.pp.pca(anndata.AnnData(few), 2, svd_solver="covariance_eigh")  # compiles its kernels
     start = time.perf_counter()
     cells = lazy_cells(path)
     scanpy.pp.pca(cells, COMPONENTS, svd_solver="covariance_eigh")
@@ -89,31 +92,41 @@ def with_scanpy(path: Path) -> Iterator[Result]:
 JOBS = {"backed": backed, "cluster": on_a_cluster, "scanpy": with_scanpy}
 
 
-def _results(job: Callable[[Path], Iterator[Result]], path: Path) -> list[Result]:
-    return list(job(path))
-
-
-def in_a_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def table(folder: Path, scanpy: str | None) -> str:
+    """Runs each job in a process of its own, so that the peak memory is that job's."""
+    if not (path := folder / "cells.h5ad").exists():
+        in_a_new_process(write_cells, path)
+    with h5py.File(path) as file:
+        right, entries = file["uns/variances"][:], len(file["X/data"])
+    size = f"{DISTINCT * REPEATS:,} × {GENES:,}, with {entries / 1e6:.0f} million entries"
+    lines = [f"| {COMPONENTS} components of {size} | s | Peak MB | Error |", "|---|--:|--:|--:|"]
+    pythons = {"backed": sys.executable, "cluster": sys.executable, "scanpy": scanpy}
+    environment = os.environ | {"PYTHONPATH": str(Path(pcakit.__file__).parents[1])}
+    for job in filter(pythons.get, JOBS):
+        command = [pythons[job], __file__, folder, "--job", job]
+        results = json.loads(subprocess.check_output(command, env=environment))
+        for name, variances, seconds, peak in results:
+            error = np.abs(variances / right - 1).max()
+            assert job == "scanpy" or error < 1e-4
+            lines.append(f"| {name} | {seconds:.1f} | {peak / 1e6:,.0f} | {error:.0e} |")
+    return "\n".join(lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the file of 1.8 GB is, or is to be kept")
-    parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--scanpy", metavar="PYTHON", help="an interpreter that has scanpy")
+    parser.add_argument("--job", choices=JOBS, help="run only this job, and print JSON")
+    parser.add_argument("--publish", action="store_true", help="rewrite these figures in docs/")
     options = parser.parse_args()
-    if not (path := options.folder / "cells.h5ad").exists():
-        in_a_new_process(write_cells, path)
-    with h5py.File(path) as file:
-        right, entries = file["uns/variances"][:], len(file["X/data"])
-    print(f"{DISTINCT * REPEATS:,} × {GENES:,}, with {entries:,} entries\n")
-    print("| Route | Seconds | Peak memory, MB | Error |\n|---|--:|--:|--:|")
-    for job in options.jobs:
-        for name, variances, seconds, peak in in_a_new_process(_results, JOBS[job], path):
-            error = np.abs(variances / right - 1).max()
-            print(f"| {name} | {seconds:.1f} | {peak / 1e6:,.0f} | {error:.0e} |", flush=True)
-            assert job == "scanpy" or error < 1e-4
+    if options.job:
+        results = list(JOBS[options.job](options.folder / "cells.h5ad"))
+        return print(json.dumps(results, default=np.ndarray.tolist))
+    print(text := f"{describe_machine()}.\n\n{table(options.folder, options.scanpy)}")
+    if options.publish:
+        import report
+
+        report.publish("cells", text)
 
 
 if __name__ == "__main__":

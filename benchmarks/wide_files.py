@@ -1,19 +1,13 @@
 """PCA of sources that are too wide for moments: a dense file of 8 GB, and two Dask arrays."""
 
 import argparse
-import multiprocessing
+import os
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
-import dask.array as da
 import h5py
-import inputs
 import numpy as np
-from measure import best_time, resident, with_peak_memory
-from scipy import sparse
+from measure import best_time, describe_machine, in_a_new_process, resident, with_peak_memory
 
 import pcakit
 
@@ -30,45 +24,59 @@ def write_file(path: Path, blocks: int) -> np.ndarray:
         X = file.create_dataset("X", (len(scores), COLUMNS), np.float32)
         for top in range(0, len(scores), BLOCK):
             X[top : top + BLOCK] = scores[top : top + BLOCK] @ axes + 0.05
+        file.flush()
+        os.fsync(file.id.get_vfd_handle())
     return np.linalg.eigvalsh(np.cov(scores.T))[:-11:-1]
 
 
-def read_file(path: Path) -> float:
-    """The time to read the file once, into one buffer."""
+class Uncached(h5py.Dataset):
+    """Drops rows from the page cache once they are read, as if the file were larger than memory."""
+
+    def read_direct(self, buffer: np.ndarray, rows: slice) -> None:
+        super().read_direct(buffer, rows)
+        self.forget(rows.start * buffer[0].nbytes, buffer.nbytes)
+
+    def forget(self, first: int, count: int) -> None:
+        handle, start = self.file.id.get_vfd_handle(), self.id.get_offset() + first
+        os.posix_fadvise(handle, start, count, os.POSIX_FADV_DONTNEED)
+
+
+def read_and_fit(path: Path, cached: bool) -> tuple[float, pcakit.PCA, float, int]:
+    """The time to read the file once into one buffer; a model, its time, and the peak memory."""
     with h5py.File(path) as file:
-        X, buffer = file["X"], np.ones((BLOCK, COLUMNS), np.float32)
-        tops = range(0, len(X), BLOCK)
-        return best_time(lambda: [X.read_direct(buffer, np.s_[i : i + BLOCK]) for i in tops], 3)
-
-
-def fit_file(path: Path) -> tuple[pcakit.PCA, float, int]:
-    """The model, the time, and the peak of the whole process."""
-    with h5py.File(path) as file:
-        pca, seconds, _ = with_peak_memory(lambda: pcakit.PCA(10, verbose=True).fit(file["X"]))
-    return pca, seconds, resident("VmHWM")
-
-
-def on_its_own(function: Callable[[Path], Any], path: Path) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, path).result()
+        X = file["X"] if cached else Uncached(file["X"].id)
+        if not cached:
+            X.forget(0, X.nbytes)
+        buffer, tops = np.ones((BLOCK, COLUMNS), np.float32), range(0, len(X), BLOCK)
+        reading = best_time(lambda: [X.read_direct(buffer, np.s_[i : i + BLOCK]) for i in tops], 3)
+        buffer = None
+        pca, seconds, _ = with_peak_memory(lambda: pcakit.PCA(10, verbose=True).fit(X))
+    return reading, pca, seconds, resident("VmHWM")
 
 
 def dense_file(blocks: int) -> str:
+    size = f"{blocks * BLOCK:,} × {COLUMNS:,} float32, {blocks * BLOCK * COLUMNS * 4e-9:.0f} GB"
+    lines = [f"| 10 components of HDF5, {size} | s | Passes | One reading, s | Ratio | Peak MB |"]
+    lines.append("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "wide.h5"
-        right, size = write_file(path, blocks), path.stat().st_size
-        reading, (pca, seconds, peak) = on_its_own(read_file, path), on_its_own(fit_file, path)
-    np.testing.assert_allclose(pca.explained_variance_, right, rtol=1e-4)
-    passes = pca.report_.passes
-    return (
-        f"10 components of an HDF5 file of {size / 1e9:.1f} GB ({blocks * BLOCK:,} × {COLUMNS:,} "
-        f"float32, in the page cache) take {seconds:.1f} s and {passes} passes, in a process that "
-        f"peaks at {peak / 1e6:.0f} MB. That is {seconds / passes / reading:.2f} times as long as "
-        f"reading it so often, at {reading:.2f} s each."
-    )
+        right = write_file(path := Path(folder) / "wide.h5", blocks)
+        for name, cached in (("From the page cache", True), ("From the disk", False)):
+            reading, pca, seconds, peak = in_a_new_process(read_and_fit, path, cached)
+            np.testing.assert_allclose(pca.explained_variance_, right, rtol=1e-4)
+            passes = pca.report_.passes
+            lines.append(
+                f"| {name} | {seconds:.1f} | {passes} | {reading:.2f} | "
+                f"{seconds / passes / reading:.2f}× | {peak / 1e6:.0f} |"
+            )
+    return "\n".join(lines)
 
 
 def dask_arrays() -> str:
+    # Imported here, so that they do not count towards the peak memory of the file's process.
+    import dask.array as da
+    import inputs
+    from scipy import sparse
+
     genotypes, cells = inputs.genotypes(2000, 200_000), inputs.single_cells(8000, 15_000, 800)
     jobs = [
         ("20 of genotypes, by columns", 20, genotypes, (-1, 20_000)),
@@ -96,7 +104,7 @@ def main() -> None:
     parser.add_argument("--publish", action="store_true", help="rewrite these figures in docs/")
     parser.add_argument("--blocks", type=int, default=100, help="the file's size, in 80 MB")
     arguments = parser.parse_args()
-    text = f"{dense_file(arguments.blocks)}\n\n{dask_arrays()}"
+    text = f"{describe_machine()}.\n\n{dense_file(arguments.blocks)}\n\n{dask_arrays()}"
     print(text)
     if arguments.publish:
         report.publish("wide", text)
