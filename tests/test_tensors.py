@@ -1,10 +1,13 @@
 """torch's tensors and loaders give the results of a plain array. `make test-torch` runs these."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from test_containers import WEIGHTS, N, X, Y, check_against_an_array
+from test_docs import ROOT, run_page
 
 from pcakit import PCA, LinearRegression
 from pcakit._input import as_table
@@ -63,3 +66,12 @@ def test_a_data_loader():
 def test_a_dataset_is_named():
     with pytest.raises(TypeError, match=r"not torch\.TensorDataset"):
         PCA().fit(TensorDataset(torch.tensor(X), torch.tensor(Y)))
+
+
+def test_the_recipe_for_torch(tmp_path, monkeypatch):
+    """The docs' own test passes over a block that is marked `py`."""
+    monkeypatch.chdir(tmp_path)
+    page, names = ROOT / "docs" / "recipes.md", {}
+    list(run_page(page, names))
+    (code,) = re.findall(r"```py\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    exec(code, names)
