@@ -21,9 +21,6 @@ from .table import Table
 #: How many rows make a block, given their width and the bytes in each.
 type BlockRows = Callable[[int, float], int]
 
-#: A block that becomes moments has fewer rows for each column than a stream's, as two are held.
-_ROWS_PER_COLUMN = 48
-
 
 class OnDisk(Source):
     """Rows that are read in blocks, of which two are in memory: one in use, and the next.
@@ -68,8 +65,7 @@ class OnDisk(Source):
         return int(self.block_bytes / max(row_bytes, 1)) + 1
 
     def _rows_for_moments(self, width: int, row_bytes: float) -> int:
-        repaying = min(block_rows(width, row_bytes), _ROWS_PER_COLUMN * width)
-        return max(repaying, self._rows_for_a_pass(width, row_bytes))
+        return max(block_rows(width, row_bytes), self._rows_for_a_pass(width, row_bytes))
 
     def _parts(self, y: Data, weights: Data, run: Run, rows_for: BlockRows) -> Iterator[Placed]:
         beside = self._beside(y, "y"), self._beside(weights, "sample_weight")
