@@ -132,7 +132,7 @@ class _Glance(NamedTuple):
 
 
 class StreamedRows(Rows):
-    """Rows that come in batches. A first pass numbers them, and keeps a byte for each."""
+    """Rows that come in batches. A first pass numbers them, and finds the levels in use."""
 
     def __init__(self, source: Source, y: Data, weights: Data, keep_y: bool, run: Run) -> None:
         self._source, self._y, self._weights = source, y, weights
@@ -163,9 +163,7 @@ class StreamedRows(Rows):
 
     def moments(self, selections: Sequence[Selection], run: Run) -> Iterator[_core.Moments]:
         ordered, inner = list(map(in_order, selections)), self._for_batches(run)
-        measure = functools.partial(
-            _placed, self._spans, functools.partial(_pieces, ordered, inner)
-        )
+        measure = self._on_known_rows(functools.partial(_pieces, ordered, inner))
         add = functools.partial(_added, self._source.name, inner)
         totals, count = self._source.total(measure, add, self._y, self._weights, True, run)
         if count != len(self.used):
@@ -173,23 +171,33 @@ class StreamedRows(Rows):
         return (totals[i].moments(run) for i in range(len(selections)))
 
     def each[T](self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
-        placed = functools.partial(_placed, self._spans, measure)
-        return self._source.each(placed, self._y, self._weights, True, run)
+        return self._source.each(self._on_known_rows(measure), self._y, self._weights, True, run)
+
+    def _on_known_rows[T](self, measure: Callable[[int, Batch], T]) -> Callable[[Batch], T]:
+        return functools.partial(_placed, self._spans, self.schema.columns, measure)
 
 
 def _glance(keep_y: bool, run: Run, batch: Batch) -> _Glance:
     y = batch.y.to_doubles() if keep_y and batch.y else None
-    return _Glance(batch.x.place, batch.schema, batch.usable_rows(run), y)
+    used = batch.usable_rows(run)
+    return _Glance(batch.x.place, batch.with_levels_in_use(run).schema, used, y)
 
 
 def _placed[T](
-    spans: dict[str | int, range], measure: Callable[[int, Batch], T], batch: Batch
+    spans: dict[str | int, range],
+    columns: Columns,
+    measure: Callable[[int, Batch], T],
+    batch: Batch,
 ) -> T:
-    """A place is the position of the first row, or else words that the first pass found it for."""
+    """`measure` of a batch with the levels of the whole source, so that all folds share columns.
+
+    A place is the position of the first row, or else words that the first pass found it for.
+    """
     if isinstance(first := batch.x.place, str):
         if first not in spans or len(spans[first]) != batch.x.rows:
             raise _changed()
         first = spans[first].start
+    batch = batch.recoded(columns) if columns.factors else batch
     return measure(first, batch._replace(x=batch.x.by_rows()))
 
 
