@@ -153,14 +153,26 @@ def test_a_steep_spectrum(shape):
 @pytest.mark.parametrize("noise", [1e-6, 1])
 def test_the_gram_matrix_is_used_only_while_it_has_the_digits(noise):
     solvers = []
-    for orders in range(1, 8):
-        X = with_singular_values(16, 40, np.logspace(0, -orders, 10))
-        y = X.sum(axis=1) + noise * np.random.default_rng(0).standard_normal(16)
-        model = PLS(7).fit(X, y)
+    for orders in (1, 2, 3, 4, 7):
+        X = with_singular_values(20, 40, np.logspace(0, -orders, 14))
+        y = X.sum(axis=1) + noise * np.random.default_rng(0).standard_normal(20)
+        model = PLS(10).fit(X, y)
         solvers.append(model.report_.solver)
-        for found, expected in zip(model.coef_path_, exact_path(X, y, 7), strict=True):
+        for found, expected in zip(model.coef_path_, exact_path(X, y, 10), strict=True):
             assert_close(found, expected)
     assert (solvers[0], solvers[-1]) == ("gram", "gram -> nipals")
+
+
+@pytest.mark.parametrize("apart", [0, 1e-10, 1e-8, 1e-7, 1e-6])
+@pytest.mark.parametrize(("scale", "count"), [(False, 1), (True, 3)])
+def test_rows_that_the_gram_matrix_cannot_tell_apart(apart, scale, count):
+    rng = np.random.default_rng(0)
+    X, w = rng.standard_normal((30, 520)).cumsum(axis=1), np.arange(30.0) % 4
+    X[2] = X[1] + apart * X[0]
+    Y = rng.standard_normal((30, count))
+    model = PLS(10, scale=scale).fit(X, Y, w)
+    assert model.report_.solver == "gram"
+    assert_close(model.coef_path_, nipals(X, Y, 10, w, scale)[2][1:].swapaxes(1, 2), 1e-11)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

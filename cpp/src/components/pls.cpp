@@ -16,12 +16,6 @@ constexpr double kWeakDirection = 10;
 /// Past this many rows and columns, the rank would take too large a decomposition.
 constexpr Index kLargestForRank = 2048;
 
-/// Whether k components of n × p are found sooner from the Gram matrix than by two passes each.
-/// Near as many components as rows, it seldom has the digits.
-inline bool suits_pls_gram(Index n, Index p, Index k) {
-  return n <= std::min(64 * (k - 2), p / 2) && 2 * k <= n;
-}
-
 /// Some of the columns of a first pass, centred and then multiplied by `factors`.
 Standardisation centring_of(const FirstPass& pass, Index first, Array factors) {
   const Index count = factors.size();
@@ -94,7 +88,9 @@ Vector divisors_of(const Vector& deviation, const PlsOptions& options) {
   const Vector& divisors = options.scale ? deviation : options.divisors;
   for (Index j = 0; j < p; ++j) {
     if (divisors[j] > 0 ? divisors[j] < kInfinity : divisors[j] == 0 && deviation[j] == 0) continue;
-    throw InvalidInput(text("column ", j, " cannot be divided by ", divisors[j]));
+    throw InvalidInput(
+        text("the divisor of column ", j, " is ", divisors[j], ", but ",
+             divisors[j] == 0 ? "the column is not constant" : "must be positive and finite"));
   }
   return (divisors.array() > 0).select(divisors, 1.0);
 }

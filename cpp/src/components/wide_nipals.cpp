@@ -1,5 +1,5 @@
 // With A·Aᵀ = L·Lᵀ, A is L·Qᵀ for an orthonormal Q. So L has the same scores and effects, and Q
-// turns its weights into those of A. Q itself is never formed: it is Aᵀ·L⁻ᵀ, over the pivot rows.
+// turns its weights into those of A. Q itself is never formed: it is Aᵀ·L⁻ᵀ.
 #include "components/wide_nipals.hpp"
 
 #include "linalg/cholesky.hpp"
@@ -34,15 +34,18 @@ std::optional<PlsSteps> nipals_from_gram(const PlsMatrix& a, const Scatter& gram
                                          const ColMatrix& y, Index k, Threads& threads) {
   const Index n = y.rows();
   const double longest = gram.matrix.diagonal().maxCoeff();
-  const PartialCholesky factor = pivoted_cholesky(gram.matrix, kEpsilon * longest, threads);
+  PartialCholesky factor = pivoted_cholesky(gram.matrix, kEpsilon * longest, threads);
   const Index rank = factor.rows.rows();
   if (rank < k) return std::nullopt;
+  // A row that differs from the others by under √ε is lost in the Gram matrix, but moves the
+  // weights by that much. A pivot as small as the rounding keeps it in Q, and changes nothing else.
+  factor.rows.conservativeResizeLike(ColMatrix::Zero(n, n));
+  factor.rows.diagonal().tail(n - rank).setConstant(std::sqrt(kEpsilon * longest));
   PlsSteps s = nipals(GramRoot(factor), y, k, threads);
   if (s.count < k) return std::nullopt;
 
   // The matrix's errors are independent, so they move a unit vector's squares by about `noise`.
-  // That must be small beside the squares of each gradient, over those of the residual that it is
-  // for.
+  // That must be small beside the squares of each gradient, over those of its residual.
   const double noise = gram.rounding * (longest + gram.matrix.trace() / std::sqrt(double(n)));
   Array cosines = column_lengths(s.effects);
   double residual = column_lengths(s.residual_norms.matrix())[0];
@@ -53,10 +56,10 @@ std::optional<PlsSteps> nipals_from_gram(const PlsMatrix& a, const Scatter& gram
       return std::nullopt;
   }
 
-  ColMatrix both(rank, 2 * k), of_rows = ColMatrix::Zero(n, 2 * k);
+  ColMatrix both(n, 2 * k), of_rows(n, 2 * k);
   both << s.weights, s.directions;
-  both = solve_upper(factor.rows.leftCols(rank), std::move(both), threads);
-  for (Index i = 0; i < rank; ++i) of_rows.row(factor.order[i]) = both.row(i);
+  both = solve_upper(factor.rows, std::move(both), threads);
+  for (Index i = 0; i < n; ++i) of_rows.row(factor.order[i]) = both.row(i);
   const ColMatrix of_columns = a.transposed_times(of_rows);
   s.weights = ColMatrix(of_columns.leftCols(k)), s.directions = ColMatrix(of_columns.rightCols(k));
   for (Index i = 0; i < k; ++i) {

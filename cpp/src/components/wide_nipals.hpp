@@ -7,7 +7,7 @@
 namespace pcakit {
 
 /// nipals() from `gram`, which is A·Aᵀ, and one product with Aᵀ. Nothing unless that finds all k
-/// components with the promised digits. It takes a third of the time for 20 of 400 × 20,000.
+/// components with the promised digits.
 std::optional<PlsSteps> nipals_from_gram(const PlsMatrix& a, const Scatter& gram,
                                          const ColMatrix& y, Index k, Threads& threads);
 

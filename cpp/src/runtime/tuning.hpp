@@ -134,6 +134,13 @@ constexpr double kWorthAPreview = 1e9, kPreviewShare = 1.0 / 16;
 /// With this many rows for each column, the noise of 16 bits averages out even in a flat spectrum.
 constexpr Index kRowsForInt16 = 40;
 
+/// Whether k PLS components of n × p are found sooner from the Gram matrix than by two passes each.
+/// That saves nearly half of the time for 40 of 100 × 50,000, or of 400 × 20,000. Near as many
+/// components as rows, it seldom has the digits.
+inline bool suits_pls_gram(Index n, Index p, Index k) {
+  return n <= std::min(16 * (k - 8), p / 2) && 2 * k <= n;
+}
+
 /// A narrow block takes more Lanczos steps, but fewer products in all. A wide one pays where each
 /// step also converts the data, or reads a matrix of over kWidestCachedMatrix from memory.
 constexpr Index kNarrowBlock = 4, kWideBlock = 8, kWidestCachedMatrix = 1500;
