@@ -97,6 +97,25 @@ def test_sources_that_cannot_be_split():
     assert_same_fit(model, PLSCV().fit(X, y))
 
 
+@pytest.mark.parametrize("cv", [4, "loo"])
+def test_a_bad_weight_is_placed_among_all_rows(cv):
+    w = np.where(np.arange(90) == 70, -1, 1.0)
+    with pytest.raises(ValueError, match=r"^weights must .* row 70 has"):
+        PLSCV(cv=cv).fit(*regression(90), w)
+
+
+def test_splits_that_cannot_be_made_again():
+    (X, y), cv = regression(), model_selection.KFold(3)
+    with pytest.raises(ValueError, match="iterator that was read before"):
+        PLSCV(cv=cv.split(X)).fit(X, y).cv_predictions(X, y)
+    model = PLSCV(cv=cv).fit(X, y)
+    model.save(file := io.BytesIO())
+    loaded = load(io.BytesIO(file.getvalue()))
+    with pytest.raises(ValueError, match="give cv again"):
+        loaded.cv_predictions(X, y)
+    assert_allclose(loaded.set_params(cv=cv).cv_predictions(X, y), model.cv_predictions(X, y))
+
+
 @BOTH
 @pytest.mark.parametrize("cv", [4, "loo"])
 @pytest.mark.parametrize("scale", [False, True])
@@ -211,7 +230,7 @@ def test_divisors_are_a_change_of_units(plain, chooser, cv, shape):
     streamed = plain(ours.n_components_, scale=scale).partial_fit(frame, y)
     for model in (ours, streamed):
         assert_allclose(model.coef_ * divisors, expected.coef_, atol=1e-12)
-    with pytest.raises(ValueError, match="column 0"):
+    with pytest.raises(ValueError, match="column 0 is 0, but the column is not constant"):
         plain(2, scale=np.r_[0, divisors[1:]]).fit(X, y)
 
 

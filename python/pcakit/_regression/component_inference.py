@@ -129,7 +129,10 @@ def _by_jackknife(
         )
         if jackknife.standardised is not None:
             t_errors = np.append(errors[0], jackknife.standardised[target])
-            notes.append("As in R's jack.test, t is that of the standardised coefficient.")
+            notes.append(
+                "As in R's jack.test, t is that of the standardised coefficient, so near the limit "
+                "a test may disagree with its interval."
+            )
         if untested.any():
             notes.append("An estimate that the folds do not move, beyond rounding, has no test.")
     if jackknife.folds and np.isnan(errors[0]):

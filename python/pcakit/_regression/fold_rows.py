@@ -107,6 +107,8 @@ class HeldRows(Rows):
 
     @classmethod
     def of(cls, batch: Batch, run: Run) -> HeldRows:
+        if batch.weights is not None:  # a fold would count a bad weight's row from its own first
+            _core.check_weights(batch.weights, run)
         used = np.ones(batch.x.rows, dtype=bool) if batch.weights is None else batch.weights != 0
         if len(used) and not used.any():
             raise ValueError("every weight is zero")

@@ -90,7 +90,7 @@ def validate_by_refitting(
         found = fold_estimates(folds, size, folds[0].y_centre)
         if space is not None:
             axes = space.components / space.scale
-            found = in_original_space(found[..., 0], found[..., 1:], axes, space.mean)
+            found = in_original_space(found[..., 0], found[..., 1:], axes, space.mean, run)
         return found, np.array([fold.scale for fold in folds]) if method.scale else None
 
     def predictions(size: int) -> Array:
@@ -169,8 +169,7 @@ def _fold_from_moments(
     p = train.cols - schema.targets.width
     fit = method.of_moments(train, p, run)
     shift = (test.mean[:p] - fit.axes.mean) + (test.mean_low[:p] - fit.axes.mean_low)
-    origin, rows = np.zeros(p), Table([np.vstack([shift, test.root[:, :p]])], Columns(p))
-    scores = rows.centred_product((origin, origin), fit.directions, run)
+    scores = _product(np.vstack([shift, test.root[:, :p]]), fit.directions, run)
     return Fold.of(fit, test, scores[1:], scores[0])
 
 
@@ -242,8 +241,19 @@ def fold_estimates(folds: list[Fold], size: int, origin: Centre) -> Array:
     return np.concatenate([intercepts[..., None], slopes], axis=2)
 
 
-def in_original_space(intercepts: Array, slopes: Array, axes: Array, mean: Array) -> Array:
+def in_original_space(
+    intercepts: Array, slopes: Array, axes: Array, mean: Array, run: Run
+) -> Array:
     """(folds, targets, 1 + p): the estimates for X, from those for its scores on these axes."""
-    flat = slopes.reshape(intercepts.size, len(axes)) @ axes
-    estimates = np.column_stack([intercepts.ravel() - flat @ mean, flat])
-    return estimates.reshape(*intercepts.shape, -1)
+    slopes = slopes.reshape(intercepts.size, len(axes))
+    estimates = np.zeros((1 + len(mean), intercepts.size))
+    if len(axes):
+        estimates[1:] = _product(axes.T, slopes, run)
+    estimates[0] = intercepts.ravel() - np.einsum("j,jf->f", mean, estimates[1:])
+    return estimates.T.reshape(*intercepts.shape, -1)
+
+
+def _product(a: Array, b: Array, run: Run) -> Array:
+    """a·bᵀ by the core. The threads of NumPy's BLAS would go on spinning in its next call."""
+    origin = np.zeros(a.shape[1])
+    return Table([a], Columns(len(origin))).centred_product((origin, origin), b, run)

@@ -36,7 +36,8 @@ class Jackknife(NamedTuple):
 
         def deviations_of(values: Array) -> Array:
             values = values[: folds or None]
-            return np.asarray(np.moveaxis(values - values.mean(axis=0), 0, -1) * np.sqrt(factor))
+            centred = values - values.mean(axis=0)
+            return np.moveaxis(np.multiply(centred, np.sqrt(factor), out=centred), 0, -1)
 
         deviations, standardised = deviations_of(estimates), None
         errors = lengths(deviations)

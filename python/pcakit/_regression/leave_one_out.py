@@ -37,7 +37,8 @@ def validate_by_downdating(held: HeldRows, method: Method, run: Run) -> Validati
     # A null component counts towards a size, but adds nothing. Those of PLS all come last.
     sizes = np.arange(largest + 1)
     real = np.minimum(sizes, len(used)) if method.supervised else np.searchsorted(used, sizes)
-    axes, deviations = pca.components[used] * (pca.deviation > 0), pca.score_deviation[used]
+    axes, deviations = pca.components[used], pca.score_deviation[used]
+    axes[:, pca.deviation == 0] = 0
     centre = pca.mean, pca.mean_low
     scores = batch.x.centred_product(centre, axes / pca.scale, run, batch.weights)[rows]
     needed = len(used) if method.supervised else int(real[-1])
@@ -72,7 +73,7 @@ def validate_by_downdating(held: HeldRows, method: Method, run: Run) -> Validati
             for row, fold in zip(doubtful, refits, strict=True):
                 scales[row] = fold.scale
         else:
-            found = in_original_space(at_mean, slopes, axes / pca.scale, pca.mean)
+            found = in_original_space(at_mean, slopes, axes / pca.scale, pca.mean, run)
         if refits:
             found[doubtful] = fold_estimates(refits, size, (y.mean, y.mean_low))
         return found, scales

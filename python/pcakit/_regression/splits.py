@@ -56,8 +56,10 @@ def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> Sequen
     if hasattr(cv, "split") and not isinstance(cv, str):
         cv = cv.split(X, _for_splitter(y, batch), groups)
     if isinstance(cv, str) or not isinstance(cv, Iterable):
+        saved = isinstance(cv, str) and cv.endswith((")", "]", ">"))
         raise ValueError(
             f"cv must be a number of folds, 'loo', a splitter or (train, test) pairs, not {cv!r}"
+            + ". A file keeps only that description; give cv again with set_params" * saved
         )
 
     rows, splits = np.arange(n), []
@@ -68,7 +70,7 @@ def make_splits(cv: Any, X: Data, y: Data, groups: Data, batch: Batch) -> Sequen
         whole = len(train) + len(test) == n and np.bincount(np.r_[train, test], minlength=n).all()
         splits.append(Split(_as_slice(test), None if whole else _as_slice(train)))
     if not splits:
-        raise ValueError("cv gave no splits")
+        raise ValueError("cv gave no splits; if it is an iterator that was read before, use a list")
     return splits
 
 
