@@ -197,5 +197,5 @@ def test_saved_models_keep_their_factors(model):
         axes = getattr(loaded, "pca_", loaded)
         assert axes.loadings().index[1] == "site[south]"
         assert_allclose(axes.scores(recoded), getattr(model, "pca_", model).scores(frame))
-        with pytest.raises(ValueError, match="'site' has levels that .* has not seen: 'unused'"):
+        with pytest.raises(ValueError, match=r"'site' has levels that .* has not seen: 'unused'"):
             loaded.predict(frame.assign(site=frame["site"].mask(frame.index == 3, "unused")))
