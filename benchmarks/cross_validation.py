@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import inputs
 import numpy as np
+import threadpoolctl
 from ikpls.fast_cross_validation.numpy import PLS as FastPLS
 from measure import answer_and_time, describe_machine
 
@@ -40,8 +41,9 @@ def by_ikpls(jobs: int, X: np.ndarray, y: np.ndarray, folds: int, scale: bool) -
     return np.sqrt(sum(sums.values()) / len(y))
 
 
+@threadpoolctl.threadpool_limits.wrap(1)
 def pcr_by_numpy(X: np.ndarray, y: np.ndarray, folds: int, scale: bool) -> np.ndarray:
-    """An eigendecomposition in each fold, to check PCRCV by."""
+    """An eigendecomposition in each fold, to check PCRCV by. It is too small to gain from threads."""
     rows = np.column_stack([X, y])
     rows -= rows.mean(axis=0)
     whole, squares = rows.T @ rows, np.zeros(SIZES)
@@ -54,9 +56,8 @@ def pcr_by_numpy(X: np.ndarray, y: np.ndarray, folds: int, scale: bool) -> np.nd
         axes = vectors[:, : -SIZES - 1 : -1] / units[:, None]
         slopes = scatter[-1, :-1] @ axes / values[: -SIZES - 1 : -1]
         new = test - mean
-        squares += np.square(new[:, -1:] - np.cumsum(new[:, :-1] @ axes * slopes, axis=1)).sum(
-            axis=0
-        )
+        predictions = np.cumsum(new[:, :-1] @ axes * slopes, axis=1)
+        squares += np.square(new[:, -1:] - predictions).sum(axis=0)
     return np.sqrt(squares / len(y))
 
 
