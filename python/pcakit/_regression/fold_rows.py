@@ -208,7 +208,7 @@ def _changed() -> ValueError:
 
 
 #: The moments of each selection that has rows so far, by its number, and how many rows were read.
-_Pieces = tuple[dict[int, LabelledMoments], int]
+type _Pieces = tuple[dict[int, LabelledMoments], int]
 
 
 def _pieces(selections: list[Selection], run: Run, first: int, batch: Batch) -> _Pieces:
