@@ -43,7 +43,7 @@ def by_ikpls(jobs: int, X: np.ndarray, y: np.ndarray, folds: int, scale: bool) -
 
 @threadpoolctl.threadpool_limits.wrap(1)
 def pcr_by_numpy(X: np.ndarray, y: np.ndarray, folds: int, scale: bool) -> np.ndarray:
-    """An eigendecomposition in each fold, to check PCRCV by. It is too small to gain from threads."""
+    """An eigendecomposition in each fold, to check PCRCV by. Threads would only slow it."""
     rows = np.column_stack([X, y])
     rows -= rows.mean(axis=0)
     whole, squares = rows.T @ rows, np.zeros(SIZES)

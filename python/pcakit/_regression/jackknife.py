@@ -36,8 +36,9 @@ class Jackknife(NamedTuple):
 
         def deviations_of(values: Array) -> Array:
             values = values[: folds or None]
-            centred = values - values.mean(axis=0)
-            return np.moveaxis(np.multiply(centred, np.sqrt(factor), out=centred), 0, -1)
+            centred: Array = values - values.mean(axis=0)
+            centred *= np.sqrt(factor)
+            return np.moveaxis(centred, 0, -1)
 
         deviations, standardised = deviations_of(estimates), None
         errors = lengths(deviations)
