@@ -36,7 +36,9 @@ class Jackknife(NamedTuple):
 
         def deviations_of(values: Array) -> Array:
             values = values[: folds or None]
-            return np.asarray(np.moveaxis(values - values.mean(axis=0), 0, -1) * np.sqrt(factor))
+            centred: Array = values - values.mean(axis=0)
+            centred *= np.sqrt(factor)
+            return np.moveaxis(centred, 0, -1)
 
         deviations, standardised = deviations_of(estimates), None
         errors = lengths(deviations)
