@@ -67,6 +67,23 @@ def test_real_counts_in_sparse_partitions(data):
         assert_promise(pca, X)
 
 
+@pytest.mark.parametrize("vectors", [0, 1000])
+def test_sparse_rows_are_held_only_if_they_are_small(monkeypatch, vectors):
+    monkeypatch.setattr(passes, "_VECTORS_EACH", 1)
+    monkeypatch.setattr(passes, "_FEWEST_COMPONENTS", vectors)
+    X, weights, reads = np.maximum(factors(150, 200), 0), np.arange(150) % 4.0, []
+
+    class Counted(list):
+        def __iter__(self):
+            reads.append(1)
+            return super().__iter__()
+
+    parts = zip(map(sparse.csc_array, batches(X)), [None] * 3, batches(weights), strict=True)
+    source = Counted(parts)
+    assert_promise(PCA(3).fit(source), X, weights)
+    assert (len(reads) <= 4) == bool(vectors)
+
+
 def test_labels_weights_and_gaps():
     X = pd.DataFrame(factors(150, 200)).add_prefix("g")
     weights = np.arange(150) % 4.0
