@@ -145,8 +145,8 @@ def tables(folder: Path) -> None:
         of_statsmodels = [fill_em(X, k) for k in ranks if k <= fewest]
         for fills in ([filled for filled, _ in of_r], of_statsmodels):
             axes = (np.linalg.svd(standardised(F), full_matrices=False)[2][:2] for F in fills)
-            errors.append(min(gap_error(filled, complete, gaps) for filled in fills))
-            angles.append(min(subspace_error(each, complete) for each in axes))
+            errors.append(min((gap_error(F, complete, gaps) for F in fills), default=np.nan))
+            angles.append(min((subspace_error(V, complete) for V in axes), default=np.nan))
         cells = [" / ".join(f"{value:.3f}" for value in values) for values in (errors, angles)]
         print(f"| {name}, {X.shape[0]:,} × {X.shape[1]} | {share:.0%} | {' | '.join(cells)} |")
 

@@ -15,7 +15,7 @@ def is_pandas(X: Any) -> bool:
 
 
 def is_dask(X: Any) -> bool:
-    return type(X).__module__.startswith("dask") and hasattr(X, "to_delayed")
+    return _defines(X, "__dask_graph__", "to_delayed")
 
 
 def is_sparse(X: Any) -> bool:
@@ -25,7 +25,7 @@ def is_sparse(X: Any) -> bool:
 
 def exports_arrow(X: Any) -> bool:
     """Whether X is read through Arrow. A DataArray is not: it exports a row for each cell."""
-    exports = hasattr(type(X), "__arrow_c_stream__") or hasattr(type(X), "__arrow_c_array__")
+    exports = _defines(X, "__arrow_c_stream__") or _defines(X, "__arrow_c_array__")
     return exports and not is_xarray(X)
 
 

@@ -25,6 +25,7 @@ from .._input import (
     source_of,
 )
 from .._input.on_disk import OnDisk
+from .._input.queries import require_ordered
 from .splits import EachRow, Split, fill_unused_groups, make_splits, read_grouped, usable_splits
 
 #: Some rows, by their positions in the whole of X.
@@ -75,6 +76,9 @@ def read_rows(
         if not source.joins:
             raise ValueError("leaving out one row at a time needs the rows in memory")
         cv, groups = "loo", None
+    for name, value in (("y", y), ("sample_weight", weights)):
+        if value is not None and column_keys(value) is None:
+            require_ordered(name, X)
     X = loaded(X)
     batch, groups = read_grouped(X, y, weights, groups)
     batch = batch._replace(x=batch.x.by_rows()).with_levels_in_use(run)
@@ -107,6 +111,8 @@ class HeldRows(Rows):
 
     @classmethod
     def of(cls, batch: Batch, run: Run) -> HeldRows:
+        if batch.weights is not None:  # a fold would count a bad weight's row from its own first
+            _core.check_weights(batch.weights, run)
         used = np.ones(batch.x.rows, dtype=bool) if batch.weights is None else batch.weights != 0
         if len(used) and not used.any():
             raise ValueError("every weight is zero")
@@ -132,7 +138,7 @@ class _Glance(NamedTuple):
 
 
 class StreamedRows(Rows):
-    """Rows that come in batches. A first pass numbers them, and keeps a byte for each."""
+    """Rows that come in batches. A first pass numbers them, and finds the levels in use."""
 
     def __init__(self, source: Source, y: Data, weights: Data, keep_y: bool, run: Run) -> None:
         self._source, self._y, self._weights = source, y, weights
@@ -163,9 +169,7 @@ class StreamedRows(Rows):
 
     def moments(self, selections: Sequence[Selection], run: Run) -> Iterator[_core.Moments]:
         ordered, inner = list(map(in_order, selections)), self._for_batches(run)
-        measure = functools.partial(
-            _placed, self._spans, functools.partial(_pieces, ordered, inner)
-        )
+        measure = self._on_known_rows(functools.partial(_pieces, ordered, inner))
         add = functools.partial(_added, self._source.name, inner)
         totals, count = self._source.total(measure, add, self._y, self._weights, True, run)
         if count != len(self.used):
@@ -173,23 +177,33 @@ class StreamedRows(Rows):
         return (totals[i].moments(run) for i in range(len(selections)))
 
     def each[T](self, measure: Callable[[int, Batch], T], run: Run) -> Iterator[T]:
-        placed = functools.partial(_placed, self._spans, measure)
-        return self._source.each(placed, self._y, self._weights, True, run)
+        return self._source.each(self._on_known_rows(measure), self._y, self._weights, True, run)
+
+    def _on_known_rows[T](self, measure: Callable[[int, Batch], T]) -> Callable[[Batch], T]:
+        return functools.partial(_placed, self._spans, self.schema.columns, measure)
 
 
 def _glance(keep_y: bool, run: Run, batch: Batch) -> _Glance:
     y = batch.y.to_doubles() if keep_y and batch.y else None
-    return _Glance(batch.x.place, batch.schema, batch.usable_rows(run), y)
+    used = batch.usable_rows(run)
+    return _Glance(batch.x.place, batch.with_levels_in_use(run).schema, used, y)
 
 
 def _placed[T](
-    spans: dict[str | int, range], measure: Callable[[int, Batch], T], batch: Batch
+    spans: dict[str | int, range],
+    columns: Columns,
+    measure: Callable[[int, Batch], T],
+    batch: Batch,
 ) -> T:
-    """A place is the position of the first row, or else words that the first pass found it for."""
+    """`measure` of a batch with the levels of the whole source, so that all folds share columns.
+
+    A place is the position of the first row, or else words that the first pass found it for.
+    """
     if isinstance(first := batch.x.place, str):
         if first not in spans or len(spans[first]) != batch.x.rows:
             raise _changed()
         first = spans[first].start
+    batch = batch.recoded(columns) if columns.factors else batch
     return measure(first, batch._replace(x=batch.x.by_rows()))
 
 
@@ -198,7 +212,7 @@ def _changed() -> ValueError:
 
 
 #: The moments of each selection that has rows so far, by its number, and how many rows were read.
-_Pieces = tuple[dict[int, LabelledMoments], int]
+type _Pieces = tuple[dict[int, LabelledMoments], int]
 
 
 def _pieces(selections: list[Selection], run: Run, first: int, batch: Batch) -> _Pieces:
