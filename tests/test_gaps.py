@@ -129,7 +129,7 @@ def test_fills_of_weak_axes_are_as_large_as_they_should_be(rows, share):
         pca, gaps = imputing(2).fit(X), np.isnan(X)
         fills, truth = (pca.impute(X) - pca.mean_)[gaps], (signal - signal.mean(axis=0))[gaps]
         sums += fills @ truth, fills @ fills
-    assert 0.85 < sums[0] / sums[1] < 1.2
+    assert abs(sums[0] / sums[1] - 1) < 0.3  # three standard errors, for 45 rows of two scores
 
 
 def test_outliers_keeps_its_rate_for_wide_rows_with_few_values():
