@@ -34,12 +34,24 @@ DesignRows::DesignRows(const WeightedData& data, const LinearModel& model)
   }
   dense_shifting_ = shifting_.of_columns(split_.dense_cols);
   dense_.emplace(split_.dense, dense_shifting_, false);
-  for (const DataView::Strip* factor : split_.factors) {
-    std::vector<Slot>& shifted = shifted_levels_.emplace_back();
-    for (Index j = 0; j < factor->cols; ++j) {
-      if (shifting_.shift[factor->first_col + j] != 0) shifted.push_back(Slot(j));
+  line_size_ = split_.dense.cols();
+  for (const DataView::Strip* factor : split_.factors)
+    line_size_ += 1 + Index(levels_.emplace_back(levels_of(*factor)).shifted.size());
+}
+
+DesignRows::Levels DesignRows::levels_of(const DataView::Strip& factor) const {
+  const auto first = std::uint32_t(factor.first_col);
+  Levels levels{std::vector<Entry>(slot_count(factor.blocks[0]), {first, 0}), {}};
+  levels.by_slot[gap_slot(factor.blocks[0])].value = kNaN;
+  for (Slot slot = 0; slot < factor.cols; ++slot) {
+    const std::uint32_t j = first + slot;
+    if (shifting_.shift[j] == 0) {
+      levels.by_slot[slot] = {j, shifting_(j, 1.0)};
+    } else {
+      levels.shifted.push_back({j, slot, shifting_(j, 1.0), shifting_(j, 0.0)});
     }
   }
+  return levels;
 }
 
 ColMatrix DesignRows::multiplier(const MatrixRef& matrix, const Array& bias) const {
@@ -62,7 +74,7 @@ ColMatrix DesignRows::to_basis(const LinearModel& model) const {
 
 DesignRows::Cursor::Cursor(const DesignRows& rows, bool in_order)
     : rows_(rows),
-      line_(round_up(rows.cols(), kLanes<double>)),
+      line_(round_up(std::max(rows.cols(), rows.line_size_), kLanes<double>)),
       height_(rows.dense_ && in_order ? rows.dense_->rows_in_cache(rows.dense_data_.cols(), 1) : 0),
       tile_(height_, height_ > 0 ? rows.dense_data_.cols() : 0),
       slots_(rows.split_.factors.size() * std::max<Index>(height_, 1)) {
@@ -70,6 +82,10 @@ DesignRows::Cursor::Cursor(const DesignRows& rows, bool in_order)
   const std::vector<Index>& dense_cols = rows.split_.dense_cols;
   std::copy(dense_cols.begin(), dense_cols.end(), line_.index_buffer.begin());
   line_.index = line_.index_buffer.data(), line_.value = line_.value_buffer.data();
+  line_.size = rows.line_size_;
+  const Index first = Index(dense_cols.size());
+  levels_.index = line_.index + first, levels_.value = line_.value + first;
+  levels_.size = line_.size - first;
 }
 
 void DesignRows::Cursor::hold(Index row) {
@@ -84,55 +100,27 @@ void DesignRows::Cursor::hold(Index row) {
 }
 
 const SparseLine<double>& DesignRows::Cursor::read_levels(Index row) {
-  const Index first = line_.size = rows_.dense_data_.cols();
   hold(row);
-  add_levels(row);
-  levels_.index = line_.index + first, levels_.value = line_.value + first;
-  levels_.size = line_.size - first;
+  write_levels(row);
   return levels_;
 }
 
-void DesignRows::Cursor::read_dense(Index row) {
+void DesignRows::Cursor::convert_dense(Index row) {
   double* values = line_.value_buffer.data();
-  const Range cols{0, line_.size = rows_.dense_data_.cols()};
-  if (row < held_.begin || row >= held_.end) hold(row);
-  if (height_ == 0) {
-    rows_.dense_data_.for_each_dense(
-        row, cols, [&](Index j, auto x) { values[j] = rows_.dense_shifting_(j, x); });
-  } else {
-    for (Index j = 0; j < cols.end; j += kLanes<double>) {
-      lookahead_.cursor.step();
-      store(values + j, load<Vec<double>>(tile_.at(row - held_.begin, j)));
-    }
-  }
-  add_levels(row);
-}
-
-void DesignRows::Cursor::add_levels(Index row) {
-  const Standardisation& s = rows_.shifting_;
-  for (std::size_t f = 0; f < rows_.split_.factors.size(); ++f) {
-    const DataView::Strip& factor = *rows_.split_.factors[f];
-    const Slot slot = slots_[f * held_.size() + row - held_.begin],
-               gap = gap_slot(factor.blocks[0]);
-    const auto add = [&](Slot level) {
-      const Index j = factor.first_col + level;
-      line_.index_buffer[line_.size] = std::uint32_t(j);
-      line_.value_buffer[line_.size++] = s(j, indicator(slot, level, gap));
-    };
-    const Slot own = slot == gap ? 0 : slot;
-    if (own < factor.cols && s.shift[factor.first_col + own] == 0) add(own);
-    for (const Slot level : rows_.shifted_levels_[f]) add(level);
-  }
+  rows_.dense_data_.for_each_dense(row, {0, rows_.dense_data_.cols()}, [&](Index j, auto x) {
+    values[j] = rows_.dense_shifting_(j, x);
+  });
 }
 
 RowMultiplier::RowMultiplier(const DesignRows& rows, const ColMatrix& v)
     : bias_(1, round_up(v.cols(), 4 * kLanes<double>)) {
   bias_.values().leftCols(v.cols()) = v.bottomRows(1);
-  if (rows.is_sparse()) {
-    by_entries_.emplace(v.topRows(rows.cols()));
-  } else {
-    by_tiles_.emplace(v.topRows(rows.cols()));
-  }
+  if (rows.is_sparse()) by_entries_.emplace(v.topRows(rows.cols()));
+  if (rows.leading() > 0) by_tiles_.emplace(v(rows.dense_cols(), Eigen::seqN(0, v.cols())));
+}
+
+double RowMultiplier::cost(const DesignRows& rows) {
+  return double(rows.leading()) + kGatherCost * (rows.mean_size() - double(rows.leading()));
 }
 
 RowMultiplier::Queue::Queue(const RowMultiplier& by)
@@ -148,8 +136,11 @@ RowMultiplier::Product RowMultiplier::Queue::gathered(const SparseLine<double>& 
 }
 
 void RowMultiplier::Queue::hold(const SparseLine<double>& line, Index tag) {
-  for (Index j = 0; j < line.size; j += kLanes<double>)
+  if (tags_.empty()) levels_.clear();
+  for (Index j = 0; j < lines_.cols(); j += kLanes<double>)
     store(lines_.at(Index(tags_.size()), j), load<Vec<double>>(line.value + j));
+  for (Index e = lines_.cols(); e < line.size; ++e)
+    levels_.emplace_back(line.index[e], line.value[e]);
   tags_.push_back(tag);
 }
 
@@ -160,11 +151,18 @@ void RowMultiplier::Queue::multiply_held() {
 }
 
 RowMultiplier::Product RowMultiplier::Queue::held_product(Index i) {
-  for (Index j = 0; j < products_.cols(); j += kLanes<double>) {
-    store(product_.at(0, j),
-          load<Vec<double>>(products_.at(i, j)) + load<Vec<double>>(by_.bias_.at(0, j)));
+  double* const product = product_.at(0, 0);
+  const double *bias = by_.bias_.at(0, 0), *from = products_.at(i, 0);
+  const Index k = products_.cols(), stride = products_.stride();
+  for (Index j = 0; j < k; j += kLanes<double>, from += stride)
+    store(product + j, load<Vec<double>>(from) + load<Vec<double>>(bias + j));
+  const Index each = levels_.empty() ? 0 : Index(levels_.size() / tags_.size());
+  for (Index e = i * each; e < (i + 1) * each; ++e) {
+    const double *row = by_.by_entries_->at(levels_[e].first, 0), value = levels_[e].second;
+    for (Index j = 0; j < k; j += kLanes<double>)
+      store(product + j, load<Vec<double>>(product + j) + value * load<Vec<double>>(row + j));
   }
-  return {product_.at(0, 0), products_.cols()};
+  return {product, k};
 }
 
 void require_columns(const LinearModel& model, const DataView& x) {

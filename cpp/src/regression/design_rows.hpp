@@ -22,11 +22,12 @@ class DesignRows {
   Index rows() const { return data_.rows(); }
   Index cols() const { return data_.cols(); }
   bool is_sparse() const { return sparse_ || has_levels(); }
-  double mean_size() const {
-    return sparse_ ? sparse_->mean_size() : double(split_.dense.cols() + split_.factors.size());
-  }
+  double mean_size() const { return sparse_ ? sparse_->mean_size() : double(line_size_); }
   /// Unless the view is sparse, every line starts with these columns, and ends with its levels.
+  /// A factor with nothing to add gives an entry of 0, whose index may be that of another entry.
   const std::vector<Index>& dense_cols() const { return split_.dense_cols; }
+  /// How many entries those are, which is none for a sparse view.
+  Index leading() const { return sparse_ ? 0 : Index(dense_cols().size()); }
   bool has_levels() const { return !split_.factors.empty(); }
   /// The cost of reading a row and adding it up.
   double cost() const { return (sparse_ ? kEntryCost : kReadCost) * (mean_size() + 4); }
@@ -50,7 +51,13 @@ class DesignRows {
     /// The line holds until the next call. A dense one has every index in order, and its values are
     /// followed by zeros up to a whole vector.
     PCAKIT_INLINE const SparseLine<double>& read(Index row) {
-      rows_.sparse_ ? rows_.sparse_->read(row, line_) : read_dense(row);
+      if (rows_.sparse_) {
+        rows_.sparse_->read(row, line_);
+      } else {
+        if (row < held_.begin || row >= held_.end) hold(row);
+        height_ > 0 ? copy_held(row) : convert_dense(row);
+        write_levels(row);
+      }
       return line_;
     }
 
@@ -59,8 +66,32 @@ class DesignRows {
 
    private:
     void hold(Index row);
-    void read_dense(Index row);
-    void add_levels(Index row);
+    void convert_dense(Index row);
+
+    PCAKIT_INLINE void copy_held(Index row) {
+      double* const to = line_.value_buffer.data();
+      const double* from = tile_.at(row - held_.begin, 0);
+      const Index width = tile_.cols(), stride = tile_.stride();
+      Lookahead::Cursor ahead = lookahead_.cursor;
+      for (Index j = 0; j < width; j += kLanes<double>, from += stride) {
+        ahead.step();
+        store(to + j, load<Vec<double>>(from));
+      }
+      lookahead_.cursor = ahead;
+    }
+
+    PCAKIT_INLINE void write_levels(Index row) {
+      std::uint32_t* index = line_.index_buffer.data() + rows_.dense_cols().size();
+      double* value = line_.value_buffer.data() + rows_.dense_cols().size();
+      Index at = row - held_.begin;
+      for (const Levels& levels : rows_.levels_) {
+        const Slot slot = slots_[at];
+        *index++ = levels.by_slot[slot].index, *value++ = levels.by_slot[slot].value;
+        for (const Shifted& level : levels.shifted)
+          *index++ = level.index, *value++ = slot == level.slot ? level.on : level.off;
+        at += held_.size();
+      }
+    }
 
     const DesignRows& rows_;
     SparseLine<double> line_, levels_{0};
@@ -93,16 +124,35 @@ class DesignRows {
   }
 
  private:
+  struct Entry {
+    std::uint32_t index;
+    double value;
+  };
+  /// A level that is in every line, since it has nearly all of the rows.
+  struct Shifted {
+    std::uint32_t index;
+    Slot slot;
+    double on, off;
+  };
+  /// The entries of a long factor: one that the row's slot selects, and then the shifted ones.
+  struct Levels {
+    std::vector<Entry> by_slot;
+    std::vector<Shifted> shifted;
+  };
+
+  Levels levels_of(const DataView::Strip& factor) const;
+
   const WeightedData& data_;
   Standardisation shifting_;
   Array offset_;
   std::optional<SparseReader<double>> sparse_;
-  // For other data: its dense columns, and the shifted levels of each long factor.
+  // For other data: its dense columns, its long factors, and the size of every line.
   SplitView split_;
   WeightedData dense_data_;
   Standardisation dense_shifting_;
   std::optional<TileReader<double>> dense_;
-  std::vector<std::vector<Slot>> shifted_levels_;
+  std::vector<Levels> levels_;
+  Index line_size_ = 0;
 };
 
 /// Multiplies rows [line | 1] by one matrix of p + 1 rows. Threads may share it.
@@ -110,9 +160,12 @@ class RowMultiplier {
  public:
   RowMultiplier(const DesignRows& rows, const ColMatrix& v);
 
+  /// The cost of a row, for each column of the matrix.
+  static double cost(const DesignRows& rows);
+
   using Product = Eigen::Map<const Array>;
 
-  /// One thread's products. Dense rows wait in it until they fill a tile.
+  /// One thread's products. Rows with dense columns wait in it until they fill a tile.
   class Queue {
    public:
     explicit Queue(const RowMultiplier& by);
@@ -121,7 +174,7 @@ class RowMultiplier {
     /// rows.
     template <class Visit>
     void push(const SparseLine<double>& line, Index tag, const Visit& visit) {
-      if (by_.by_entries_) return visit(tag, gathered(line));
+      if (!by_.by_tiles_) return visit(tag, gathered(line));
       hold(line, tag);
       if (Index(tags_.size()) == kHeight) flush(visit);
     }
@@ -147,6 +200,7 @@ class RowMultiplier {
     Panels<double> lines_, products_;
     VectorRows<double> product_;
     std::vector<Index> tags_;
+    std::vector<std::pair<std::uint32_t, double>> levels_;  // the other entries of those rows
   };
 
  private:

@@ -17,28 +17,58 @@ constexpr double kHighLeverage = 0.5;
 Leverage::Leverage(const DesignRows& rows, const ColMatrix& to_basis)
     : multiplier_(rows, to_basis) {
   const Index p = rows.cols(), k = to_basis.cols();
-  const double size = rows.mean_size();
-  cost_ = size * double(k);
+  const double size = rows.mean_size(), leading = double(rows.leading());
+  cost_ = RowMultiplier::cost(rows) * double(k);
   if (!rows.is_sparse()) return;
-  cost_ *= kGatherCost;
-  const double by_form = kEntryCost * size * size / 2;
+  const double by_form = kGatherCost * size * leading + kEntryCost * square(size - leading) / 2;
   if (p > 2 * k || double(rows.rows()) * (cost_ - by_form) < double(p * p * k)) return;
   form_ = PlainMatrix(to_basis, rows.threads(), true)->scatter(Precision::full).matrix;
   lengths_ = form_.diagonal().array().sqrt();
-  most_entries_ = Index(2 * kGatherCost / kEntryCost * double(k));
+  most_entries_ = rows.leading() + Index(2 * kGatherCost / kEntryCost * double(k));
   cost_ = by_form;
+  if (rows.leading() == 0) return;
+  const std::vector<Index>& cols = rows.dense_cols();
+  auto table = leading_.emplace(p + 2, rows.leading()).values();
+  table.topRows(p + 1) = form_(Eigen::seqN(0, p + 1), cols);
+  for (const Index j : cols) table.row(j) /= 2;
+  table.row(p + 1) = lengths_(cols).matrix().transpose();
+}
+
+// In whole vectors, this takes a third of the time of going entry by entry.
+std::pair<double, double> Leverage::leading_terms(const SparseLine<double>& line) const {
+  const VectorRows<double>& table = *leading_;
+  const Index p = form_.rows() - 1;
+  double half = 0, terms = 0;
+  for_each_vector_group<double>(table.cols(), [&](Index col, auto count, auto vector) {
+    using V = decltype(vector);
+    constexpr Index kWidth = sizeof(V) / sizeof(double);
+    V sums[count], products{}, sizes{};
+    for (int i = 0; i < count; ++i) sums[i] = load<V>(table.at(p, col + i * kWidth));
+    for (Index e = 0; e < line.size; ++e) {
+      const double* row = table.at(line.index[e], col);
+      for (int i = 0; i < count; ++i) sums[i] += line.value[e] * load<V>(row + i * kWidth);
+    }
+    for (int i = 0; i < count; ++i) {
+      const V x = load<V>(line.value + col + i * kWidth);
+      products += sums[i] * x;
+      sizes += magnitude(x) * load<V>(table.at(p + 1, col + i * kWidth));
+    }
+    for (Index lane = 0; lane < kWidth; ++lane) half += products[lane], terms += sizes[lane];
+  });
+  return {half, terms};
 }
 
 bool Leverage::from_entries(const SparseLine<double>& line, double& weight) const {
   if (line.size > most_entries_) return false;
-  const Index p = form_.rows() - 1;
+  const Index p = form_.rows() - 1, first = leading_ ? leading_->cols() : 0;
   const std::uint32_t* index = line.index;
   const double* value = line.value;
-  double half = form_(p, p) / 2, terms = lengths_[p];
-  for (Index e = 0; e < line.size; ++e) {
+  auto [half, terms] = leading_ ? leading_terms(line) : std::pair(0.0, 0.0);
+  half += form_(p, p) / 2, terms += lengths_[p];
+  for (Index e = first; e < line.size; ++e) {
     const double* column = &form_(0, index[e]);
     double sum = column[p] + column[index[e]] * value[e] / 2;
-    for (Index f = 0; f < e; ++f) sum += column[index[f]] * value[f];
+    for (Index f = first; f < e; ++f) sum += column[index[f]] * value[f];
     half += sum * value[e];
     terms += lengths_[index[e]] * std::abs(value[e]);
   }

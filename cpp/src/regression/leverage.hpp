@@ -43,9 +43,15 @@ class Leverage {
   /// lose digits. Returns whether it did.
   bool from_entries(const SparseLine<double>& line, double& weight) const;
 
+  /// Half of the form's terms that have a leading entry, and the sum of those entries' lengths.
+  std::pair<double, double> leading_terms(const SparseLine<double>& line) const;
+
   RowMultiplier multiplier_;
   ColMatrix form_;  // V·Vᵀ, if the rows are sparse and many enough to repay it
   Array lengths_;   // of V's rows
+  // The columns of the form for the leading entries, halved in those entries' own rows. One more
+  // row has their lengths.
+  std::optional<VectorRows<double>> leading_;
   Index most_entries_ = -1;
   double cost_;
 };

@@ -54,7 +54,7 @@ ClusterCount count_clusters(const Clusters& clusters, const Residuals& r) {
   if (clusters.size() != n)
     throw InvalidInput(text("there are ", clusters.size(), " cluster numbers for ", n, " rows"));
   ClusterCount count;
-  std::vector<bool> seen(n, false);
+  std::vector<char> seen(n, false);
   for (Index i = 0; i < n; ++i) {
     if (!r.counts(i)) continue;
     const Index g = clusters[i];
@@ -83,7 +83,7 @@ Matrix basis_rows(const DesignRows& rows, const ColMatrix& to_basis,
   const RowMultiplier multiplier(rows, to_basis);
   const auto keep = [&](Index at, const RowMultiplier::Product& row) { q.row(at) = row.matrix(); };
   rows.threads().for_each(
-      Chunks(q.rows(), rows.cost() + rows.mean_size() * double(q.cols()), 64),
+      Chunks(q.rows(), rows.cost() + RowMultiplier::cost(rows) * double(q.cols()), 64),
       [&] { return std::pair(DesignRows::Cursor(rows), RowMultiplier::Queue(multiplier)); },
       [&](auto& part, Index begin, Index end) {
         for (Index at = begin; at < end; ++at)
@@ -276,7 +276,8 @@ Vector effective_parts(const LinearModel& model, const DataView& x, const Residu
   };
   Eigen::ArrayX2d sums = Eigen::ArrayX2d::Zero(k, 2);
   fitted.threads.reduce(
-      Chunks(Index(drawn.size()), rows.cost() + (rows.mean_size() + kReadCost) * double(k), 64),
+      Chunks(Index(drawn.size()), rows.cost() + (RowMultiplier::cost(rows) + kReadCost) * double(k),
+             64),
       [&] {
         return Part{DesignRows::Cursor(rows, false), RowMultiplier::Queue(multiplier),
                     Array::Zero(k), Eigen::ArrayX2d::Zero(k, 2)};
@@ -304,8 +305,11 @@ Matrix estimates_root(const LinearModel& model) {
   const Matrix& inverse = model.design.inverse_root;
   Matrix root = Matrix::Zero(1 + inverse.rows(), 1 + inverse.cols());
   root(0, 0) = constant_entry(model);
+  // The sum is kept in aligned memory, as its rounding would otherwise depend on its address.
+  Array at_centre = Array::Zero(inverse.cols());
   for (Index j = 0; j < inverse.rows(); ++j)
-    root.row(0).tail(inverse.cols()) -= model.centre.high[j] * inverse.row(j);
+    at_centre += model.centre.high[j] * inverse.row(j).transpose().array();
+  root.row(0).tail(inverse.cols()) = -at_centre.matrix().transpose();
   root.bottomRightCorner(inverse.rows(), inverse.cols()) = inverse;
   return root;
 }

@@ -207,7 +207,7 @@ Matrix cluster_sums_root(const DesignRows& rows, const Array& factors, const Clu
   const SumsShape shape{count, terms, terms, 1, std::is_sorted(order.begin(), order.end())};
   // Beside long factors the dense columns may still be few enough to sum in the rows' order. For
   // 50,000 scattered clusters, that halves the time of a fit with its errors.
-  const Index leading = Index(rows.dense_cols().size());
+  const Index leading = rows.leading();
   const bool apart =
       rows.has_levels() && !shape.in_order && double(count * leading) <= kBlockOfSums;
   const auto add_leading = [=](const auto& line, double factor, double* __restrict to) {
