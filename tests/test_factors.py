@@ -1,5 +1,6 @@
 """Category columns give the results of their dummies, from every source and however it is cut."""
 
+import contextlib
 import io
 import json
 import pickle
@@ -19,6 +20,7 @@ from pcakit import (
     PCA,
     PCR,
     PCRCV,
+    PLS,
     CollinearityWarning,
     FormatError,
     LinearRegression,
@@ -122,6 +124,9 @@ def test_least_squares_is_that_of_the_dummies(n, towns, intercept, weighted):
     X["age"] -= 0 if intercept else 1e6
     w = np.random.default_rng(1).uniform(0.1, 3, n) if weighted else None
     plain = dummies(X)
+    if not intercept:
+        baseline = X["town"].cat.categories[0]
+        plain.insert(1, f"town[{baseline}]", 1.0 * (X["town"] == baseline))
     ours = LinearRegression(fit_intercept=intercept).fit(X, y, w)
     theirs = LinearRegression(fit_intercept=intercept).fit(plain, y, w)
     assert_same_model(ours, theirs)
@@ -201,16 +206,90 @@ def test_a_level_with_nearly_all_rows_costs_no_digits():
     assert_allclose(model.summary().bse.iloc[1:], errors, rtol=1e-10)
 
 
-def test_very_many_levels_are_fitted_by_iteration():
-    rng = np.random.default_rng(0)
-    codes = rng.permutation(60_000) % 17_000
-    X = pd.DataFrame({"g": pd.Categorical(codes), "x": rng.standard_normal(60_000) + codes % 3})
-    y = 2 * X["x"] + np.sin(codes) + rng.standard_normal(60_000)
-    model = LinearRegression().fit(X, y)
-    x_within, y_within = (v - v.groupby(codes).transform("mean") for v in (X["x"], y))
-    slope = x_within @ y_within / (x_within @ x_within)
-    effects = (y - slope * X["x"]).groupby(codes).mean().to_numpy()
-    assert_allclose(model.coef_, [*(effects[1:] - effects[0]), slope], atol=1e-7)
+def test_without_a_constant_the_first_factor_has_every_level():
+    X, y = survey()
+    frame = X.assign(age=X["age"] - 1e6, y=y).sort_values("town", ascending=False)
+    model = LinearRegression(fit_intercept=False).fit(frame, "y")
+    usual = LinearRegression().fit(frame, "y")
+    assert_allclose(model.predict(frame), usual.predict(frame), atol=1e-10)
+    assert model.summary().anova()["df"].tolist() == [1, 30, 1, 2, 1]
+    batches = [own_categories(batch) for batch in cut(frame, 300)]
+    for rows in (batches, Moments(frame)):
+        assert_same_model(LinearRegression(fit_intercept=False).fit(rows, "y"), model)
+    assert model.score(batches, "y") == pytest.approx(usual.score(frame, "y"))
+    for intercept, expected in ((False, model), (True, usual)):
+        growing = LinearRegression(fit_intercept=not intercept).partial_fit(batches[0], "y")
+        growing = pickle.loads(pickle.dumps(growing)).set_params(fit_intercept=intercept)
+        assert_same_model(growing.partial_fit(batches[1:], "y"), expected)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("nested", [False, True])
+def test_iterating_on_factors_gives_the_direct_fit(intercept, nested):
+    X, y = survey(3000, 150)
+    rng = np.random.default_rng(1)
+    X["age"] -= 0 if intercept else 1e6
+    X["shop"] = pd.Categorical(np.where(rng.random(3000) < 0.95, 4, rng.integers(12, size=3000)))
+    if nested:
+        X["county"] = pd.Categorical(X["town"].cat.codes // 10)
+    X.loc[[0, 77], "town"] = np.nan
+    w = rng.integers(3, size=3000) * 0.7
+    with pytest.warns(CollinearityWarning) if nested else contextlib.nullcontext():
+        ours, direct = (
+            LinearRegression(fit_intercept=intercept, solver=solver, missing="drop").fit(X, y, w)
+            for solver in ("iterative", "direct")
+        )
+    assert_allclose(ours.coef_, direct.coef_, atol=1e-8)
+    assert_allclose(ours.predict(X), direct.predict(X), atol=1e-8)
+    assert ours._linear.design.dependent == direct._linear.design.dependent
+    a, b = (model.influence(X, y, sample_weight=w)["residual"] for model in (ours, direct))
+    assert_allclose(a, b, atol=1e-8)
+
+
+def test_affine_multiplies_only_the_models_own_indicators():
+    X, y = survey()
+    for model in (LinearRegression().fit(X, y), PCR(3).fit(X, np.c_[y, -y]), PLS(2).fit(X, y)):
+        W, b = model.affine()
+        assert_allclose(model.indicators(X[:4]) @ W + b, model.predict(X[:4]), atol=1e-8)
+        pd.testing.assert_frame_equal(model.indicators(X), dummies(X).astype(float))
+        with pytest.raises(ValueError, match="not aligned"):  # pandas puts the dummies last
+            pd.get_dummies(X.astype({"size": str}), drop_first=True) @ W
+
+
+@pytest.mark.parametrize("scan", [ds.dataset, pl.scan_parquet])
+def test_files_may_each_have_their_own_levels(tmp_path, scan):
+    X, y = survey()
+    frame = X.assign(y=y).astype({"size": str}).astype({"size": "category"})
+    frame = frame.sort_values("town", ascending=False, ignore_index=True)
+    for number, part in enumerate(cut(frame, 300)):
+        own_categories(part).to_parquet(tmp_path / f"{number}.parquet")
+    files = scan(tmp_path)
+    model, expected = (LinearRegression().fit(rows, "y") for rows in (files, frame))
+    assert_same_model(model, expected)
+    assert_allclose(model.predict(files), expected.predict(frame), atol=1e-9)
+    assert_allclose(model.influence(files, "y"), expected.influence(frame, "y"), atol=1e-9)
+    for groups in ("town", "rooms"):
+        a, b = (model.summary(rows, "y", "cluster", groups=groups) for rows in (files, frame))
+        assert_allclose(a.bse, b.bse, rtol=1e-9)
+    assert_allclose(vif(files), vif(frame))
+    with pytest.raises(ValueError, match="join the batches"):
+        model.influence(cut(frame, 400), "y")
+
+
+def test_the_advice_on_text_in_a_dataset_can_be_pasted(tmp_path):
+    X, y = survey()
+    X.assign(y=y).astype({"town": str}).to_parquet(tmp_path / "all.parquet")
+    with pytest.raises(NonNumericError, match="'town': text") as error:
+        LinearRegression().fit(ds.dataset(tmp_path), "y")
+    argument = str(error.value).partition("a factor with ")[2].partition(" for a")[0]
+    model = LinearRegression().fit(eval(f"ds.dataset(tmp_path, {argument})"), "y")
+    assert_allclose(model.predict(X), LinearRegression().fit(X, y).predict(X), atol=1e-9)
+
+
+def test_names_of_rows_are_not_proposed_as_a_factor(data):
+    with pytest.raises(NonNumericError, match=r"astype\({'type': 'category'}\)") as error:
+        LinearRegression().fit(pd.read_csv(data / "Duncan.csv"), "prestige")
+    assert "index_col=" in str(error.value)
 
 
 def test_threads_change_no_bit():
@@ -258,7 +337,7 @@ def test_a_dictionary_may_have_repeats_and_gaps():
     assert model.report_.rows_dropped == 2
 
 
-@pytest.mark.parametrize("rows", [7, 100, 450])
+@pytest.mark.parametrize("rows", [17, 100, 450])
 @pytest.mark.parametrize("ascending", [True, False])
 def test_batches_may_bring_new_levels_and_a_new_baseline(rows, ascending):
     X, y = survey()
@@ -505,7 +584,7 @@ def test_mixed_data_is_an_svd_of_every_level(n, towns, solver):
     assert_allclose(pca.explained_variance_ratio_, singular[:2] ** 2 / (singular @ singular), 1e-8)
     assert_allclose(abs(scores[:, 0]), abs(u[:, 0]) * singular[0] * (1 - 1 / n) ** 0.5, atol=1e-6)
     weights, bias = pca.affine()
-    assert_allclose(dummies(X, False) @ weights + bias, scores, atol=1e-8)
+    assert_allclose(pca.indicators(X) @ weights + bias, scores, atol=1e-8)
 
 
 def test_mixed_data_from_every_source(tmp_path):

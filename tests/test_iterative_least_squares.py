@@ -140,7 +140,9 @@ def test_a_factor_of_very_many_levels(rng):
     model = LinearRegression().fit(frame, y)
     within_x, within_y = (v.reshape(3, -1) - v.reshape(3, -1).mean(axis=0) for v in (x, y))
     slope = (within_x * within_y).sum() / np.square(within_x).sum()
-    assert model.coef_[0] == pytest.approx(slope, rel=1e-9)
+    effects = (y - slope * frame["x"].to_numpy()).reshape(3, -1).mean(axis=0)
+    assert model.report_.solver == "conjugate_gradients"
+    assert_allclose(model.coef_, [slope, *(effects[1:] - effects[0])], rtol=1e-9, atol=1e-8)
     assert model.summary().anova()["df"].to_dict() == {"x": 1, "level": 19_999}
 
 

@@ -24,6 +24,7 @@ from ._base import (
     SklearnMixin,
     default_params,
     not_fitted,
+    pd,
     reword,
     run_for,
     showing_progress,
@@ -253,6 +254,18 @@ class Estimator[Model: Any](SklearnMixin, Saveable):
             twin.n_jobs = self.n_jobs or 1
         return twin
 
+    def indicators(self, X: Data) -> pd.DataFrame:
+        """The numbers that the model sees: X, with the indicators of each factor in its place."""
+        table, columns = self._read_rows(X), self._fitted.schema.columns
+        return pd.DataFrame(table.to_doubles(), table.index, columns.to_index(), copy=False)
+
+    def _by_indicator(self, W: Array) -> Any:
+        """W, labelled if there are factors, so that no other coding of them can multiply it."""
+        columns = self._fitted.schema.columns
+        if not columns.factors:
+            return W
+        return (pd.Series if W.ndim == 1 else pd.DataFrame)(W, columns.to_index())
+
     @property
     def n_features_in_(self) -> int:
         """The number of columns, of which a factor is one."""
@@ -365,7 +378,6 @@ class Incremental[Model: Any](Estimator[Model]):
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
         more = as_moments(source_of(X).read(y, weights, self._supervised, run), run)
-        more = as_moments(self._coded(more, run), run) if more.schema.columns.factors else more
         name = type(self).__name__
 
         def longer(fit: FitState[Model] | None) -> FitState[Model]:
@@ -373,6 +385,8 @@ class Incremental[Model: Any](Estimator[Model]):
                 fit.schema.joined(more.schema, name)
                 raise ValueError(f"partial_fit has nothing to add to: {self._without_moments()}")
             total = more.after(fit.rows if fit else None, name, run)
+            if total.schema.columns.factors:
+                total = as_moments(self._coded(total, run), run)
             return FitState(total.schema, total, None, self.get_params(), checkpoint=True)
 
         update_atomically(self, "_fit", longer)

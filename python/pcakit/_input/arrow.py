@@ -124,7 +124,8 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
         for (label, column), part in zip(named, parts, strict=True)
         if part is None
     ]
-    reject_columns(rejected, name, type(X).__module__.partition(".")[0])
+    library = "batches" if isinstance(X, pa.RecordBatch) else type(X).__module__.partition(".")[0]
+    reject_columns(rejected, name, library)
     labels = [label for label, _ in named]
     columns = Columns(len(labels), None if labels == [None] else labels)
     parts, columns = spread_vectors(parts, columns)

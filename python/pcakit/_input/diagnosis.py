@@ -19,6 +19,8 @@ CELLS_EXAMINED = 500
 _MOST_FAULTS = 6
 #: A title above a header, or units below it, take at most this many lines.
 _HEADER_LINES = 3
+#: This many texts with no repeat are more likely names of rows than levels.
+_FEWEST_NAMES = 30
 #: Column labels are compared with the range of this many of the first rows.
 _ROWS_EXAMINED = 1000
 
@@ -94,6 +96,9 @@ def _to_categories(labels: list[Hashable], library: str) -> str:
     """The call that turns these columns of X into categories."""
     if library == "polars":
         return f"X.cast(dict.fromkeys({labels!r}, pl.Categorical))"
+    if library == "batches":  # of Arrow, which may be those of a file
+        parquet = f"format=ds.ParquetFileFormat(dictionary_columns={labels!r})"
+        return f"{parquet} for a Parquet dataset, or else with dictionary_encode()"
     frame = {"pandas": "X", "pyarrow": "X.to_pandas()"}.get(library, "pd.DataFrame(X)")
     return f"{frame}.astype({dict.fromkeys(labels, 'category')!r})"
 
@@ -154,6 +159,11 @@ def _text_advice(texts: list[str], cells: int) -> str:
         return (
             f"numbers mixed with text like {words[0]!r}. If that marks a missing value, pass "
             "na_values= to read_csv; otherwise clean them"
+        )
+    if len(set(texts)) == len(texts) >= _FEWEST_NAMES:
+        return (
+            "text that seems to name each row. Drop it, or pass index_col= to read_csv. If its "
+            "values do repeat, convert it to categories"
         )
     return _TEXT
 

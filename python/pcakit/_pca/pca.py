@@ -352,10 +352,14 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _encoder(self) -> _core.AffineMap:
         return self._model.encoder()
 
-    def affine(self) -> tuple[Array, Array]:
-        """W, of shape (p, k), and b such that ``X @ W + b`` is `transform`. Both are float64."""
+    def affine(self) -> tuple[Any, Array]:
+        """W, of shape (p, k), and b such that ``X @ W + b`` is `transform`. Both are float64.
+
+        With factors, W is labelled, and multiplies ``indicators(X)``.
+        """
         origin = np.zeros((1, len(self._model.mean)))
-        return self._encoder.weights.T.copy(), self._encoder.apply(origin, self._run(), True)[0]
+        W = self._by_indicator(self._encoder.weights.T.copy())
+        return W, self._encoder.apply(origin, self._run(), True)[0]
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what `transform` returns: "default" (an array), "pandas" or "polars"."""

@@ -1,4 +1,4 @@
-"""Reading the `groups` and `maxlags` of a summary."""
+"""Reading the rows of a summary, with its `groups` and `maxlags`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from .._base import Array, Data, is_integer, pd
-from .._input import Batch, Schema, column_keys, is_dask, is_pandas, read_batch, require_aligned
+from .._input import (
+    Batch,
+    Schema,
+    column_keys,
+    is_dask,
+    is_pandas,
+    loaded,
+    read_batch,
+    require_aligned,
+    source_of,
+)
 from .noise import Dependence
 from .residuals import FittedRows
 from .splits import read_grouped
@@ -24,20 +34,23 @@ def check_dependence(cov_type: str, groups: Data, maxlags: Any) -> None:
         raise ValueError(f"maxlags must be a whole number from 0 up, not {maxlags!r}")
 
 
-def read_clustered(
+def read_fitted_rows(
     X: Data, y: Data, weights: Data, groups: Data, schema: Schema
 ) -> tuple[Batch, Data]:
-    """The rows, and a group for each. A column that `groups` names stays if it is a predictor."""
+    """The rows, and any group of each. A column that `groups` names stays if it is a predictor."""
+    if isinstance(X, (list, tuple)) and source_of(X).lazy:
+        raise ValueError("this call needs all rows of the fit in one table; join the batches first")
     if is_dask(groups):
         raise ValueError("groups cannot be a Dask collection; name a column of X instead")
     if isinstance(groups, list) or column_keys(groups) is None:
         return read_grouped(X, y, weights, groups)
-    if not hasattr(X, "columns"):
-        raise ValueError(f"groups={groups!r} needs a frame; for other X, give a label for each row")
     if is_dask(X):
         from .._input.partitions import collect
 
         X, y, weights = collect(X, y, weights)
+    X = loaded(X)
+    if not hasattr(X, "columns"):
+        raise ValueError(f"groups={groups!r} needs a frame; for other X, give a label for each row")
     if groups not in [label for label, _ in schema.terms()]:
         return read_grouped(X, y, weights, groups)
     batch, column = read_batch(X, y, weights, True), X[groups]

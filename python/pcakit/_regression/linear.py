@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from .. import _core
 from .._base import CollinearityWarning, Run, choice, flag, warn
-from .._estimator import Incremental
+from .._estimator import Incremental, Rows
 from .._input import Batch, Columns, LabelledMoments, as_moments, listing
 from .non_negative import non_negative
 from .regressor import Regressor
@@ -29,7 +29,7 @@ class LinearRegression(
     Parameters
     ----------
     fit_intercept : bool
-        Whether the model has a constant term.
+        Whether the model has a constant term. Without one, the first factor has no baseline.
     positive : bool
         Keep every coefficient at or above 0. Such a fit has no standard errors or tests.
     solver : {"auto", "direct", "iterative"}
@@ -73,6 +73,16 @@ class LinearRegression(
             need = "positive=False" if positive else "all rows in memory, in one call of fit"
             raise ValueError(f"solver='iterative' needs {need}")
         return flag("fit_intercept", self.fit_intercept)
+
+    def _coded(self, rows: Rows, run: Run) -> Rows:
+        """Without a constant the first factor has every level, or the fit would depend on which is
+        the baseline."""
+        columns, baseline = rows.schema.columns, flag("fit_intercept", self.fit_intercept)
+        first, *others = columns.factors
+        if first.baseline == baseline:
+            return rows
+        columns = columns.with_factors([first._replace(baseline=baseline), *others])
+        return rows.recoded(columns) if isinstance(rows, Batch) else rows.recoded(columns, run)
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.LinearModel, _core.Moments | None]:
         assert batch.y is not None

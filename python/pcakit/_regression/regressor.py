@@ -11,8 +11,8 @@ import numpy as np
 from .. import _core
 from .._base import Array, Data, pd, probability, special
 from .._estimator import Estimator, cached, row_wise
-from .._input import Batch, LabelledMoments, gather, is_dask, read_batch, source_of
-from .dependence import read_clustered
+from .._input import Batch, LabelledMoments, gather, is_dask, source_of
+from .dependence import read_fitted_rows
 from .inference import SummaryRequest, summarise
 from .least_squares import (
     known_rank,
@@ -86,11 +86,15 @@ class Regressor[Model: Any](Estimator[Model]):
             values = values.astype(np.float32)
         return values[:, 0] if self._fitted.schema.flat_target else values
 
-    def affine(self) -> tuple[Array, Any]:
-        """W and b such that ``X @ W + b`` is `predict`. Both are float64."""
+    def affine(self) -> tuple[Any, Any]:
+        """W and b such that ``X @ W + b`` is `predict`. Both are float64.
+
+        With factors, W is labelled, and multiplies ``indicators(X)``.
+        """
         model = self._linear
         W, b = model.coefficients.T.copy(), model.intercept.copy()
-        return (W[:, 0], b[0]) if self._fitted.schema.flat_target else (W, b)
+        W, b = (W[:, 0], b[0]) if self._fitted.schema.flat_target else (W, b)
+        return self._by_indicator(W), b
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """R² of the predictions, averaged over the targets. The data is as for `fit`."""
@@ -149,7 +153,7 @@ class Regressor[Model: Any](Estimator[Model]):
         j, batch = self._target_position(target), None
         title, schema = type(self).__name__, self._fitted.schema
         if X is not None:
-            batch, groups = read_clustered(X, y, sample_weight, groups, schema)
+            batch, groups = read_fitted_rows(X, y, sample_weight, groups, schema)
             batch = self._conform(batch)
         request = SummaryRequest(title, schema, j, batch, cov_type, self._run(), groups, maxlags)
         return self._summarise(request)
@@ -164,7 +168,7 @@ class Regressor[Model: Any](Estimator[Model]):
         distance. A row that the fit left out is NaN, and so are the last two for a row of leverage
         1 or an exact fit. A regression on components takes those as given.
         """
-        batch = self._conform(read_batch(X, y, sample_weight, True))
+        batch = self._conform(read_fitted_rows(X, y, sample_weight, None, self._fitted.schema)[0])
         return influence_of(self._linear, self._target_position(target), batch, self._run())
 
     def _summarise(self, request: SummaryRequest) -> Summary:
@@ -178,9 +182,9 @@ class Regressor[Model: Any](Estimator[Model]):
 
         The columns are `mean` and `mean_se`; `mean_ci_lower` and `mean_ci_upper`, for the mean; and
         `obs_ci_lower` and `obs_ci_upper`, for a new observation of variance σ² / `sample_weight`.
-        They are NaN for a row that breaks a dependence among the columns, such as one with a level
-        that the fit never saw. A PCR gives NaN for limits that would not hold, and the reason in
-        ``attrs["notes"]``. `target` is as for `summary`.
+        They are NaN for a row that breaks a dependence among the columns. A PCR gives NaN for
+        limits that would not hold, and the reason in ``attrs["notes"]``. `target` is as for
+        `summary`.
         """
         table, _, weights, _ = self._read_weighted_rows(X, sample_weight)
         position = self._target_position(target)

@@ -88,7 +88,8 @@ def residual_tests(rows: FittedRows, notes: list[str]) -> dict[str, Any]:
     elif model.residual_norms[target] <= _core.residual_rounding(model, target):
         reason = "The residuals are only rounding"
     elif _uneven(rows):
-        reason = "High leverage gives the residuals unequal variances"
+        gives = "gives" if has_inverse(model.design) else "may give"
+        reason = f"High leverage {gives} the residuals unequal variances"
     if reason:
         notes.append(f"{reason}, so the tests of normality have no p-values.")
     return {
