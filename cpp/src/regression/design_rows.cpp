@@ -34,6 +34,10 @@ DesignRows::DesignRows(const WeightedData& data, const LinearModel& model)
   }
   dense_shifting_ = shifting_.of_columns(split_.dense_cols);
   dense_.emplace(split_.dense, dense_shifting_, false);
+  for (const Index j : split_.dense_cols) {
+    if (dense_runs_.empty() || dense_runs_.back().end < j) dense_runs_.push_back({j, j});
+    ++dense_runs_.back().end;
+  }
   line_size_ = split_.dense.cols();
   for (const DataView::Strip* factor : split_.factors)
     line_size_ += 1 + Index(levels_.emplace_back(levels_of(*factor)).shifted.size());
@@ -54,27 +58,33 @@ DesignRows::Levels DesignRows::levels_of(const DataView::Strip& factor) const {
   return levels;
 }
 
-ColMatrix DesignRows::multiplier(const MatrixRef& matrix, const Array& bias) const {
-  ColMatrix v(cols() + 1, matrix.cols());
-  for (Index j = 0; j < v.cols(); ++j) {
-    v.col(j).head(cols()) = matrix.col(j).array() / scale();
-    v(cols(), j) = bias[j] - matrix.col(j).dot(offset_.matrix());
-  }
+ColMatrix DesignRows::multiplier(const Eigen::Ref<const Matrix>& matrix, Index first) const {
+  const Index p = cols(), k = matrix.cols();
+  auto v = unwritten<ColMatrix>(p + 1, first + k);
+  v.leftCols(first).setZero();
+  threads().for_each(Chunks(k, double(kReadCost * p), 16), [&](Index begin, Index end) {
+    for (const Range some : Tiling{{begin, end}, 16}) {
+      auto own = v.middleCols(first + some.begin, some.size());
+      own.row(p).setZero();
+      for (Index i = 0; i < p; ++i) {
+        const auto row = matrix.row(i).segment(some.begin, some.size());
+        own.row(i) = row / scale()[i];
+        own.row(p) -= offset_[i] * row;
+      }
+    }
+  });
   return v;
 }
 
 ColMatrix DesignRows::to_basis(const LinearModel& model) const {
-  const Matrix& inverse = model.design.inverse_root;
-  ColMatrix v = ColMatrix::Zero(cols() + 1, 1 + inverse.cols());
+  ColMatrix v = multiplier(model.design.inverse_root, 1);
   v(cols(), 0) = constant_entry(model);
-  v.rightCols(inverse.cols()) =
-      multiplier(reordered<ColMatrix>(inverse), Array::Zero(inverse.cols()));
   return v;
 }
 
 DesignRows::Cursor::Cursor(const DesignRows& rows, bool in_order)
     : rows_(rows),
-      line_(round_up(std::max(rows.cols(), rows.line_size_), kLanes<double>)),
+      line_(round_up(std::max(rows.cols(), rows.line_size_), kPadding)),
       height_(rows.dense_ && in_order ? rows.dense_->rows_in_cache(rows.dense_data_.cols(), 1) : 0),
       tile_(height_, height_ > 0 ? rows.dense_data_.cols() : 0),
       slots_(rows.split_.factors.size() * std::max<Index>(height_, 1)) {

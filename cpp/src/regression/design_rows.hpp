@@ -33,8 +33,8 @@ class DesignRows {
   double cost() const { return (sparse_ ? kEntryCost : kReadCost) * (mean_size() + 4); }
   Threads& threads() const { return data_.threads(); }
 
-  /// (p + 1) × k: the V for which [line | 1]·V = (x − centre)·matrix + biasᵀ.
-  ColMatrix multiplier(const MatrixRef& matrix, const Array& bias) const;
+  /// The V for which [line | 1]·V is `first` zeros, and then (x − centre)·matrix.
+  ColMatrix multiplier(const Eigen::Ref<const Matrix>& matrix, Index first = 0) const;
   /// The V for which √w·[line | 1]·V is the row of the model's Q.
   ColMatrix to_basis(const LinearModel& model) const;
 
@@ -42,14 +42,16 @@ class DesignRows {
   const Array& scale() const { return shifting_.scale; }
   const Array& offset() const { return offset_; }
 
+  static constexpr Index kPadding = 4 * kLanes<double>;
+
   /// One thread's place in the rows.
   class Cursor {
    public:
     /// If the rows will be read `in_order`, dense ones are converted a tile at a time.
     explicit Cursor(const DesignRows& rows, bool in_order = true);
 
-    /// The line holds until the next call. A dense one has every index in order, and its values are
-    /// followed by zeros up to a whole vector.
+    /// The line holds until the next call. Unless the view is sparse, its values are followed by
+    /// zeros up to a multiple of kPadding.
     PCAKIT_INLINE const SparseLine<double>& read(Index row) {
       if (rows_.sparse_) {
         rows_.sparse_->read(row, line_);
@@ -105,9 +107,13 @@ class DesignRows {
   /// [line | 1]·v
   PCAKIT_INLINE double dot(const SparseLine<double>& line, const double* v) const {
     using Values = Eigen::Map<const Eigen::VectorXd>;
-    if (!is_sparse()) return Values(line.value, line.size).dot(Values(v, line.size)) + v[cols()];
     double sum = 0;
-    for (Index e = 0; e < line.size; ++e) sum += line.value[e] * v[line.index[e]];
+    Index e = 0;
+    for (const Range run : dense_runs_) {
+      sum += Values(line.value + e, run.size()).dot(Values(v + run.begin, run.size()));
+      e += run.size();
+    }
+    for (; e < line.size; ++e) sum += line.value[e] * v[line.index[e]];
     return sum + v[cols()];
   }
 
@@ -115,11 +121,12 @@ class DesignRows {
   PCAKIT_INLINE void add(const SparseLine<double>& line, double factor,
                          double* __restrict sums) const {
     const double* value = line.value;
-    if (is_sparse()) {
-      for (Index e = 0; e < line.size; ++e) sums[line.index[e]] += factor * value[e];
-    } else {
-      for (Index j = 0, size = line.size; j < size; ++j) sums[j] += factor * value[j];
+    Index e = 0;
+    for (const Range run : dense_runs_) {
+      for (Index j = 0; j < run.size(); ++j) sums[run.begin + j] += factor * value[e + j];
+      e += run.size();
     }
+    for (; e < line.size; ++e) sums[line.index[e]] += factor * value[e];
     sums[cols()] += factor;
   }
 
@@ -151,6 +158,7 @@ class DesignRows {
   WeightedData dense_data_;
   Standardisation dense_shifting_;
   std::optional<TileReader<double>> dense_;
+  std::vector<Range> dense_runs_;  // of neighbouring columns
   std::vector<Levels> levels_;
   Index line_size_ = 0;
 };

@@ -74,7 +74,7 @@ void measure_residuals(const LinearModel& model, const WeightedData& x, const We
   };
   const Index n = x.rows(), p = x.cols(), t = r.target;
   const DesignRows rows(x, model);
-  const ColMatrix beta = rows.multiplier(model.coefficients.row(t).transpose(), Array::Zero(1));
+  const ColMatrix beta = rows.multiplier(Matrix(model.coefficients.row(t).transpose()));
   // Both sides are centred first, so that a large mean of y costs no digits.
   const Standardisation centring{Array::Constant(1, model.centre_value[t]),
                                  Array::Constant(1, model.centre_value_low[t]), Array::Ones(1)};

@@ -28,39 +28,43 @@ Leverage::Leverage(const DesignRows& rows, const ColMatrix& to_basis)
   cost_ = by_form;
   if (rows.leading() == 0) return;
   const std::vector<Index>& cols = rows.dense_cols();
-  auto table = leading_.emplace(p + 2, rows.leading()).values();
-  table.topRows(p + 1) = form_(Eigen::seqN(0, p + 1), cols);
+  first_level_ = rows.leading();
+  auto table = leading_.emplace(p + 2, round_up(first_level_, DesignRows::kPadding)).values();
+  table.topLeftCorner(p + 1, first_level_) = form_(Eigen::seqN(0, p + 1), cols);
   for (const Index j : cols) table.row(j) /= 2;
-  table.row(p + 1) = lengths_(cols).matrix().transpose();
+  table.row(p + 1).head(first_level_) = lengths_(cols).matrix().transpose();
 }
 
-// In whole vectors, this takes a third of the time of going entry by entry.
 std::pair<double, double> Leverage::leading_terms(const SparseLine<double>& line) const {
+  using V = Vec<double>;
+  constexpr Index W = kLanes<double>, kCount = DesignRows::kPadding / W;
   const VectorRows<double>& table = *leading_;
   const Index p = form_.rows() - 1;
+  V products{}, sizes{};
+  for (Index col = 0; col < table.cols(); col += kCount * W) {
+    V even[kCount] = {}, odd[kCount] = {};  // two chains, to hide the latency of adding
+    const auto add = [&](Index row, double value, V* sums) {
+      for (Index i = 0; i < kCount; ++i) sums[i] += value * load<V>(table.at(row, col + i * W));
+    };
+    add(p, 1, odd);
+    for (Index e = 0; e + 1 < line.size; e += 2)
+      add(line.index[e], line.value[e], even), add(line.index[e + 1], line.value[e + 1], odd);
+    if (const Index last = line.size - 1; last % 2 == 0)
+      add(line.index[last], line.value[last], even);
+    for (Index i = 0; i < kCount; ++i) {
+      const V x = load<V>(line.value + col + i * W);
+      products += (even[i] + odd[i]) * x;
+      sizes += magnitude(x) * load<V>(table.at(p + 1, col + i * W));
+    }
+  }
   double half = 0, terms = 0;
-  for_each_vector_group<double>(table.cols(), [&](Index col, auto count, auto vector) {
-    using V = decltype(vector);
-    constexpr Index kWidth = sizeof(V) / sizeof(double);
-    V sums[count], products{}, sizes{};
-    for (int i = 0; i < count; ++i) sums[i] = load<V>(table.at(p, col + i * kWidth));
-    for (Index e = 0; e < line.size; ++e) {
-      const double* row = table.at(line.index[e], col);
-      for (int i = 0; i < count; ++i) sums[i] += line.value[e] * load<V>(row + i * kWidth);
-    }
-    for (int i = 0; i < count; ++i) {
-      const V x = load<V>(line.value + col + i * kWidth);
-      products += sums[i] * x;
-      sizes += magnitude(x) * load<V>(table.at(p + 1, col + i * kWidth));
-    }
-    for (Index lane = 0; lane < kWidth; ++lane) half += products[lane], terms += sizes[lane];
-  });
+  for (Index lane = 0; lane < W; ++lane) half += products[lane], terms += sizes[lane];
   return {half, terms};
 }
 
 bool Leverage::from_entries(const SparseLine<double>& line, double& weight) const {
   if (line.size > most_entries_) return false;
-  const Index p = form_.rows() - 1, first = leading_ ? leading_->cols() : 0;
+  const Index p = form_.rows() - 1, first = first_level_;
   const std::uint32_t* index = line.index;
   const double* value = line.value;
   auto [half, terms] = leading_ ? leading_terms(line) : std::pair(0.0, 0.0);

@@ -52,7 +52,7 @@ class Leverage {
   // The columns of the form for the leading entries, halved in those entries' own rows. One more
   // row has their lengths.
   std::optional<VectorRows<double>> leading_;
-  Index most_entries_ = -1;
+  Index first_level_ = 0, most_entries_ = -1;
   double cost_;
 };
 

@@ -112,11 +112,18 @@ Matrix independent_rows_root(const DesignRows& rows, const DataView& x, const Li
 
 /// The positions of the rows for which keep(row) holds.
 template <class Keep>
-std::vector<Index> rows_where(Index n, const Keep& keep) {
+std::vector<Index> rows_where(Index n, const Keep& keep, Threads& threads) {
   std::vector<Index> kept;
-  for (Index i = 0; i < n; ++i) {
-    if (keep(i)) kept.push_back(i);
-  }
+  threads.reduce(
+      Chunks(n, 2 * kReadCost), [] { return std::vector<Index>(); },
+      [&](std::vector<Index>& own, Index begin, Index end) {
+        for (Index i = begin; i < end; ++i) {
+          if (keep(i)) own.push_back(i);
+        }
+      },
+      [&](std::vector<Index>& own) {
+        kept.insert(kept.end(), own.begin(), own.end()), own.clear();
+      });
   return kept;
 }
 
@@ -174,14 +181,20 @@ Sandwich sandwich(const LinearModel& model, const DataView& x, const Residuals& 
   const double norm = model.residual_norms[r.target];
   const double unit = norm > 0 ? unit_for(norm) : 1, per_weight = unit_for(std::sqrt(model.weight));
   auto factors = unwritten<Array>(n, 1);
-  for (Index i = 0; i < n; ++i) {
-    const double slack = 1 - r.leverages[i];
-    const bool pinned = r.counts(i) && slack < result.tolerance;
-    if (pinned) result.pinned_rows.push_back(i);
-    factors[i] = r.counts(i) && !pinned ? r.weight(i) * per_weight * (r.values[i] * unit) : 0;
-    if (factors[i] != 0 && type == ErrorType::hc2) factors[i] /= std::sqrt(slack);
-    if (factors[i] != 0 && type == ErrorType::hc3) factors[i] /= slack;
-  }
+  const auto is_pinned = [&](Index i) {
+    return r.counts(i) && 1 - r.leverages[i] < result.tolerance;
+  };
+  result.pinned_rows = rows_where(n, is_pinned, fitted.threads);
+  fitted.threads.for_each(Chunks(n, 2 * kReadCost), [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      const double slack = 1 - r.leverages[i];
+      const double divisor = type == ErrorType::hc3   ? slack
+                             : type == ErrorType::hc2 ? std::sqrt(slack)
+                                                      : 1;
+      const bool has_noise = r.counts(i) && !is_pinned(i);
+      factors[i] = has_noise ? r.weight(i) * per_weight * (r.values[i] * unit) / divisor : 0;
+    }
+  });
   const ColMatrix to_basis = fitted.rows.to_basis(model);
   result.pinned = basis_rows(fitted.rows, to_basis, result.pinned_rows);
   for (Index at = 0; at < result.pinned.rows(); ++at)
@@ -191,13 +204,14 @@ Sandwich sandwich(const LinearModel& model, const DataView& x, const Residuals& 
     if (type == ErrorType::cluster)
       return cluster_sums_root(rows, factors, options.clusters, clusters.end);
     if (type != ErrorType::hac) return independent_rows_root(rows, view, of, std::move(factors));
-    const auto order = rows_where(n, [&](Index i) { return r.counts(i); });
+    const auto order = rows_where(n, [&](Index i) { return r.counts(i); }, fitted.threads);
     return window_sums_root(rows, factors, order, options.lags + 1);
   };
   ColMatrix root;
   // For a few components of many columns, Q is smaller than the p × p matrices would be.
   if (2 * k < p && double(n) * double(k) < 3 * square(double(p))) {
-    const Matrix q = basis_rows(fitted.rows, to_basis, rows_where(n, [](Index) { return true; }));
+    const Matrix q = basis_rows(fitted.rows, to_basis,
+                                rows_where(n, [](Index) { return true; }, fitted.threads));
     const WeightedData data = WeightedData::of_every_row(q, fitted.threads);
     const LinearModel on_basis = model_of_basis(model);
     root = root_of(DesignRows(data, on_basis), q, on_basis).leftCols(k);
@@ -246,13 +260,14 @@ Vector effective_parts(const LinearModel& model, const DataView& x, const Residu
   std::vector<Drawn> drawn;
   const double rate = std::max(kSampledRows / double(basis_size), kSampledPerColumn);
   const bool all = double(model.count) <= rate * double(basis_size);
-  Random random(0);
-  for (Index i = 0, position = 0; i < x.rows(); ++i) {
-    if (!r.counts(i)) continue;
-    const double chance = all ? 1 : std::min(1.0, rate * r.leverages[i]);
-    if (double(random() >> 11) * 0x1p-53 < chance)
-      drawn.push_back({clustered ? options.clusters[i] : position / run, i, chance});
-    ++position;
+  const auto chance = [&](Index i) { return all ? 1 : std::min(1.0, rate * r.leverages[i]); };
+  const auto is_drawn = [&](Index i) {
+    return r.counts(i) && double(Random(i)() >> 11) * 0x1p-53 < chance(i);
+  };
+  Index next = 0, position = 0;  // of that row, among those that count
+  for (const Index i : rows_where(x.rows(), is_drawn, fitted.threads)) {
+    for (; !clustered && next < i; ++next) position += r.counts(next);
+    drawn.push_back({clustered ? options.clusters[i] : position / run, i, chance(i)});
   }
   std::stable_sort(drawn.begin(), drawn.end(),
                    [](const Drawn& a, const Drawn& b) { return a.part < b.part; });

@@ -9,6 +9,8 @@ namespace {
 
 /// The numbers in a block of sums, unless it takes more to repay factoring their scatter.
 constexpr double kBlockOfSums = 1 << 20;
+/// How far ahead the factors of scattered rows are fetched.
+constexpr Index kRowsAhead = 16;
 
 /// A sum of scores. If they are sparse it tracks which entries are in use, and so stays sparse.
 class ScoreSum {
@@ -20,11 +22,13 @@ class ScoreSum {
         in_use_(ceil_div(Index(terms_.size()), 64)) {}
 
   void add(const SparseLine<double>& line, double factor) {
-    rows_.add(line, factor, values_.data());
-    for (Index e = 0; rows_.is_sparse() && e < line.size; ++e) {
+    if (!rows_.is_sparse()) return rows_.add(line, factor, values_.data());
+    for (Index e = 0; e < line.size; ++e) {
       const std::uint32_t j = line.index[e];
+      values_[j] += factor * line.value[e];
       ++terms_[j], in_use_[j / 64] |= std::uint64_t(1) << j % 64;
     }
+    values_[rows_.cols()] += factor;
   }
 
   /// Starts a sparse sum with these numbers in these columns.
@@ -220,9 +224,11 @@ Matrix cluster_sums_root(const DesignRows& rows, const Array& factors, const Clu
     for (Index g = some.begin; g < some.end; ++g) {
       part.sum.clear();
       if (apart) part.sum.start(rows.dense_cols(), dense.data() + g * leading);
-      for (Index at = starts[g]; at < starts[g + 1]; ++at)
-        part.sum.add(apart ? cursor.read_levels(order[at]) : cursor.read(order[at]),
-                     factors[order[at]]);
+      for (Index at = starts[g]; at < starts[g + 1]; ++at) {
+        __builtin_prefetch(&factors[order[std::min(at + kRowsAhead, starts[count] - 1)]]);
+        const Index i = order[at];
+        part.sum.add(apart ? cursor.read_levels(i) : cursor.read(i), factors[i]);
+      }
       emit();
     }
   });

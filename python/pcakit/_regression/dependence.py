@@ -73,7 +73,11 @@ def dependence_of(rows: FittedRows, cov_type: str, groups: Data, maxlags: int | 
 
 def _cluster_numbers(groups: Data, rows: FittedRows) -> Array:
     """Labels of any type as numbers from 0. Only a row that the fit left out may have none."""
-    numbers = pd.factorize(_as_series(groups))[0]
+    groups = _as_series(groups)
+    if isinstance(groups.dtype, pd.CategoricalDtype) and len(groups.dtype.categories) < len(groups):
+        numbers = pd.Categorical(groups).codes.astype(np.intp)
+    else:
+        numbers = pd.factorize(groups)[0]
     if numbers.min() < 0 and len(gaps := np.flatnonzero((numbers < 0) & rows.counted)):
         raise ValueError(f"groups has a missing value, first at row {gaps[0]}")
     return np.asarray(numbers)
