@@ -51,6 +51,15 @@ bench-wide: .venv/test.done dev
 bench-cores: .venv/test.done dev
 	$(BIN)/python benchmarks/many_cores.py $(ARGS)
 
+bench-factors: .venv/test.done dev
+	$(BIN)/python -m pip install --quiet pyfixest
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/factors.py $(ARGS)
+
+bench-regression: .venv/test.done dev
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/regression.py $(ARGS)
+
+.PHONY: bench-factors bench-regression
+
 sweep: .venv/test.done dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/sweep.py $(ARGS)
 

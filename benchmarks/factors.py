@@ -53,7 +53,7 @@ def compare(frame: pd.DataFrame, cluster: str) -> str:
 
     difference = np.abs(ours() / theirs() - 1).max()
     assert difference < 1e-5, f"the answers differ by {difference:.1e}"
-    seconds = np.min([[best_time(call, 0.5) for call in (ours, theirs)] for _ in range(2)], axis=0)
+    seconds = np.min([[best_time(call, 0.8) for call in (ours, theirs)] for _ in range(3)], axis=0)
     cells = [
         f"{1e3 * time:,.0f} ms, {with_peak_memory(call)[2] / 1e6:,.0f} MB"
         for call, time in zip((ours, theirs), seconds, strict=True)
