@@ -7,6 +7,7 @@ import pickle
 from decimal import Decimal
 
 import dask.dataframe as dd
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -274,6 +275,21 @@ def test_files_may_each_have_their_own_levels(tmp_path, scan):
     assert_allclose(vif(files), vif(frame))
     with pytest.raises(ValueError, match="join the batches"):
         model.influence(cut(frame, 400), "y")
+
+
+@pytest.mark.parametrize("groups", ["town", "shop"])
+def test_clusters_may_be_a_column_of_a_query(groups):
+    X, y = survey()
+    model = LinearRegression().fit(X.assign(y=y), "y")
+    frame = X.assign(y=y, **({"shop": np.arange(900) % 50} if groups == "shop" else {}))
+    a, b = (
+        model.summary(rows, "y", "cluster", groups=groups)
+        for rows in (duckdb.connect().from_df(frame), frame)
+    )
+    assert_allclose(a.bse, b.bse, rtol=1e-9)
+    unordered = pl.from_pandas(frame).lazy().drop("y").unique()
+    with pytest.raises(ValueError, match="cannot be paired"):
+        model.summary(unordered, y.to_numpy(), "cluster", groups=groups)
 
 
 def test_the_advice_on_text_in_a_dataset_can_be_pasted(tmp_path):

@@ -18,6 +18,7 @@ from .._input import (
     require_aligned,
     source_of,
 )
+from .._input.queries import require_ordered
 from .noise import Dependence
 from .residuals import FittedRows
 from .splits import read_grouped
@@ -48,7 +49,12 @@ def read_fitted_rows(
         from .._input.partitions import collect
 
         X, y, weights = collect(X, y, weights)
+    for name, value in (("y", y), ("sample_weight", weights)):
+        if value is not None and column_keys(value) is None and not np.isscalar(value):
+            require_ordered(name, X, value)
     X = loaded(X)
+    if hasattr(X, "to_arrow_table"):  # a DuckDB query, which might order its rows anew if run twice
+        X = X.to_arrow_table()
     if not hasattr(X, "columns"):
         raise ValueError(f"groups={groups!r} needs a frame; for other X, give a label for each row")
     if groups not in [label for label, _ in schema.terms()]:
