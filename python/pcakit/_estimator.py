@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import functools
 import html
+import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
@@ -38,8 +39,10 @@ from ._input import (
     Table,
     as_moments,
     as_table,
+    column_keys,
     gather,
     is_dask,
+    picked,
     read_batch,
     read_schema,
     source_of,
@@ -70,6 +73,7 @@ class FitState(Generic[Model]):
     model: Model | None  # None until the rows from partial_fit are first needed
     params: Any = None  # the estimator's parameters at the last partial_fit, for solving later
     checkpoint: bool = False  # from partial_fit or a file with moments, so it is saved with them
+    spectrum: Array | None = None  # the shares of the variance that a rule chose among
     cache: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def replaced(self, **changes: Any) -> FitState[Model]:
@@ -215,11 +219,12 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
                 pass  # the general path converts X, or explains what is wrong with it
         return None
 
-    def _map_lazily(self, X: Data, method: str) -> Any:
+    def _map_lazily(self, X: Data, method: str, **options: Any) -> Any:
         """`method` of each part of X, as `Source.map` gives them; or None if X is in memory."""
         if not (source := source_of(X)).lazy:
             return None
-        return source.map(getattr(self._snapshot(is_dask(source.X)), method))
+        call = getattr(self._snapshot(is_dask(source.X)), method)
+        return source.map(functools.partial(call, **options) if options else call)
 
     def _measure_rows(
         self, X: Data, measure: Callable[[Self, Batch], Array], weights: Data = None
@@ -397,6 +402,22 @@ def row_wise(method: Method) -> Method:
         return source.joined(of_block, weights, DEFAULT_RUN)
 
     return cast(Method, in_blocks)
+
+
+def by_name(method: Method) -> Method:
+    """Lets a method take a frame that has other columns too, or has them in another order."""
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def picking(self: Estimator[Any], X: Data = None, *args: Any, **options: Any) -> Any:
+        if X is not None and type(X) is not np.ndarray:
+            given = signature.bind(self, X, *args, **options).arguments if args else options
+            named = (column_keys(given.get(name)) for name in ("y", "sample_weight", "groups"))
+            also = [key for keys in named for key in keys or ()]
+            X = picked(X, self._fitted.schema.columns, also)
+        return method(self, X, *args, **options)
+
+    return cast(Method, picking)
 
 
 def cached(method: Callable[[Any], Any]) -> Any:

@@ -24,34 +24,41 @@ from .._base import (
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Incremental, cached, row_wise
+from .._estimator import FitState, Incremental, by_name, cached, row_wise
 from .._input import (
     Batch,
     Columns,
     LabelledMoments,
     Schema,
+    Table,
     as_table,
+    column_of,
     index_of,
+    is_pandas,
     read_batch,
+    require_aligned,
     source_of,
 )
 from .control_limits import ControlLimits
 from .divisors import divisors_of
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
-from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
+from .loadings import LOADING_KINDS, SCORE_KINDS, loadings_of, loadings_on, scores_of
 from .options import options_of, takes_float32_promise
 from .passes import fit_in_passes, is_smaller_than_basis, suits_passes
+from .rotation import Basis, basis_of
 from .scores import (
     Components,
     component_labels,
     component_positions,
-    contributions,
+    contribution_roots,
     distances,
     like_table,
     outlier_frame,
     projections,
     residual_rows,
 )
+from .spectrum import MOST_CELLS_REFITTED, spectrum_of
+from .supplementary import Supplementary, extra_columns, place
 
 
 class PCA(Incremental[_core.Pca], saved_as="PCA"):
@@ -172,6 +179,28 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         options = options_of(self, rows.schema.columns)
         return _core.fit_pca(rows.moments(run), None, *options, run, None)[0]
 
+    def _fit_of(
+        self, rows: Batch | LabelledMoments, run: Run, **extra: Any
+    ) -> FitState[_core.Pca]:
+        fit = super()._fit_of(rows, run, **extra)
+        lost = isinstance(self.n_components, str) and fit.rows is None
+        if lost and isinstance(rows, Batch) and np.prod(rows.x.data.shape) <= MOST_CELLS_REFITTED:
+            fit.spectrum = spectrum_of(self._solved(fit), rows.x.data, rows.weights, run.quiet)
+        return fit
+
+    @cached
+    def _spectrum(self) -> Array | None:
+        """Every component's share of the variance, if the fit kept those or its moments."""
+        fit, run = self._fitted, self._run()._replace(drop=False)
+        if fit.spectrum is not None or fit.rows is None:
+            return fit.spectrum
+        return spectrum_of(self._model, fit.rows.moments(run), None, run)
+
+    def _write_model(self, model: _core.Pca, archive: _core.Archive) -> None:
+        archive.put(model)
+        if isinstance(self.n_components, str) and self._spectrum is not None:
+            archive.put_numbers("pca.spectrum", self._spectrum)
+
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
         return self
@@ -195,7 +224,9 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return model, len(model.mean), 0
 
     def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[_core.Pca]:
-        return _whitened(super()._read_fit(archive, header), bool(self.whiten))
+        fit = _whitened(super()._read_fit(archive, header), bool(self.whiten))
+        fit.spectrum = archive["pca.spectrum"].ravel() if "pca.spectrum" in archive else None
+        return fit
 
     def _snapshot(self, for_dask: bool) -> Self:
         # scikit-learn's global setting may differ by the time, and in the thread, that the copy
@@ -385,25 +416,85 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _positions(self, components: Components) -> list[int]:
         return component_positions(components, self.n_components_)
 
+    def _basis(self, rotation: str | None) -> Basis:
+        cache, name = self._fitted.cache, f"basis {rotation!r}"
+        if name not in cache:
+            cache[name] = basis_of(self._model, rotation)
+        return cache[name]  # type: ignore[no-any-return]
+
+    def _labels_of(self, basis: Basis) -> Any:
+        return pd.Index(component_labels(self.n_components_, basis.prefix))
+
+    @by_name
     @row_wise
-    def scores(self, X: Data) -> pd.DataFrame:
-        """`transform` as a frame with columns PC1, PC2… and the index of X."""
-        if (lazy := self._map_lazily(X, "scores")) is not None:
+    def scores(
+        self, X: Data, kind: str = "coordinate", rotation: str | None = None
+    ) -> pd.DataFrame:
+        """How each row of X relates to each component, as a frame with the index of X.
+
+        Parameters
+        ----------
+        kind : {"coordinate", "cos2", "contribution"}
+            What `transform` gives; the squared cosine of the angle between the row and the axis;
+            or the row's share of the component's variance in per cent, for each unit of weight.
+        rotation : {None, "varimax", "promax"}
+            As for `loadings`.
+        """
+        choice("kind", kind, dict.fromkeys(SCORE_KINDS))
+        basis = None if kind == "coordinate" and rotation is None else self._basis(rotation)
+        if (lazy := self._map_lazily(X, "scores", kind=kind, rotation=rotation)) is not None:
             return lazy  # type: ignore[no-any-return]
+        if basis is not None:
+            rows = self._read_rows(X)
+            found = scores_of(self._model, basis, kind, rows, self._run())
+            found = found.astype(np.float32) if rows.float32 else found
+            return pd.DataFrame(found, rows.index, self._labels_of(basis), copy=False)
         table = self._read_rows(X)
         values = table.apply(self._encoder, self._run(), widen=False)
         return pd.DataFrame(values, index=table.index, columns=self._label_index(), copy=False)
 
-    def summary(self) -> pd.DataFrame:
-        """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
-        model = self._model
+    def supplementary(
+        self, X: Data, extra: Data, *, rotation: str | None = None, sample_weight: Data = None
+    ) -> Supplementary:
+        """Where columns that took no part in the fit lie among the components.
+
+        Parameters
+        ----------
+        extra : frame, Series, array, or the label(s) of columns of X
+            A value for each row. Each column uses the rows in which it has one.
+
+        Returns
+        -------
+        A named pair of frames, with a column for each component
+            `correlations` has those of each column of numbers or dates with the scores.
+            `centroids` has the mean scores of each level of the other columns.
+        """
+        if (source := source_of(X)).lazy and not source.joins:
+            raise TypeError("supplementary needs its rows in memory; pass one batch, or a sample")
+        scores, columns = self.scores(X, rotation=rotation), extra_columns(X, extra)
+        rows = Table([scores.to_numpy()], Columns(scores.shape[1]), index_of(X))
+        for column in columns:
+            require_aligned(rows, len(column), extra if is_pandas(extra) else None, "extra")
+        if isinstance(sample_weight, str):
+            sample_weight = column_of(X, sample_weight, "sample_weight")
+        weights = None if sample_weight is None else read_batch(rows, None, sample_weight, False)[2]
+        if weights is not None:
+            _core.check_weights(weights, self._run())
+        return place(scores, columns, weights)
+
+    def summary(self, rotation: str | None = None) -> pd.DataFrame:
+        """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`.
+
+        `rotation` is as for `loadings`. It moves variance between components, and keeps the total.
+        """
+        basis = self._basis(rotation)
         columns = {
-            "std": axis_deviations(model),
-            "variance": model.explained_variance,
-            "ratio": model.explained_variance_ratio,
-            "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
+            "std": basis.deviations,
+            "variance": basis.deviations**2 if rotation else self._model.explained_variance,
+            "ratio": basis.ratios,
+            "cumulative": np.minimum(basis.ratios.cumsum(), 1),
         }
-        return pd.DataFrame(columns, index=self._label_index())
+        return pd.DataFrame(columns, index=self._labels_of(basis))
 
     def _overview(self) -> tuple[str, Any]:
         k, p = self._model.components.shape
@@ -415,19 +506,20 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
         Parameters
         ----------
-        kind : {"weight", "correlation", "cos2", "contribution"}
+        kind : {"weight", "correlation", "cos2", "contribution", "pattern"}
             The entries of the axes; each variable's correlation with the scores; its square, which
-            is the share of the variable that the component explains; or the squared weights in per
-            cent, which sum to 100 for each component.
-        rotation : None or "varimax"
+            is the share of the variable that the component explains; the squared weights in per
+            cent, which sum to 100 for each component; or the variable's standardised slopes on the
+            scores, which differ from the correlations only after "promax".
+        rotation : {None, "varimax", "promax"}
             Rotate the kept components towards a simple structure, with Kaiser's normalisation.
             The axes are stretched by their standard deviations first, as in R's psych::principal.
+            Promax lets the scores correlate. The results are RC1, RC2…, by falling variance.
         """
-        choice("kind", kind, dict.fromkeys(LOADING_KINDS))
-        rotate = choice("rotation", rotation, {None: False, "varimax": True})
-        values = loadings_of(self._model, kind, rotate)
-        index = self._fitted.schema.columns.to_index()
-        return pd.DataFrame(values, index=index, columns=self._label_index(), copy=True)
+        choice("kind", kind, dict.fromkeys([*LOADING_KINDS, "pattern"]))
+        basis, index = self._basis(rotation), self._fitted.schema.columns.to_index()
+        values = loadings_of(self._model, basis, kind)
+        return pd.DataFrame(values, index=index, columns=self._labels_of(basis), copy=True)
 
     def top_variables(self, component: int | str = 0, n: int = 10) -> pd.DataFrame:
         """The `n` variables that drive a component, with every kind of loading, largest first."""
@@ -436,6 +528,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         table = pd.DataFrame(columns, index=self._fitted.schema.columns.to_index())
         return table.sort_values("contribution", ascending=False, kind="stable").head(n)
 
+    @by_name
     @row_wise
     def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X rebuilt from the mean and the listed components alone, in its own units.
@@ -446,6 +539,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         rows = projections(self._model, table, self._positions(components), self._run())
         return like_table(table, rows)
 
+    @by_name
     @row_wise
     def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X without the mean and the listed components: ``X - project(X, components)``."""
@@ -453,6 +547,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         rows = residual_rows(self._model, table, self._positions(components), self._run())
         return like_table(table, rows)
 
+    @by_name
     @row_wise
     def reconstruction_error(self, X: Data) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, in the units of X."""
@@ -464,6 +559,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _control_limits(self) -> ControlLimits:
         return ControlLimits(self._model, self._fitted.schema.fractional_counts)
 
+    @by_name
     def outliers(
         self, X: Data, alpha: float = 0.05, *, training: bool | None = None
     ) -> pd.DataFrame:
@@ -490,11 +586,12 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _distances(self, batch: Batch) -> Array:
         return distances(self._model, batch.x, self._run())
 
+    @by_name
     @row_wise
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
         table = self._read_rows(X)
-        parts = contributions(self._model, table, statistic, self._run())
+        parts = np.square(contribution_roots(self._model, table, statistic, self._run()))
         return pd.DataFrame(parts, table.index, self._fitted.schema.columns.to_index())
 
 

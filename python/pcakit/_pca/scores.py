@@ -18,13 +18,13 @@ from .control_limits import ControlLimits
 Components = int | str | Iterable[int | str]
 
 
-def component_labels(count: int) -> list[str]:
-    return [f"PC{i + 1}" for i in range(count)]
+def component_labels(count: int, prefix: str = "PC") -> list[str]:
+    return [f"{prefix}{i + 1}" for i in range(count)]
 
 
-def component_positions(components: Components, count: int) -> list[int]:
+def component_positions(components: Components, count: int, prefix: str = "PC") -> list[int]:
     """The positions of these components among `count`, without repeats."""
-    labels, found = component_labels(count), []
+    labels, found = component_labels(count, prefix), []
     if isinstance(components, str) or not isinstance(components, Iterable):
         components = [components]
     for key in components:
@@ -34,7 +34,8 @@ def component_positions(components: Components, count: int) -> list[int]:
             found.append(int(key) % count)
         else:
             raise ValueError(
-                f"there is no component {key!r}: they are 0 to {count - 1}, or 'PC1' to 'PC{count}'"
+                f"there is no component {key!r}: they are 0 to {count - 1}, or '{prefix}1' to "
+                f"'{prefix}{count}'"
             )
     return list(dict.fromkeys(found))
 
@@ -118,9 +119,10 @@ def outlier_frame(
     return frame
 
 
-def contributions(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
+def contribution_roots(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
+    """(n, p): the squares add up to each row's statistic, and the signs say which way it errs."""
     if choice("statistic", statistic, {"q": True, "t2": False}):
-        return np.square(residual_rows(model, table, slice(None), run) / model.scale)
+        return np.asarray(residual_rows(model, table, slice(None), run) / model.scale)
     deviations = np.where(model.score_deviation > 0, model.score_deviation, np.inf)
     scores = scores_along(model, table, model.components, run)
-    return np.square(scores / deviations @ model.components)
+    return np.asarray(scores / deviations @ model.components)

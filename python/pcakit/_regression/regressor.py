@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, pd, probability, special
-from .._estimator import Estimator, Model, cached, row_wise
+from .._estimator import Estimator, Model, by_name, cached, row_wise
 from .._input import Batch, LabelledMoments, gather, is_dask, read_batch, source_of
 from .inference import SummaryRequest, summarise
 from .least_squares import (
@@ -111,6 +111,7 @@ class Regressor(Estimator[Model]):
             raise ValueError(f"the model has {columns.width} targets; choose one with target=")
         return 0 if target is None else columns.position(target)
 
+    @by_name
     def summary(
         self,
         X: Data = None,
@@ -142,6 +143,7 @@ class Regressor(Estimator[Model]):
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise(self._linear, request, undetermined_terms(self._linear.design))[0]
 
+    @by_name
     @row_wise
     def predict_interval(
         self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
