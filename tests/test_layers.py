@@ -34,7 +34,9 @@ CORE_LAYERS = [
     "moments",
     "pca",
     "regression",
+    "components",
     "apply",
+    "gaps",
     "storage",
 ]
 

@@ -139,6 +139,21 @@ def test_the_plots_are_saved(study, fires):
     assert (study.args.out / "deflation.html").is_file()
 
 
+def test_gasoline(data, tmp_path):
+    result = run("gasoline.py", data / "gasoline.csv", "--out", tmp_path)
+    pcr, pls = result.errors.loc[2]
+    assert pcr > 4 * pls
+    assert result.pls.n_components_ < result.pcr.n_components_
+    assert (result.results["new samples"] < result.y_new.std() / 4).all()
+    assert {path.stem for path in tmp_path.iterdir()} == {"validation", "predictions", "components"}
+
+
+def test_the_calibration_needs_no_file(tmp_path):
+    result = run("gasoline.py", "--out", tmp_path, render=False)
+    assert "diabetes" in result.printed
+    assert (result.results["new samples"] < result.y_new.std()).all()
+
+
 @pytest.mark.parametrize("script", ["heart.py", "forest_fires.py"])
 def test_a_missing_file_says_where_to_get_it(script, tmp_path, capsys):
     with pytest.raises(SystemExit):

@@ -54,6 +54,13 @@ void bind_moments(py::module_& module) {
                     });
                   })
       .def("select", &Moments::select)
+      .def("with_indicators",
+           [](const Moments& m, const std::vector<std::tuple<Index, Index, bool>>& listed) {
+             std::vector<Moments::Indicator> indicators;
+             for (const auto& [first, count, none] : listed)
+               indicators.push_back({first, count, none});
+             return m.with_indicators(indicators);
+           })
       .def_property_readonly("cols", &Moments::cols)
       .def_property_readonly("count", &Moments::count)
       .def_property_readonly("dropped", total(&Moments::Totals::dropped))
@@ -87,7 +94,7 @@ LeastSquaresOptions regression_options(bool intercept, py::handle run) {
   return options;
 }
 
-/// For PCR, which Python solves and the core applies and saves.
+/// For PCR and PLS, whose models Python puts together, and the core applies and saves.
 LinearModel linear_model_from(const py::kwargs& fields) {
   const auto vector = [&](const char* name) { return vector_of(fields[name].cast<Doubles>()); };
   LinearModel m;
@@ -149,12 +156,17 @@ void bind_least_squares(py::module_& module) {
       .def("with_coefficients", &with_coefficients)
       .def("predictor", &Model::predictor);
 
+  py::enum_<LeastSquaresSolver>(module, "LeastSquaresSolver")
+      .value("automatic", LeastSquaresSolver::automatic)
+      .value("direct", LeastSquaresSolver::direct)
+      .value("iterative", LeastSquaresSolver::iterative);
   module.def("fit_least_squares", [](py::handle data, py::handle targets, py::handle weights,
-                                     bool intercept, py::handle run) {
+                                     bool intercept, LeastSquaresSolver solver, py::handle run) {
     std::optional<Moments> moments;
+    auto options = regression_options(intercept, run);
+    options.solver = solver;
     Model model =
-        without_gil([&moments, x = view_of(data), y = view_of(targets), w = weights_of(weights),
-                     options = regression_options(intercept, run)] {
+        without_gil([&, x = view_of(data), y = view_of(targets), w = weights_of(weights)] {
           return fit_least_squares(x, y, options, w, &moments);
         });
     return py::make_tuple(std::move(model), std::move(moments));
@@ -172,16 +184,6 @@ void bind_least_squares(py::module_& module) {
   });
 }
 
-py::tuple leave_one_out_of(const Doubles& scores, const Doubles& targets, const Doubles& weights,
-                           Index components, bool with_slopes, py::handle run) {
-  LeaveOneOut folds = without_gil([&, t = matrix_of(scores), y = matrix_of(targets),
-                                   w = vector_of(weights), options = options_of(run)] {
-    return leave_one_out(t, y, w, components, with_slopes, options);
-  });
-  return py::make_tuple(adopt(std::move(folds.residuals)), adopt(std::move(folds.slopes)),
-                        folds.doubtful);
-}
-
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -197,7 +199,6 @@ void bind_models(py::module_& module) {
   bind_moments(module);
   bind_pca(module);
   bind_least_squares(module);
-  module.def("leave_one_out", &leave_one_out_of);
 }
 
 }  // namespace pcakit::python

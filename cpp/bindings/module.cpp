@@ -29,7 +29,10 @@ PYBIND11_MODULE(PCAKIT_MODULE, module) {
   py::register_local_exception_translator(translate);
   bind_data(module);
   bind_models(module);
+  bind_inference(module);
+  bind_components(module);
   bind_archive(module);
+  bind_gaps(module);
   module.def("default_threads", &pcakit::default_threads);
   module.def("instruction_set", &pcakit::instruction_set);
   module.attr("eigen_version") =

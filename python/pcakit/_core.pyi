@@ -1,14 +1,14 @@
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_Doubles: TypeAlias = NDArray[np.float64]
-_View: TypeAlias = NDArray[Any] | Data
+type _Doubles = NDArray[np.float64]
+type _View = NDArray[Any] | Data
 #: The fields of `_base.options.Run`: threads, drop, progress and float32_moments.
-_Run: TypeAlias = tuple[int, bool, Callable[[int, float], None] | None, bool]
+type _Run = tuple[int, bool, Callable[[int, float], None] | None, bool]
 
 WIDEST_MOMENTS: int
 compiler: str
@@ -26,6 +26,8 @@ class Data:
         by_rows: bool,
         /,
     ) -> Data: ...
+    @staticmethod
+    def factor(codes: NDArray[Any], cols: int, first_level: int, /) -> Data: ...
     @property
     def shape(self) -> tuple[int, int]: ...
     @property
@@ -54,6 +56,7 @@ class Moments:
     @staticmethod
     def merged(parts: Sequence[Moments], run: _Run, /) -> Moments: ...
     def select(self, columns: Sequence[int], /) -> Moments: ...
+    def with_indicators(self, indicators: Sequence[tuple[int, int, bool]], /) -> Moments: ...
     cols: int
     count: int
     dropped: int
@@ -97,6 +100,8 @@ class Pca:
     effective_rows: float
     whiten: bool
     centred: bool
+    observed_share: float
+    rmsep: _Doubles
     report: Report
     def distances(
         self, x: _View, run: _Run, original_units: bool, weights: _Doubles | None = None, /
@@ -148,6 +153,59 @@ class LinearModel:
     ) -> LinearModel: ...
     def predictor(self) -> AffineMap: ...
 
+class LeastSquaresSolver:
+    automatic: ClassVar[LeastSquaresSolver]
+    direct: ClassVar[LeastSquaresSolver]
+    iterative: ClassVar[LeastSquaresSolver]
+
+class ErrorType:
+    hc0: ClassVar[ErrorType]
+    hc1: ClassVar[ErrorType]
+    hc2: ClassVar[ErrorType]
+    hc3: ClassVar[ErrorType]
+    cluster: ClassVar[ErrorType]
+    hac: ClassVar[ErrorType]
+
+class Residuals:
+    values: _Doubles
+    weights: _Doubles
+    leverages: _Doubles
+    effects: _Doubles
+    constant_effects: _Doubles
+    durbin_watson: float
+    skew: float
+    kurtosis: float
+
+class Sandwich:
+    root: _Doubles
+    pinned_rows: list[int]
+    parts: int
+    def covariance_root(self, estimates: _Doubles, run: _Run, /) -> _Doubles: ...
+
+class RegressionPath:
+    x_mean: _Doubles
+    x_mean_low: _Doubles
+    y_mean: _Doubles
+    y_mean_low: _Doubles
+    directions: _Doubles
+    effects: _Doubles
+    residual_norms: _Doubles
+    count: int
+    weight: float
+    log_weight: float
+
+class Pls:
+    path: RegressionPath
+    scale: _Doubles
+    deviation: _Doubles
+    weights: _Doubles
+    rotations: _Doubles
+    loadings: _Doubles
+    score_norms: _Doubles
+    explained_variance_ratio: _Doubles
+    divisor: float
+    report: Report
+
 class Archive:
     def __init__(self) -> None: ...
     @staticmethod
@@ -165,6 +223,32 @@ class Archive:
     def linear_model(self) -> LinearModel: ...
     def moments(self) -> Moments: ...
 
+class GapSums:
+    def __add__(self, other: GapSums, /) -> GapSums: ...
+
+class GapPass:
+    def __init__(self) -> None: ...
+    def measure(self, x: _Gapped, weights: _Doubles | None, run: _Run, /) -> GapSums: ...
+
+#: Values, and their mask or None.
+type _Gapped = tuple[_View, _View | None]
+type _GappedRows = _Gapped | Callable[[GapPass], GapSums]
+
+def expected_moments(
+    x: _GappedRows, weights: _Doubles | None, run: _Run, /
+) -> tuple[Moments, list[int]]: ...
+def fit_pca_with_gaps(
+    x: _GappedRows, weights: _Doubles | None, options: Any, by_cv: bool, run: _Run, /
+) -> tuple[Pca, Moments | None]: ...
+def with_imputer(model: Pca, moments: Moments | None, /) -> Pca: ...
+def columns_with_values(model: Pca, /) -> list[int] | None: ...
+def impute(model: Pca, x: _Gapped, run: _Run, /) -> NDArray[Any]: ...
+def transform_with_gaps(model: Pca, x: _Gapped, run: _Run, /) -> NDArray[Any]: ...
+def distances_with_gaps(
+    model: Pca, x: _Gapped, run: _Run, /
+) -> tuple[_Doubles, _Doubles, _Doubles]: ...
+def fold_moments(x: _View, weights: _Doubles | None, seed: int, run: _Run, /) -> list[Moments]: ...
+def fit_pca_by_cv(folds: Sequence[Moments], options: Any, run: _Run, /) -> Pca: ...
 def dispersion(
     x: _View | Moments, weights: _Doubles | None, correlate: bool, run: _Run, /
 ) -> _Doubles: ...
@@ -185,11 +269,54 @@ def fit_pca(
     /,
 ) -> tuple[Pca, Moments | None]: ...
 def fit_least_squares(
-    x: _View, y: _View, weights: _Doubles | None, intercept: bool, run: _Run, /
+    x: _View,
+    y: _View,
+    weights: _Doubles | None,
+    intercept: bool,
+    solver: LeastSquaresSolver,
+    run: _Run,
+    /,
 ) -> tuple[LinearModel, Moments | None]: ...
 def solve_least_squares(
     moments: Moments, targets: int, intercept: bool, run: _Run, /
 ) -> LinearModel: ...
+def residuals(
+    model: LinearModel,
+    x: _View,
+    y: _View,
+    weights: _Doubles | None,
+    target: int,
+    with_leverages: bool,
+    run: _Run,
+    /,
+) -> Residuals: ...
+def residual_rounding(model: LinearModel, target: int, /) -> float: ...
+def leverages(model: LinearModel, x: _View, run: _Run, /) -> _Doubles: ...
+def influence(
+    model: LinearModel, x: _View, y: _View, weights: _Doubles | None, target: int, run: _Run, /
+) -> list[_Doubles]: ...
+def estimates_root(model: LinearModel, /) -> _Doubles: ...
+def sandwich(
+    model: LinearModel,
+    x: _View,
+    residuals: Residuals,
+    kind: ErrorType,
+    clusters: NDArray[np.intp],
+    lags: int,
+    run: _Run,
+    /,
+) -> Sandwich: ...
+def effective_parts(
+    model: LinearModel,
+    x: _View,
+    residuals: Residuals,
+    estimates: _Doubles,
+    kind: ErrorType,
+    clusters: NDArray[np.intp],
+    lags: int,
+    run: _Run,
+    /,
+) -> _Doubles: ...
 def analyse_design(moments: Moments, centre: bool, run: _Run, /) -> Design: ...
 def leave_one_out(
     scores: _Doubles,
@@ -198,8 +325,25 @@ def leave_one_out(
     components: int,
     with_slopes: bool,
     run: _Run,
+    pls_axes: _Doubles | None = None,
     /,
-) -> tuple[_Doubles, _Doubles, list[int]]: ...
+) -> tuple[_Doubles, _Doubles, list[int], _Doubles]: ...
+def regress_on_axes(
+    moments: Moments, targets: int, axes: _Doubles, run: _Run, /
+) -> RegressionPath: ...
+def fit_pls(
+    x: _View,
+    y: _View,
+    weights: _Doubles | None,
+    components: int,
+    scale: bool,
+    divisors: _Doubles,
+    run: _Run,
+    /,
+) -> Pls: ...
+def solve_pls(
+    moments: Moments, targets: int, components: int, scale: bool, divisors: _Doubles, run: _Run, /
+) -> Pls: ...
 def complete_rows(x: _View, weights: _Doubles | None, run: _Run, /) -> NDArray[np.bool_]: ...
 def check_weights(weights: _Doubles, run: _Run, /) -> None: ...
 def set_thread_limit(limit: Callable[[], int], /) -> None: ...

@@ -8,7 +8,7 @@ import functools
 import html
 import inspect
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from ._base import (
     Request,
     Run,
     Saveable,
-    Self,
     SklearnMixin,
     default_params,
     not_fitted,
@@ -39,7 +38,6 @@ from ._input import (
     Table,
     as_moments,
     as_table,
-    column_keys,
     gather,
     is_dask,
     picked,
@@ -49,10 +47,6 @@ from ._input import (
     warn_if_mostly_dropped,
     write_schema,
 )
-
-Model = TypeVar("Model", bound=Any)  # it must have a `report`
-Result = TypeVar("Result")
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Measured(NamedTuple):
@@ -64,8 +58,11 @@ class Measured(NamedTuple):
     float32: bool
 
 
+type Rows = Batch | LabelledMoments
+
+
 @dataclasses.dataclass(slots=True, eq=False)
-class FitState(Generic[Model]):
+class FitState[Model]:
     """Everything that a fit produced. It is replaced whole, so a failed fit changes nothing."""
 
     schema: Schema
@@ -81,7 +78,7 @@ class FitState(Generic[Model]):
         return dataclasses.replace(self, cache={}, **changes)
 
 
-class Estimator(SklearnMixin, Saveable, Generic[Model]):
+class Estimator[Model: Any](SklearnMixin, Saveable):
     """The base of every model. A subclass defines the methods that are not implemented here."""
 
     _state = "_fit"
@@ -97,6 +94,10 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> Model:
         raise NotImplementedError
+
+    def _coded(self, rows: Rows, run: Run) -> Rows:
+        """Rows that have factors, with the columns that the model wants for their levels."""
+        return rows
 
     def _write_model(self, model: Model, archive: _core.Archive) -> None:
         archive.put(model)
@@ -131,7 +132,7 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """As `_run`, for a call that fits."""
         return self._run()
 
-    def _running(self, work: Callable[..., Result], *data: Data) -> Result:
+    def _running[Result](self, work: Callable[..., Result], *data: Data) -> Result:
         if not self.verbose:
             return work(*data, self._fit_run())
         with showing_progress(self._fit_run()) as reporting:
@@ -141,7 +142,9 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         """`extra` goes to `_fit_rows`."""
         return self._fit_of(gather(X, y, weights, self._supervised, run), run, **extra)
 
-    def _fit_of(self, rows: Batch | LabelledMoments, run: Run, **extra: Any) -> FitState[Model]:
+    def _fit_of(self, rows: Rows, run: Run, **extra: Any) -> FitState[Model]:
+        if rows.schema.columns.factors:
+            rows = self._coded(rows, run)
         try:
             if isinstance(rows, LabelledMoments):
                 return FitState(rows.schema, rows, self._fit_moments(rows, run.quiet))
@@ -196,15 +199,16 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
     def _read_weighted_rows(self, X: Data, weights: Data) -> Batch:
         """New rows with their weights, which are read and checked as in a fit."""
         if weights is None:
-            return Batch(self._read_rows(X), None, None, self._fitted.schema)
+            schema = self._fitted.schema
+            return Batch(schema.conform(as_table(X), type(self).__name__), None, None, schema)
         batch = self._conform(read_batch(X, None, weights, False))
         assert batch.weights is not None
-        _core.check_weights(batch.weights, run_for(1, self.missing))
+        _core.check_weights(batch.weights, self._run())
         return batch
 
     def _conform(self, batch: Batch) -> Batch:
         schema, name = self._fitted.schema, type(self).__name__
-        x = schema.conform(batch.x, name)
+        x = schema.conform(batch.x, name, batch.y, batch.weights)
         schema = schema.joined(batch.schema._replace(columns=x.columns), name)
         return batch._replace(x=x, schema=schema)
 
@@ -212,10 +216,11 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
         self, affine: _core.AffineMap, X: Data, widen: bool = False
     ) -> Array | None:
         """The fast path for a plain array. None means that X must go through `_read_rows`."""
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES:
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.num in REAL_TYPES
+        if plain and not self._fitted.schema.columns.factors:
             try:
                 return affine.apply(X, self._run(), widen)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 pass  # the general path converts X, or explains what is wrong with it
         return None
 
@@ -254,13 +259,13 @@ class Estimator(SklearnMixin, Saveable, Generic[Model]):
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns."""
-        return self._fitted.schema.columns.width
+        """The number of columns, of which a factor is one."""
+        return self._fitted.schema.columns.given().width
 
     @property
     def feature_names_in_(self) -> Array:
         """The column labels. As in scikit-learn, it exists only if they are all text."""
-        labels = self._fitted.schema.columns.labels
+        labels = self._fitted.schema.columns.given().labels
         if labels is None or not all(isinstance(label, str) for label in labels):
             raise AttributeError("feature_names_in_ needs a fit of columns with text labels")
         return np.array(labels, dtype=object)
@@ -346,7 +351,7 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, (str, int, float)) else repr(value)
 
 
-class Incremental(Estimator[Model]):
+class Incremental[Model: Any](Estimator[Model]):
     """An estimator that can go on from the moments of the rows so far."""
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
@@ -364,6 +369,7 @@ class Incremental(Estimator[Model]):
     def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
         self._check_params()
         more = as_moments(source_of(X).read(y, weights, self._supervised, run), run)
+        more = as_moments(self._coded(more, run), run) if more.schema.columns.factors else more
         name = type(self).__name__
 
         def longer(fit: FitState[Model] | None) -> FitState[Model]:
@@ -386,7 +392,7 @@ class Incremental(Estimator[Model]):
         raise NotImplementedError
 
 
-def row_wise(method: Method) -> Method:
+def row_wise[Method: Callable[..., Any]](method: Method) -> Method:
     """Makes a method that has a result for each row read an X on disk a block at a time."""
 
     @functools.wraps(method)
@@ -404,17 +410,16 @@ def row_wise(method: Method) -> Method:
     return cast(Method, in_blocks)
 
 
-def by_name(method: Method) -> Method:
+def by_name[Method: Callable[..., Any]](method: Method) -> Method:
     """Lets a method take a frame that has other columns too, or has them in another order."""
-    signature = inspect.signature(method)
+    parameters = list(inspect.signature(method).parameters)[2:]
 
     @functools.wraps(method)
     def picking(self: Estimator[Any], X: Data = None, *args: Any, **options: Any) -> Any:
         if X is not None and type(X) is not np.ndarray:
-            given = signature.bind(self, X, *args, **options).arguments if args else options
-            named = (column_keys(given.get(name)) for name in ("y", "sample_weight", "groups"))
-            also = [key for keys in named for key in keys or ()]
-            X = picked(X, self._fitted.schema.columns, also)
+            given = dict(zip(parameters, args, strict=False)) | options
+            beside = map(given.get, ("y", "sample_weight", "groups"))
+            X = picked(X, self._fitted.schema.columns, *beside)
         return method(self, X, *args, **options)
 
     return cast(Method, picking)

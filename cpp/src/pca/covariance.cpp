@@ -14,6 +14,7 @@ void describe_view(const WeightedData& data, Shape& shape) {
   const DataView& x = data.view();
   const bool sparse = x.sparse().has_value(), plain = !sparse && !data.weights();
   shape.entries = sparse ? double(x.sparse()->stored) : double(x.rows()) * double(x.cols());
+  if (!sparse && !shape.is_wide()) shape.entries = double(x.rows()) * double(numbers_in_row(x));
   shape.sparse = sparse, shape.is_root = !data.is_data();
   shape.by_rows = sparse ? data.sparse_by_rows() : x.is_row_major();
   shape.bytes = exact_precision(data) == Precision::single;

@@ -22,6 +22,7 @@ from .options import (
     is_integer,
     probability,
     run_for,
+    run_with_gaps,
     showing_progress,
     whole_if_exact,
 )
@@ -36,4 +37,4 @@ from .sklearn import (
     output_container,
     reword,
 )
-from .types import Array, Centre, Data, Self, pd, special
+from .types import Array, Centre, Data, pd, special

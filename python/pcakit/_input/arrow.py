@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._base import Array, import_extra
+from .buffers import CodesBuffer
+from .codes import Codes, translated
 from .diagnosis import CELLS_EXAMINED, Rejected, reject_columns
 from .labels import Columns
+from .levels import Levels, joined_order
 from .numbers import with_nan
 from .table import Table
 from .vectors import arrow_vectors, spread_vectors
@@ -37,6 +40,43 @@ def arrow_chunks(column: Any) -> list[Array] | None:
     return [values(chunk) for chunk in column.chunks] or [np.empty(0)]
 
 
+def arrow_codes(column: Any, declared: bool = False) -> Codes | None:
+    """A chunked array's codes, if it holds categories. Chunks may have dictionaries of their own.
+
+    Their order counts only if it is marked so, or was `declared` elsewhere. It is otherwise that in
+    which values happened to come.
+    """
+    pa = import_extra("pyarrow", "arrow")
+    if not pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type.value_type):
+        return None
+    buffer, dictionary = CodesBuffer(len(column)), None
+    order: Levels = ()
+    for chunk in column.chunks:
+        if dictionary is None or not chunk.dictionary.equals(dictionary):
+            dictionary = chunk.dictionary
+            values = dictionary.to_pylist()  # which may repeat, or be gaps themselves
+            categories = tuple(dict.fromkeys(v for v in values if v is not None and v == v))
+            known = {category: place for place, category in enumerate(categories)}
+            places = [known.get(value, -1) for value in values]
+            if declared or column.type.ordered:
+                order = joined_order(order, categories)
+        indices = chunk.indices
+        if indices.null_count or pa.types.is_unsigned_integer(indices.type):
+            indices = indices.cast(pa.int32()).fill_null(-1)
+        codes = Codes.declared(translated(indices.to_numpy(), places), categories, categories)
+        if column.num_chunks == 1:
+            return Codes.declared(codes.values, categories, order)
+        buffer.append(codes)
+    whole = buffer.part()
+    return Codes.declared(whole.values, whole.categories, order)
+
+
+def _categorical(schema: Any) -> set[str]:
+    """The columns that were pandas categories, and so have their dictionaries in that order."""
+    columns = (schema.pandas_metadata or {}).get("columns", ())
+    return {c.get("field_name", c["name"]) for c in columns if c["pandas_type"] == "categorical"}
+
+
 def stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
     """The columns that hold a stored pandas index, apart from any that are `wanted`."""
     metadata, names = schema.pandas_metadata or {}, schema.names
@@ -52,7 +92,7 @@ def stored_index(schema: Any, wanted: Collection[Hashable]) -> list[str]:
 
 
 def arrow_column(X: Any) -> Any:
-    """A lone column as a chunked array. pyarrow 15 cannot import one as a stream."""
+    """A lone column as a chunked array."""
     values = X.to_arrow() if hasattr(X, "to_arrow") else X
     chunked = hasattr(values, "__arrow_c_stream__")
     return import_extra("pyarrow", "arrow").chunked_array(values if chunked else [values])
@@ -69,6 +109,12 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
         named = [(getattr(X, "name", None) or None, arrow_column(X))]
 
     parts: list[Any] = [arrow_chunks(column) for _, column in named]
+    if name == "X" and hasattr(X, "columns") and None in parts:
+        declared = _categorical(table.schema)
+        parts = [
+            part or arrow_codes(column, label in declared)
+            for (label, column), part in zip(named, parts, strict=True)
+        ]
     parts = [
         part or arrow_vectors(column, label, name, arrow_chunks)
         for (label, column), part in zip(named, parts, strict=True)
@@ -78,8 +124,8 @@ def from_arrow(X: Any, name: str, wanted: Collection[Hashable] = ()) -> Table:
         for (label, column), part in zip(named, parts, strict=True)
         if part is None
     ]
-    reject_columns(rejected, name)
+    reject_columns(rejected, name, type(X).__module__.partition(".")[0])
     labels = [label for label, _ in named]
     columns = Columns(len(labels), None if labels == [None] else labels)
     parts, columns = spread_vectors(parts, columns)
-    return Table(parts, columns, rows=len(X))
+    return Table.of_frame(parts, columns, None, len(X))

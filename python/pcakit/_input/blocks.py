@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from .._base import Data, NonFiniteError, Run
 from .batch import Batch, read_batch
@@ -17,7 +17,6 @@ from .moments import LabelledMoments
 from .places import Place, is_about_rows, placed
 from .table import Part, Table
 
-T = TypeVar("T")
 #: Where a batch is, and its X, y and weights.
 Placed = tuple[Place, Data, Data, Data]
 
@@ -25,6 +24,9 @@ Placed = tuple[Place, Data, Data, Data]
 _ROWS_PER_COLUMN, _LEAST_BYTES, _MOST_BYTES = 64, 4 << 20, 256 << 20
 #: A batch that would fill this share of a block is not worth copying.
 _LARGE_SHARE = 0.5
+#: A factor's levels add to the cost of factoring a block, but not to that of its rows. So its
+#: blocks are up to this many times as tall.
+_MOST_TALLER = 8
 
 
 def block_rows(width: int, row_bytes: float) -> int:
@@ -56,7 +58,7 @@ def summarise_batches(
     return total.moments
 
 
-def measure_batches(
+def measure_batches[T](
     measure: Callable[[Batch], T], supervised: bool, owner: str, batches: Iterable[Placed]
 ) -> Iterator[T]:
     """`measure` of each batch, whose columns must be those of the ones before it."""
@@ -65,6 +67,7 @@ def measure_batches(
         with _naming(place):
             batch = read_batch(X, y, weights, supervised, alone=False)
             schema = schema.joined(batch.schema, owner) if schema else batch.schema
+            batch.x.place = place
             try:
                 result = measure(batch)
             except NonFiniteError as error:
@@ -88,7 +91,9 @@ def _parts_of(batch: Batch) -> list[Part]:
 
 
 def _block_rows_for(batch: Batch) -> int:
-    return block_rows(batch.x.columns.width, sum(map(bytes_of, _parts_of(batch))) / batch.x.rows)
+    columns = batch.x.columns
+    taller = min(columns.width // columns.given().width, _MOST_TALLER)
+    return block_rows(columns.width * taller, sum(map(bytes_of, _parts_of(batch))) / batch.x.rows)
 
 
 def _form_of(batch: Batch) -> tuple[int, int, bool]:
@@ -149,6 +154,7 @@ class _Total:
         self.moments: LabelledMoments | None = None
 
     def add(self, batch: Batch) -> None:
+        batch = batch.with_levels_in_use(self._run)
         moments = batch.moments(self._run)
         # Floats that did not resolve one block are likely to waste a pass on the next too.
         if moments.count > 2 * moments.cols and not moments.in_floats:

@@ -4,45 +4,62 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from .._base import Array, Data, pd
-from .kinds import exports_arrow, is_dask, is_lazy_frame, is_pandas
-from .labels import Columns, SavedLabel, listing
+from .kinds import exports_arrow, is_arrow_dataset, is_dask, is_lazy_frame, is_pandas
+from .labels import Columns, SavedLabel, column_keys, listing
 
 _DAY = np.timedelta64(1, "D")
 
 
 def frame_labels(X: Data) -> list[Hashable]:
     """The labels of a frame's columns. Anything else has none."""
-    if is_lazy_frame(X):
-        return list(X.collect_schema())
     if is_pandas(X) or is_dask(X):
         return list(X.columns.tolist()) if X.ndim == 2 and hasattr(X, "columns") else []
+    if is_lazy_frame(X):
+        return list(X.collect_schema())
+    if is_arrow_dataset(X):
+        return list(X.schema.names) if hasattr(X, "scanner") else []
     in_memory = exports_arrow(X) and hasattr(type(X), "__array__")
     return list(getattr(X, "column_names", None) or getattr(X, "columns", ())) if in_memory else []
 
 
-def picked(X: Data, columns: Columns, also: Iterable[Hashable] = ()) -> Data:
-    """A frame's columns with the model's labels, in the model's order, and then any of `also`.
+def picked(X: Data, columns: Columns, *beside: Data) -> Data:
+    """A frame's columns with the model's labels, in the model's order.
 
-    Unless each label names just one column, X is left as it is, for its reader to explain.
+    Then come any that `beside` names, as y and the weights can. Unless each of the model's labels
+    names just one column, X is left as it is, for its reader to explain.
     """
-    if columns.labels is None or (given := frame_labels(X)) == columns.labels or not given:
+    labels = columns.given().labels
+    if labels is None or (given := frame_labels(X)) == labels or not given:
         return X
-    wanted = list(columns.labels)
-    wanted += [label for label in dict.fromkeys(also) if label in given and label not in wanted]
-    if any(isinstance(label, SavedLabel) for label in wanted):
-        given, wanted = list(map(str, given)), list(map(str, wanted))
-    counts, places = collections.Counter(given), {label: j for j, label in enumerate(given)}
-    if any(counts[label] != 1 for label in wanted) or len(set(wanted)) < len(wanted):
+    as_text = any(isinstance(label, SavedLabel) for label in labels)
+    places = collections.defaultdict(list)
+    for j, label in enumerate(given):
+        places[str(label) if as_text else label].append(j)
+    keys: list[Hashable] = list(map(str, labels) if as_text else labels)
+    if len(set(keys)) < len(keys):
         return X
+    keys = [key if key in places else _vector_of(key) for key in keys]
+    if any(len(places.get(key, ())) != 1 for key in keys):
+        return X
+    named = (key for value in beside for key in column_keys(value) or ())
+    chosen = list(dict.fromkeys(j for key in (*keys, *named) for j in places.get(key, ())))
     if is_pandas(X) or is_dask(X):
-        return X.iloc[:, [places[label] for label in wanted]]
-    return X.select(wanted) if is_lazy_frame(X) or hasattr(X, "column_names") else X[wanted]
+        return X.iloc[:, chosen]
+    names = [given[j] for j in chosen]
+    if is_arrow_dataset(X):
+        return X.scanner(columns=names)
+    return X.select(names) if is_lazy_frame(X) or hasattr(X, "column_names") else X[names]
+
+
+def _vector_of(label: Hashable) -> Hashable:
+    """The column of vectors that has an element with this label."""
+    return re.sub(r"\[\d+\]$", "", label) if isinstance(label, str) else label
 
 
 def column_of(X: Data, label: Hashable, name: str) -> Any:
@@ -54,7 +71,9 @@ def column_of(X: Data, label: Hashable, name: str) -> Any:
         raise ValueError(
             f"{name}={label!r} is not a column of X{among}; name one, or give a value for each row"
         )
-    column = X.select(label).collect()[label] if is_lazy_frame(X) else X[label]
+    if is_lazy_frame(X) or is_arrow_dataset(X):
+        X = X.select([label]).collect() if is_lazy_frame(X) else X.to_table(columns=[label])
+    column = X[label]
     return as_series(column.compute() if is_dask(column) else column).rename(label)
 
 
@@ -62,7 +81,7 @@ def as_series(values: Data) -> Any:
     """A value for each row, in any container, as a Series with the type that suits them."""
     if not is_pandas(values) and hasattr(values, "to_pandas"):
         values = values.to_pandas()
-    return pd.Series(values).infer_objects()
+    return pd.Series(values, copy=False).infer_objects()
 
 
 def as_dates(series: Any) -> Array | None:

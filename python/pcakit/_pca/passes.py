@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Data, Run
-from .._input import Batch, Columns, Schema, Source, is_dask, warn_if_mostly_dropped
+from .._input import Batch, Columns, Schema, Source, warn_if_mostly_dropped
 from .options import PcaOptions
 
 #: Up to this width, moments take under a gigabyte, and no longer than the passes would.
@@ -45,6 +45,10 @@ def _by_columns(source: Source, run: Run) -> bool:
     return source.suits_columns and not run.drop  # a slab cannot see a row's other gaps
 
 
+class HasFactors(Exception):
+    """Passes need the same columns in every part, and only moments can take in new levels."""
+
+
 class _Sums(NamedTuple):
     schema: Schema
     numbers: _core.PartSums
@@ -53,6 +57,8 @@ class _Sums(NamedTuple):
 def _step(
     task: _core.PartTask, run: Run, sums: _Sums | None, batch: Batch, first_column: int = 0
 ) -> _Sums:
+    if batch.schema.columns.factors:
+        raise HasFactors
     sums = sums or _Sums(batch.schema, _core.PartSums())
     task.add(batch.x.data, sums.numbers, run, batch.weights, first_column)
     return sums._replace(schema=sums.schema.joined(batch.schema, "this source"))
@@ -67,8 +73,7 @@ def fit_in_passes(
     source: Source, weights: Data, options_for: Callable[[Columns], PcaOptions], run: Run
 ) -> tuple[_core.Pca, Schema]:
     by_rows = not _by_columns(source, run)
-    # Dask already runs a task on each core.
-    on_parts = run.quiet._replace(threads=run.threads or int(is_dask(source.X)))
+    on_parts = source.part_run(run)
     add = functools.partial(_add, by_rows)
     schemas: list[Schema] = []
 

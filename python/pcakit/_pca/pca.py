@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from .._base import (
     Array,
     Data,
     Run,
-    Self,
     choice,
     flag,
     is_integer,
@@ -21,44 +20,51 @@ from .._base import (
     pd,
     probability,
     reword,
+    run_with_gaps,
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Incremental, by_name, cached, row_wise
+from .._estimator import FitState, Incremental, Measured, Rows, by_name, cached, row_wise
 from .._input import (
+    FILLS_NUMBERS,
     Batch,
     Columns,
+    Gapped,
     LabelledMoments,
     Schema,
     Table,
     as_table,
-    column_of,
     index_of,
     is_pandas,
     read_batch,
-    require_aligned,
+    read_gapped,
+    relabelled,
     source_of,
+    with_fills,
 )
+from . import gaps
 from .control_limits import ControlLimits
+from .cross_validation import NEEDS_ROWS, fit_by_cv
 from .divisors import divisors_of
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
 from .loadings import LOADING_KINDS, SCORE_KINDS, loadings_of, loadings_on, scores_of
+from .mixed import as_mixed_data, mixed_options
 from .options import options_of, takes_float32_promise
-from .passes import fit_in_passes, is_smaller_than_basis, suits_passes
+from .passes import HasFactors, fit_in_passes, is_smaller_than_basis, suits_passes
 from .rotation import Basis, basis_of
 from .scores import (
     Components,
     component_labels,
     component_positions,
-    contribution_roots,
+    contributions,
     distances,
     like_table,
     outlier_frame,
     projections,
     residual_rows,
 )
-from .spectrum import MOST_CELLS_REFITTED, spectrum_of
-from .supplementary import Supplementary, extra_columns, place
+from .spectrum import known_spectrum, with_spectrum
+from .supplementary import Supplementary, supplementary_of
 
 
 class PCA(Incremental[_core.Pca], saved_as="PCA"):
@@ -66,12 +72,14 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     Parameters
     ----------
-    n_components : int, float, {"mle", "gavish-donoho", "parallel"} or None
+    n_components : int, float, {"cv", "mle", "gavish-donoho", "parallel"} or None
         How many components to keep: a number; the fewest that explain more than this share of the
-        variance; as many as a rule finds above the noise; or all min(n, p).
+        variance; as many as best predict held-out cells, or as a rule finds above the noise; or
+        all min(n, p).
     scale : bool, array or Series
         Divide each column by its standard deviation, for a PCA of the correlation matrix; or by
-        these divisors. A Series is matched to labelled columns by label.
+        these divisors. A Series is matched to labelled columns by label. With category columns,
+        True gives the factor analysis of mixed data.
     center : bool
         If False, no mean is subtracted, which gives the truncated SVD of X. Every variance is then
         a second moment, Σx² / n, and `scale=True` divides by its root.
@@ -82,14 +90,16 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         "randomized" mean "lanczos".
     tol : float
         The relative residual at which Lanczos stops. 0 keeps the accuracy promise, and a large
-        value gives it up. Under 2e-5, float32 data is solved as accurately as float64.
+        value gives it up. Under 2e-5, float32 data is solved as accurately as float64. With
+        gaps, it also replaces the tolerance at which their estimation stops.
     random_state : int, Generator or RandomState, optional
-        Seeds the iterative solvers and "parallel". None is a fixed seed.
+        Seeds the iterative solvers, "cv" and "parallel". None is a fixed seed.
     copy, iterated_power, n_oversamples, power_iteration_normalizer
         Taken so that code for scikit-learn runs. They have no effect, as X is neither copied nor
         modified, and iterations go on until they are accurate.
-    missing : {"raise", "drop"}
-        With "drop", rows with a missing value are left out of a fit, and get NaN results.
+    missing : {"raise", "drop", "impute"}
+        With "drop", rows with a missing value are left out of a fit, and get NaN results. With
+        "impute", the fit uses every observed cell, and gaps are filled by their conditional means.
     n_jobs : int, optional
         The most threads to use. It changes no bit of any result.
     verbose : bool
@@ -149,7 +159,20 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         self._whiten = value
 
     def _check_params(self) -> object:
+        if self._by_cv:
+            raise ValueError(NEEDS_ROWS)
         return options_of(self)
+
+    @property
+    def _by_cv(self) -> bool:
+        return isinstance(self.n_components, str) and self.n_components == "cv"
+
+    @property
+    def _imputes(self) -> bool:
+        return self.missing == "impute"
+
+    def _run(self) -> Run:
+        return run_with_gaps(self.n_jobs, self.missing)
 
     def _fit_run(self) -> Run:
         return self._run()._replace(float32_moments=takes_float32_promise(self))
@@ -157,49 +180,76 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def _new_fit(
         self, X: Data, y: Data, weights: Data, run: Run, **extra: Any
     ) -> FitState[_core.Pca]:
+        if not self._imputes:
+            return self._fit_complete(X, weights, run, **extra)
+        ordinary = functools.partial(self._fit_complete, X, weights, run)
+        options_for = functools.partial(options_of, self)
+        return gaps.fit_with_gaps(X, weights, options_for, self._by_cv, run, ordinary)
+
+    def _fit_complete(self, X: Data, weights: Data, run: Run, **extra: Any) -> FitState[_core.Pca]:
+        if self._by_cv:
+            return fit_by_cv(X, weights, functools.partial(options_of, self), run)
         if type(X) is np.ndarray or not suits_passes(source := source_of(X), options_of(self), run):
-            return super()._new_fit(X, y, weights, run, **extra)
+            return super()._new_fit(X, None, weights, run, **extra)
         if is_smaller_than_basis(source, options_of(self), run):
             return self._fit_of(read_batch(X, None, weights, False), run)
         try:
             model, schema = fit_in_passes(source, weights, functools.partial(options_of, self), run)
+        except HasFactors:
+            return super()._new_fit(X, None, weights, run, **extra)
         except ValueError as error:
             reword(error)
             raise
         return FitState(schema, None, model)
 
+    def _coded(self, rows: Rows, run: Run) -> Rows:
+        if self._imputes:
+            rows.schema.columns.require_numbers(FILLS_NUMBERS)
+        return as_mixed_data(rows, options_of(self), run)
+
     def _fit_rows(
         self, batch: Batch, run: Run, scores: list[Array] | None = None
     ) -> tuple[_core.Pca, _core.Moments | None]:
-        options = options_of(self, batch.schema.columns)
-        return _core.fit_pca(batch.x.data, batch.weights, *options, run, scores)
+        data, weights, columns = batch.x.data, batch.weights, batch.schema.columns
+        options = mixed_options(options_of(self, columns), data, weights, columns, run)
+        return _core.fit_pca(data, weights, *options, run, scores)
 
     def _fit_moments(self, rows: LabelledMoments, run: Run) -> _core.Pca:
         run = run._replace(float32_moments=run.float32_moments and rows.schema.float32)
-        options = options_of(self, rows.schema.columns)
-        return _core.fit_pca(rows.moments(run), None, *options, run, None)[0]
+        moments, columns = rows.moments(run), rows.schema.columns
+        options = mixed_options(options_of(self, columns), moments, None, columns, run)
+        model = _core.fit_pca(moments, None, *options, run, None)[0]
+        return _core.with_imputer(model, moments) if self._imputes else model
 
-    def _fit_of(
-        self, rows: Batch | LabelledMoments, run: Run, **extra: Any
-    ) -> FitState[_core.Pca]:
-        fit = super()._fit_of(rows, run, **extra)
-        lost = isinstance(self.n_components, str) and fit.rows is None
-        if lost and isinstance(rows, Batch) and np.prod(rows.x.data.shape) <= MOST_CELLS_REFITTED:
-            fit.spectrum = spectrum_of(self._solved(fit), rows.x.data, rows.weights, run.quiet)
-        return fit
+    def _add_rows(self, X: Data, y: Data, weights: Data, run: Run) -> None:
+        with gaps.refusing(self._imputes, gaps.NOT_IN_PARTS):
+            super()._add_rows(X, y, weights, run)
+
+    def _read_gapped(self, X: Data) -> Gapped:
+        return read_gapped(X, self._fitted.schema, type(self).__name__)
+
+    def _read_rows(self, X: Data) -> Table:
+        if self._imputes:
+            return gaps.filled_table(self._model, self._read_gapped(X), self._run())
+        return super()._read_rows(X)
+
+    def _scores_and_index(self, X: Data) -> tuple[Array, Any]:
+        if self._imputes:  # which, unlike `_read_rows`, needs no filled copy
+            rows = self._read_gapped(X)
+            scores = gaps.scores_with_gaps(self._model, self._encoder, rows, self._run())
+            return scores, rows.table.index
+        table = self._read_rows(X)
+        return table.apply(self._encoder, self._run(), widen=False), table.index
 
     @cached
-    def _spectrum(self) -> Array | None:
-        """Every component's share of the variance, if the fit kept those or its moments."""
-        fit, run = self._fitted, self._run()._replace(drop=False)
-        if fit.spectrum is not None or fit.rows is None:
-            return fit.spectrum
-        return spectrum_of(self._model, fit.rows.moments(run), None, run)
+    def _empty_columns(self) -> Array:
+        return gaps.empty_columns(self._model)
 
-    def _write_model(self, model: _core.Pca, archive: _core.Archive) -> None:
-        archive.put(model)
-        if isinstance(self.n_components, str) and self._spectrum is not None:
-            archive.put_numbers("pca.spectrum", self._spectrum)
+    def _still_missing(self, rows: Array) -> Array:
+        """The rows, with NaN put into the columns that had no values."""
+        if len(self._empty_columns):
+            rows[..., self._empty_columns] = np.nan
+        return rows
 
     def _holding(self, model: _core.Pca, schema: Schema) -> PCA:
         self._fit = FitState(schema._replace(targets=None, flat_target=False), None, model)
@@ -257,8 +307,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     @property
     def mean_(self) -> Array:
-        """(p,): each column's mean, or 0 without `center`."""
-        return self._typed(self._model.mean)
+        """(p,): each column's mean, or 0 without `center`; NaN if it had no values."""
+        return self._typed(self._still_missing(self._model.mean.copy()))
 
     @property
     def scale_(self) -> Array:
@@ -286,6 +336,13 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         fit = self._fitted
         return whole_if_exact(fit.rows.moments().weight) if fit.rows else self.n_samples_
 
+    @property
+    def rmsep_(self) -> Array:
+        """After "cv": the root mean square error of a held-out cell with 0, 1… components."""
+        if not len(self._model.rmsep):
+            raise AttributeError("rmsep_ needs a fit with n_components='cv'")
+        return self._typed(self._model.rmsep)
+
     def truncate(self, n_components: int) -> Self:
         """A new model with only the first components, as if it had been fitted with that many."""
         if not is_integer(n_components):
@@ -302,7 +359,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def affine(self) -> tuple[Array, Array]:
         """W, of shape (p, k), and b such that ``X @ W + b`` is `transform`. Both are float64."""
-        origin = np.zeros((1, self.n_features_in_))
+        origin = np.zeros((1, len(self._model.mean)))
         return self._encoder.weights.T.copy(), self._encoder.apply(origin, self._run(), True)[0]
 
     def set_output(self, *, transform: str | None = None) -> Self:
@@ -318,13 +375,28 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         For a stream it is an iterator of those, and for a Dask collection a lazy one. Data on disk
         is read a block at a time.
         """
-        plain = output_container(self) == "default"
+        plain = output_container(self) == "default" and not self._imputes
         if plain and (scores := self._apply_to_array(self._encoder, X)) is not None:
             return scores
         if (lazy := self._map_lazily(X, "transform")) is not None:
             return lazy
-        table = self._read_rows(X)
-        return self._contained(table.apply(self._encoder, self._run(), widen=False), table.index)
+        return self._contained(*self._scores_and_index(X))
+
+    def impute(self, X: Data) -> Any:
+        """A copy of X, as the same kind of table, with each gap filled by its conditional mean.
+
+        Observed cells are untouched, and so are the gaps of a column that had no values in the fit.
+        Integers with gaps become floats. For a stream or a Dask collection the result is lazy, and
+        for data on disk it is an array or a frame.
+        """
+        lazy = self._map_lazily(X, "_impute_part")
+        return relabelled(X, self._impute_part(X, one_of_many=False) if lazy is None else lazy)
+
+    def _impute_part(self, X: Data, one_of_many: bool = True) -> Any:
+        rows, run = self._read_gapped(X), run_with_gaps(self.n_jobs, "impute")
+        if rows.table.sparse and not gaps.has_gaps(rows, run):
+            return (X if is_pandas(X) else rows.table.parts[0]).copy()
+        return with_fills(X, rows.table, gaps.fills(self._model, rows, run), one_of_many)
 
     def _contained(self, scores: Array, index: Any) -> Any:
         container = output_container(self)
@@ -359,7 +431,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def inverse_transform(self, X: Data) -> Any:
         """The rows, in the original units, that have the scores X: an ndarray of shape (n, p)."""
         if (rows := self._apply_to_array(self._decoder, X)) is not None:
-            return rows
+            return self._still_missing(rows)
         if (lazy := self._map_lazily(X, "inverse_transform")) is not None:
             return lazy
         table, k = as_table(X), self.n_components_
@@ -369,7 +441,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
                 if set(names) & set(labels):
                     expected = Columns(k, names)
         expected.require_same(table.columns, "inverse_transform")
-        return table.apply(self._decoder, self._run(), widen=False)
+        return self._still_missing(table.apply(self._decoder, self._run(), widen=False))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """The names of `transform`'s columns: pca0, pca1 and so on."""
@@ -395,7 +467,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     @row_wise
     def score_samples(self, X: Data) -> Array:
         """Each row's log-likelihood under probabilistic PCA; -inf if its covariance is singular."""
-        return log_likelihoods(self._model, self._read_rows(X), self._run())
+        return self._log_likelihoods(self._read_weighted_rows(X, None))
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The mean log-likelihood of the rows under probabilistic PCA."""
@@ -403,7 +475,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return mean_log_likelihood(rows.values, rows.weights)
 
     def _log_likelihoods(self, batch: Batch) -> Array:
-        return log_likelihoods(self._model, batch.x, self._run(), batch.weights)
+        with gaps.refusing(self._imputes, gaps.NO_LIKELIHOOD):
+            return log_likelihoods(self._model, batch.x, self._run(), batch.weights)
 
     @cached
     def _labels(self) -> pd.Index[str]:
@@ -415,6 +488,18 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
 
     def _positions(self, components: Components) -> list[int]:
         return component_positions(components, self.n_components_)
+
+    def _fit_of(self, rows: Rows, run: Run, **extra: Any) -> FitState[_core.Pca]:
+        return with_spectrum(super()._fit_of(rows, run, **extra), self.n_components, rows, run)
+
+    @cached
+    def _spectrum(self) -> Array | None:
+        return known_spectrum(self._fitted, self._model, self._run())
+
+    def _write_model(self, model: _core.Pca, archive: _core.Archive) -> None:
+        archive.put(model)
+        if isinstance(self.n_components, str) and self._spectrum is not None:
+            archive.put_numbers("pca.spectrum", self._spectrum)
 
     def _basis(self, rotation: str | None) -> Basis:
         cache, name = self._fitted.cache, f"basis {rotation!r}"
@@ -445,13 +530,11 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         if (lazy := self._map_lazily(X, "scores", kind=kind, rotation=rotation)) is not None:
             return lazy  # type: ignore[no-any-return]
         if basis is not None:
-            rows = self._read_rows(X)
-            found = scores_of(self._model, basis, kind, rows, self._run())
+            found = scores_of(self._model, basis, kind, rows := self._read_rows(X), self._run())
             found = found.astype(np.float32) if rows.float32 else found
             return pd.DataFrame(found, rows.index, self._labels_of(basis), copy=False)
-        table = self._read_rows(X)
-        values = table.apply(self._encoder, self._run(), widen=False)
-        return pd.DataFrame(values, index=table.index, columns=self._label_index(), copy=False)
+        values, index = self._scores_and_index(X)
+        return pd.DataFrame(values, index=index, columns=self._label_index(), copy=False)
 
     def supplementary(
         self, X: Data, extra: Data, *, rotation: str | None = None, sample_weight: Data = None
@@ -462,6 +545,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         ----------
         extra : frame, Series, array, or the label(s) of columns of X
             A value for each row. Each column uses the rows in which it has one.
+        rotation, sample_weight
+            As for `loadings` and `fit`.
 
         Returns
         -------
@@ -471,16 +556,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """
         if (source := source_of(X)).lazy and not source.joins:
             raise TypeError("supplementary needs its rows in memory; pass one batch, or a sample")
-        scores, columns = self.scores(X, rotation=rotation), extra_columns(X, extra)
-        rows = Table([scores.to_numpy()], Columns(scores.shape[1]), index_of(X))
-        for column in columns:
-            require_aligned(rows, len(column), extra if is_pandas(extra) else None, "extra")
-        if isinstance(sample_weight, str):
-            sample_weight = column_of(X, sample_weight, "sample_weight")
-        weights = None if sample_weight is None else read_batch(rows, None, sample_weight, False)[2]
-        if weights is not None:
-            _core.check_weights(weights, self._run())
-        return place(scores, columns, weights)
+        return supplementary_of(self.scores(X, rotation=rotation), X, extra, sample_weight)
 
     def summary(self, rotation: str | None = None) -> pd.DataFrame:
         """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`.
@@ -537,7 +613,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """
         table = self._read_rows(X)
         rows = projections(self._model, table, self._positions(components), self._run())
-        return like_table(table, rows)
+        return like_table(table, self._still_missing(rows))
 
     @by_name
     @row_wise
@@ -545,7 +621,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         """X without the mean and the listed components: ``X - project(X, components)``."""
         table = self._read_rows(X)
         rows = residual_rows(self._model, table, self._positions(components), self._run())
-        return like_table(table, rows)
+        return like_table(table, self._still_missing(rows))
 
     @by_name
     @row_wise
@@ -579,11 +655,20 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         DataFrame with columns t2, t2_limit, q, q_limit and outlier
             A limit that cannot be calibrated is NaN, with a warning. `outlier` is missing for a row
             that could not be checked, and the column is then of pandas' nullable "boolean" type.
+            A row whose gaps were filled lies nearer than a complete one, and has lower limits.
         """
-        alpha, rows = probability("alpha", alpha), self._measure_rows(X, PCA._distances)
+        alpha = probability("alpha", alpha)
+        if self._imputes and not source_of(X).joins:  # so that masks need no copy in floats
+            gapped = self._read_gapped(X)
+            values = gaps.distances_with_gaps(self._model, gapped, alpha, self._run())
+            rows = Measured(values, None, gapped.table.index, gapped.table.float32)
+        else:
+            rows = self._measure_rows(X, functools.partial(PCA._distances, alpha=alpha))
         return outlier_frame(self._control_limits, rows, alpha, training)
 
-    def _distances(self, batch: Batch) -> Array:
+    def _distances(self, batch: Batch, alpha: float) -> Array:
+        if self._imputes:
+            return gaps.distances_with_gaps(self._model, Gapped(batch.x), alpha, self._run())
         return distances(self._model, batch.x, self._run())
 
     @by_name
@@ -591,7 +676,7 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""
         table = self._read_rows(X)
-        parts = np.square(contribution_roots(self._model, table, statistic, self._run()))
+        parts = contributions(self._model, table, statistic, self._run())
         return pd.DataFrame(parts, table.index, self._fitted.schema.columns.to_index())
 
 

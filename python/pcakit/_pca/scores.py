@@ -105,24 +105,27 @@ def _outlier_columns() -> pd.Index[str]:
 def outlier_frame(
     limits: ControlLimits, rows: Measured, alpha: float, training: bool | None
 ) -> pd.DataFrame:
-    t2, q = rows.values
-    t2_limit, q_limit = limits.at(alpha, t2, q, training, rows.float32)
+    t2, q = rows.values[:2]
+    # Filled rows come with what complete ones would have had, and their shares of the limits.
+    whole_t2, whole_q, t2_share, q_share = (
+        rows.values[2:] if len(rows.values) > 2 else (t2, q, 1, 1)
+    )
+    t2_limit, q_limit = limits.at(alpha, whole_t2, whole_q, training, rows.float32)
+    t2_limit, q_limit = t2_limit * t2_share, q_limit * q_share
     numbers = np.empty((4, len(t2)))
     numbers[0], numbers[1], numbers[2], numbers[3] = t2, t2_limit, q, q_limit
     frame = pd.DataFrame(numbers.T, index=rows.labels, copy=False)
     flagged = (t2 > t2_limit) | (q > q_limit)
     unchecked = ~(flagged | (t2 <= t2_limit) & (q <= q_limit))
-    # Before pandas 2.2, even a complete nullable column reaches NumPy as objects.
     flags: Any = pd.arrays.BooleanArray(flagged, unchecked) if unchecked.any() else flagged
     frame.insert(4, 4, flags)
     frame.columns = _outlier_columns().copy(deep=True)
     return frame
 
 
-def contribution_roots(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
-    """(n, p): the squares add up to each row's statistic, and the signs say which way it errs."""
+def contributions(model: _core.Pca, table: Table, statistic: str, run: Run) -> Array:
     if choice("statistic", statistic, {"q": True, "t2": False}):
-        return np.asarray(residual_rows(model, table, slice(None), run) / model.scale)
+        return np.asarray(residual_rows(model, table, slice(None), run) / model.scale) ** 2
     deviations = np.where(model.score_deviation > 0, model.score_deviation, np.inf)
     scores = scores_along(model, table, model.components, run)
-    return np.asarray(scores / deviations @ model.components)
+    return np.asarray(scores / deviations @ model.components) ** 2

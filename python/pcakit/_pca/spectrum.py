@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .. import _core
 from .._base import Array, Run
+from .._estimator import FitState, Rows
+from .._input import Batch
 from .options import PcaOptions
 
-#: Where a fit leaves no moments, the spectrum costs a second one. Up to here that is a moment.
-MOST_CELLS_REFITTED = 1_000_000
+#: Where a fit leaves no moments, the spectrum costs a second one. Up to here that is milliseconds.
+_MOST_CELLS_REFITTED = 1_000_000
 #: The simulated spectra of Horn's line take about this many operations, within these counts.
 _HORN_WORK, _FEWEST_DRAWS, _MOST_DRAWS = 1e9, 5, 400
 
@@ -19,19 +23,50 @@ def spectrum_of(
 ) -> Array:
     """Every component's share of the variance, in the data of this model's fit."""
     options = PcaOptions(_core.Rule.all, False, centre=model.centred, divisors=model.scale)
-    return _core.fit_pca(data, weights, *options, run, None)[0].explained_variance_ratio
+    if isinstance(data, _core.Moments):
+        run = run._replace(drop=False)
+        if data.cols > len(model.mean):  # a regression's, whose root stands in for centred rows
+            root = np.vstack([data.root[:, : len(model.mean)], np.zeros_like(model.mean)])
+            data, options = root, options._replace(centre=False)
+    shares = _core.fit_pca(data, weights, *options, run.quiet, None)[0].explained_variance_ratio
+    return shares[: max(int(np.ceil(model.effective_rows)) - model.centred, len(model.components))]
 
 
-def rule_line(rule: object, model: _core.Pca, spectrum: Array, count: int) -> Array | None:
-    """The share that each of the first components had to pass, if the rule has such a line."""
-    variances = np.square(model.deviation / model.scale / (model.deviation / model.scale).max())
-    variances, degrees = variances[variances > 0], max(model.effective_rows - model.centred, 1)
+def with_spectrum(
+    fit: FitState[_core.Pca], n_components: object, rows: Rows, run: Run
+) -> FitState[_core.Pca]:
+    """Keeps the spectrum that a rule chose from, if no moments could give it later."""
+    if not isinstance(n_components, str) or fit.rows or not isinstance(rows, Batch):
+        return fit
+    # Horn's rule has already decomposed at least twenty matrices of this size.
+    if n_components == "parallel" or np.prod(rows.x.data.shape) <= _MOST_CELLS_REFITTED:
+        assert fit.model is not None
+        fit.spectrum = spectrum_of(fit.model, rows.x.data, rows.weights, run)
+    return fit
+
+
+def known_spectrum(fit: FitState[Any], model: _core.Pca, run: Run) -> Array | None:
+    """`spectrum_of` the model, if its fit kept that or the moments."""
+    if fit.spectrum is not None or fit.rows is None:
+        return fit.spectrum
+    return spectrum_of(model, fit.rows.moments(run), None, run)
+
+
+def rule_line(rule: object, model: _core.Pca, spectrum: Array) -> Array | None:
+    """The share that each component had to pass, if the rule has such a line.
+
+    These are the lines of pca/selection.cpp, which returns only a count. Horn's has other random
+    draws, so a component that lies on it may fall on either side.
+    """
+    deviations = model.deviation / model.scale
+    if rule not in ("gavish-donoho", "parallel") or not deviations.any():
+        return None
+    variances = np.square(deviations[deviations > 0] / deviations.max())
+    degrees = max(model.effective_rows - model.centred, 1)
     if rule == "gavish-donoho":
-        return np.full(count, _hard_threshold(spectrum, degrees, len(variances)))
-    if rule == "parallel":
-        line = _chance_shares(variances / variances.sum(), degrees)[:count]
-        return np.pad(line, (0, count - len(line)))
-    return None
+        return np.full(len(spectrum), _hard_threshold(spectrum, degrees, len(variances)))
+    line = _chance_shares(variances / variances.sum(), degrees)[: len(spectrum)]
+    return np.pad(line, (0, len(spectrum) - len(line)))
 
 
 def _hard_threshold(spectrum: Array, degrees: float, columns: int) -> float:
@@ -51,7 +86,9 @@ def _chance_shares(variances: Array, degrees: float) -> Array:
     p, rng = len(variances), np.random.default_rng(0)
     rows, scaled = int(min(p, np.ceil(degrees))), np.allclose(variances, variances[0], atol=0)
     spectra = []
-    for _ in range(int(np.clip(_HORN_WORK / (rows * (rows + 100) * p), _FEWEST_DRAWS, _MOST_DRAWS))):
+    for _ in range(
+        int(np.clip(_HORN_WORK / (rows * (rows + 100) * p), _FEWEST_DRAWS, _MOST_DRAWS))
+    ):
         root = np.triu(rng.standard_normal((rows, p)))
         np.fill_diagonal(root, np.sqrt(rng.chisquare(degrees - np.arange(rows))))
         root *= np.sqrt(variances / (np.square(root).sum(axis=0) if scaled else degrees))

@@ -6,8 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Array, Data, pd
-from .._input import as_numbers, as_series, column_keys, column_of, is_pandas, levels_of
+from .. import _core
+from .._base import DEFAULT_RUN, Array, Data, is_integer, pd
+from .._input import (
+    Columns,
+    Table,
+    as_numbers,
+    as_series,
+    column_keys,
+    column_of,
+    frame_labels,
+    index_of,
+    is_pandas,
+    levels_of,
+    read_batch,
+    require_aligned,
+)
 
 
 class Supplementary(NamedTuple):
@@ -17,34 +31,46 @@ class Supplementary(NamedTuple):
     centroids: pd.DataFrame  # a row for each variable and level: the mean scores of its rows
 
 
-def extra_columns(X: Data, extra: Data) -> list[Any]:
-    """Each as a named Series. Only those that came as pandas objects keep an index."""
-    if (keys := column_keys(extra)) is not None and not _is_one_per_row(X, extra):
+def supplementary_of(
+    scores: pd.DataFrame, X: Data, extra: Data, weights: Data = None
+) -> Supplementary:
+    """`scores` are those of X. `extra` and the weights may name columns of X."""
+    rows = Table([scores.to_numpy(float)], Columns(scores.shape[1]), index_of(X))
+    columns = _extra_columns(X, extra, rows.rows)
+    for column in columns:
+        require_aligned(rows, len(column), extra if is_pandas(extra) else None, "extra")
+    if isinstance(weights, str) or (is_integer(weights) and weights in frame_labels(X)):
+        weights = column_of(X, weights, "sample_weight").to_numpy()
+    weights = read_batch(rows, None, 1.0 if weights is None else weights, False).weights
+    assert weights is not None
+    _core.check_weights(weights, DEFAULT_RUN)
+    return _placed(scores, columns, weights)
+
+
+def _extra_columns(X: Data, extra: Data, rows: int) -> list[Any]:
+    """Each as a named Series."""
+    keys = column_keys(extra)
+    # A list of texts may also be a level for each row.
+    if keys is not None and (len(keys) != rows or keys[0] in frame_labels(X)):
         return [column_of(X, key, "extra") for key in keys]
     if is_pandas(extra):
         return [extra] if extra.ndim == 1 else [extra.iloc[:, j] for j in range(extra.shape[1])]
     if isinstance(extra, dict):
         return [as_series(values).rename(name) for name, values in extra.items()]
-    if hasattr(extra, "columns"):
-        names = getattr(extra, "column_names", None) or extra.columns
-        return [column_of(extra, name, "extra") for name in names]
-    if np.ndim(extra) == 2:
-        return [as_series(values).rename(j) for j, values in enumerate(np.asarray(extra).T)]
+    if labels := frame_labels(extra):
+        return [column_of(extra, label, "extra") for label in labels]
+    if isinstance(extra, np.ndarray) and extra.ndim == 2:
+        return [as_series(values).rename(j) for j, values in enumerate(extra.T)]
     return [as_series(extra)]
 
 
-def _is_one_per_row(X: Data, extra: Data) -> bool:
-    """Whether a list of texts holds the rows' levels, rather than the labels of columns."""
-    labels = getattr(X, "column_names", None) or getattr(X, "columns", ())
-    return isinstance(extra, list) and len(extra) == np.shape(X)[0] and extra[0] not in labels
-
-
-def place(scores: pd.DataFrame, columns: list[Any], weights: Array | None) -> Supplementary:
+def _placed(scores: pd.DataFrame, columns: list[Any], weights: Array) -> Supplementary:
     """Each column uses the rows in which it has a value."""
     values = scores.to_numpy(float)
-    weights = np.ones(len(values)) if weights is None else weights
     usable = ~np.isnan(values).any(axis=1) & (weights > 0)
-    correlations, names, centroids, levels = [], [], [], []
+    correlations, names = [], []
+    centroids: list[Array] = []
+    levels: list[tuple[Any, Any]] = []
     for column in columns:
         name = "extra" if column.name is None else column.name
         if (numbers := as_numbers(column)) is not None:

@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from .. import _core
-from .._base import CollinearityWarning, Run, flag, warn
+from .._base import CollinearityWarning, Run, choice, flag, warn
 from .._estimator import Incremental
 from .._input import Batch, Columns, LabelledMoments, as_moments, listing
 from .non_negative import non_negative
 from .regressor import Regressor
+
+_SOLVERS = {
+    "auto": _core.LeastSquaresSolver.automatic,
+    "direct": _core.LeastSquaresSolver.direct,
+    "iterative": _core.LeastSquaresSolver.iterative,
+}
 
 
 class LinearRegression(
@@ -26,6 +32,10 @@ class LinearRegression(
         Whether the model has a constant term.
     positive : bool
         Keep every coefficient at or above 0. Such a fit has no standard errors or tests.
+    solver : {"auto", "direct", "iterative"}
+        "direct" factors a matrix of the columns' products. "iterative" needs no such matrix, and
+        gives the same coefficients, but no standard errors. "auto" iterates if X is sparse, or
+        mostly levels of factors, and has over 16,384 rows and over 16,384 columns.
     copy_X, tol
         Taken so that code for scikit-learn runs. They have no effect.
 
@@ -42,6 +52,7 @@ class LinearRegression(
         positive: bool = False,
         copy_X: bool = True,
         tol: float = 1e-6,
+        solver: str = "auto",
         missing: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -50,21 +61,28 @@ class LinearRegression(
         self.positive = positive
         self.copy_X = copy_X
         self.tol = tol
+        self.solver = solver
         self.missing = missing
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _check_params(self) -> bool:
-        flag("positive", self.positive)
+        """For a fit from moments. Returns `fit_intercept`."""
+        positive = flag("positive", self.positive)
+        if choice("solver", self.solver, _SOLVERS) == _core.LeastSquaresSolver.iterative:
+            need = "positive=False" if positive else "all rows in memory, in one call of fit"
+            raise ValueError(f"solver='iterative' needs {need}")
         return flag("fit_intercept", self.fit_intercept)
 
     def _fit_rows(self, batch: Batch, run: Run) -> tuple[_core.LinearModel, _core.Moments | None]:
         assert batch.y is not None
         if flag("positive", self.positive):
+            self._check_params()
             rows = as_moments(batch, run)
             return self._fit_moments(rows, run), rows.moments()
+        options = flag("fit_intercept", self.fit_intercept), choice("solver", self.solver, _SOLVERS)
         model, moments = _core.fit_least_squares(
-            batch.x.data, batch.y.data, batch.weights, self._check_params(), run
+            batch.x.data, batch.y.data, batch.weights, *options, run
         )
         _warn_if_dependent(model, batch.schema.columns)
         return model, moments

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base import flag, probability
+from .._base import Array, flag, probability
 from .._pca import Components
 from . import _canvas as canvas
 from . import _models as models
@@ -20,6 +20,8 @@ MOST_SCREE_BARS = 60
 
 _TITLES = {
     "weight": "Weight",
+    "loading": "Loading",
+    "rotation": "Factor in the scores",
     "correlation": "Correlation with the scores",
     "cos2": "Share of the variable explained (cos²)",
     "contribution": "Contribution (%)",
@@ -36,6 +38,8 @@ def scree(
 ) -> Axes:
     """Each component's share of the variance as a bar, with the running total.
 
+    After ``PCA("cv")``, the error of held-out cells is drawn too, against an axis on the right.
+
     Parameters
     ----------
     threshold : float, optional
@@ -45,8 +49,9 @@ def scree(
     log : bool
         Use a logarithmic scale, on which the small components can be compared.
     """
-    table = models.pca_of(model).summary()
-    shares, totals = 100 * table["ratio"].to_numpy(), 100 * table["cumulative"].to_numpy()
+    axes = models.fitted_axes(models.decomposition_of(model))
+    ratios = axes.explained_variance_ratio
+    shares, totals = 100 * ratios, 100 * ratios.cumsum()
     level = None if threshold is None else 100 * probability("threshold", threshold)
     cumulative, k = flag("cumulative", cumulative), len(shares)
     if flag("log", log) and not (shares > 0).any():
@@ -76,8 +81,24 @@ def scree(
     ax.yaxis.set_major_formatter("{x:g}%")
     ax.set_ylabel("Share of the variance")
     canvas.count_axis(ax, "Component")
+    if len(errors := getattr(axes, "rmsep", np.empty(0))):
+        entries.append(_add_cv_curve(ax, errors, k))
     canvas.add_legend(ax, entries if len(entries) > 1 else [], loc="center right")
     return ax
+
+
+def _add_cv_curve(ax: Axes, errors: Array, kept: int) -> tuple[Any, str]:
+    """Draws the errors from 0 components to some way past the best, after which they soar."""
+    best = int(errors.argmin())
+    errors = errors[: max(2 * best, best + 5, kept) + 1]
+    right = ax.twinx()
+    marker = "s" if len(errors) <= MOST_SCREE_BARS else ""
+    (curve,) = right.plot(np.arange(len(errors)), errors, color=BLACK, marker=marker, ms=3, lw=1)
+    right.plot(best, errors[best], "o", mfc="none", mec=BLACK, ms=10)
+    right.set_ylim(0, min(1.05 * errors.max(), 1.5 * errors[0]))
+    right.set_ylabel("Error of a held-out cell (RMSEP)")
+    ax.set_xlim(-0.4, max(len(errors) - 1, kept) + 0.6)
+    return curve, f"held-out error, least with {best:,}"
 
 
 def loadings(
@@ -96,13 +117,17 @@ def loadings(
     components : int, str or a list of up to 7 of them, optional
         By default, the first two.
     kind, rotation
-        As for `PCA.loadings`.
+        As for `PCA.loadings`, or for `PLS.loadings`, which has no rotation.
     """
-    pca = models.pca_of(model)
-    positions = pca._positions(range(pca.n_components_)[:2] if components is None else components)
+    pca = models.decomposition_of(model)
+    wanted = range(pca.n_components_)[:2] if components is None else components
+    positions = models.positions_of(pca, wanted)
     if not 1 <= len(positions) <= len(PALETTE):
         raise ValueError(f"components must name 1 to {len(PALETTE)} of them, not {len(positions)}")
-    values = pca.loadings(kind, rotation).iloc[:, positions].to_numpy()
+    frame = (
+        pca.loadings(kind) if rotation is None else models.pca_of(model).loadings(kind, rotation)
+    )
+    values = frame.iloc[:, positions].to_numpy()
     chosen = models.choose_variables(models.columns_of(pca), variables, np.abs(values).max(axis=1))
     names, entries = models.variable_names(pca), canvas.Entries()
     # A rotation moves variance between the components, so their shares no longer apply.
