@@ -3,95 +3,74 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .._base import Array, import_extra
-from ._cloud import Cloud
-from ._style import BLACK, GRADIENT, GREY
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes as Axes
-else:
-    Axes = Any
+from .._base import Array
+from ._cloud import MOST_LABELS, Cloud
+from ._sheet import Axes, Sheet, literal
+from ._style import BLACK, DARK_GREY, GRADIENT, GREY, PALETTE, WINE, dashes, wrapped
+from ._variables import MOST_BARS, Axis, runs
 
 #: Shapes repeat with another period than colours, so no two groups share both.
-MARKERS = "o^sDvPX*"
-#: More labels than this would not find room, and looking for it takes time.
-MOST_LABELS = 200
+MARKERS = "o^sDvPX*<"
 #: More dots than this are drawn as a bitmap, to keep vector files small.
 MOST_VECTOR_DOTS = 5000
+#: A longer name of a group is replaced by a number where it is written among the points.
+_LONGEST_TAG = 12
+#: The names of bars shrink to this size before some are left out. A line takes 1.25 times its size.
+_SMALLEST_NAME, _LEADING = 5.5, 1.25
 
-Entries = list[tuple[Any, str]]  # a legend's handles, each with its text
-
-
-def open_axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
-    """Call this after checking the input, so that an error leaves no empty figure behind."""
-    if ax is not None:
-        if not hasattr(ax, "transData"):
-            raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
-        return ax
-    pyplot = import_extra("matplotlib.pyplot", "plot")
-    fresh: Axes = pyplot.subplots(figsize=size, layout="constrained")[1]
-    fresh.spines[["top", "right"]].set_visible(False)
-    return fresh
+#: How each kind of name looks, so that they cannot be mistaken for each other.
+ROW: dict[str, Any] = {"color": DARK_GREY, "style": "italic", "size": "x-small"}
+VARIABLE: dict[str, Any] = {"color": BLACK}
+SUPPLEMENTARY: dict[str, Any] = {"color": WINE, "weight": "bold"}
+LIMIT: dict[str, Any] = {"color": BLACK, "ls": "--", "lw": 1}
 
 
-def literal(text: str) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    from matplotlib import rcParams
-
-    return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
-
-
-def add_legend(ax: Axes, entries: Entries, title: str = "", **options: Any) -> None:
-    if not entries:
-        return
-    options = {"loc": "best", "ncols": 1 + len(entries) // 13, "fontsize": "small", **options}
-    handles, blanks = [handle for handle, _ in entries], ["-"] * len(entries)
-    legend = ax.legend(
-        handles, blanks, title=literal(title) or None, title_fontsize="small", **options
-    )
-    # Set afterwards, as some versions drop an entry whose text starts with an underscore.
-    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(literal(name))
-
-
-def add_note(ax: Axes, *notes: str) -> None:
-    """Write above the top right corner, which leaves the title to the caller."""
-    if text := "; ".join(filter(None, notes)):
-        place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
-        ax.annotate(text, (1, 1), (-2, 1), ha="right", va="bottom", size=7, color="#666", **place)
-
-
-def add_labels(
-    ax: Axes, points: Array, names: Sequence[str], color: str = BLACK, avoid: Array | None = None
+def add_names(
+    ax: Axes, points: Array, names: Sequence[str], style: dict[str, Any], place: str = "beside"
 ) -> None:
-    """Names beside points, the most important first. One that finds no room is hidden."""
-    from ._labels import Labels
+    """Names at points, the most important first. One that finds no room is hidden."""
+    from ._labels import Arranger
 
-    arranger = next((a for a in ax.artists if isinstance(a, Labels)), None)
-    if arranger is None:
-        ax.add_artist(arranger := Labels())
-    arranger.obstacles.extend(points if avoid is None else avoid)
-    for point, name in zip(points[:MOST_LABELS], names, strict=False):
-        arranger.add(ax, point, literal(name), color)
+    if len(names):
+        arranger = Arranger.of(ax)
+        arranger.wanted += len(names) * (place != "above")
+        for point, name in zip(points[:MOST_LABELS], names, strict=False):
+            arranger.add(point, literal(wrapped(name)), place, **style)
 
 
-def add_arrows(ax: Axes, tips: Array, names: Sequence[str], origin: Array | float = 0) -> None:
-    """Named arrows from a common origin."""
+def add_row_names(ax: Axes, cloud: Cloud) -> None:
+    rows, names, wanted = cloud.named
+    drawn = np.flatnonzero(cloud.complete[rows])
+    unwritten = [""] * (wanted - len(rows))  # which are counted as hidden
+    add_names(ax, cloud.points[rows[drawn]], [names[i] for i in drawn] + unwritten, ROW)
+
+
+def add_arrows(
+    ax: Axes, tips: Array, names: Sequence[str], origin: Array | float = 0, extra: bool = False
+) -> None:
+    """Named arrows from a common origin. Those of `extra` variables are dashed."""
     from matplotlib.patches import FancyArrowPatch
 
-    start = np.zeros(2) + origin
+    from ._labels import Arranger
+
+    start, font = np.zeros(2) + origin, SUPPLEMENTARY if extra else VARIABLE
     style: dict[str, Any] = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, "lw": 1, "zorder": 3}
+    style |= {"mutation_scale": 9, "color": font["color"], "ls": "--" if extra else "-"}
     for tip in tips:
-        arrow = FancyArrowPatch(tuple(start), tuple(tip), mutation_scale=9, color=BLACK, **style)
-        ax.add_artist(arrow)
-    ax.update_datalim(start + 1.15 * (tips - start))  # with room for the names
+        ax.add_artist(FancyArrowPatch(tuple(start), tuple(tip), **style))
+        Arranger.of(ax).shafts.append(np.array([start, tip]))
+    ax.update_datalim(start + (1 + 0.15 * name_room(names)) * (tips - start))
     ax.autoscale_view()
-    shafts = start + np.linspace(0, 1, 25)[:, None, None] * (tips - start)
-    add_labels(ax, tips, names, avoid=shafts.reshape(-1, 2))
+    add_names(ax, tips, names, font)
+
+
+def name_room(names: Sequence[str]) -> float:
+    """How many times the usual room these names need around their arrows."""
+    return float(np.clip(sum(map(len, names[:MOST_BARS])) / 200, 1, 3))
 
 
 def equal_axes(ax: Axes, aspect: float = 1) -> None:
@@ -113,43 +92,143 @@ def count_axis(ax: Axes, title: str) -> None:
     ax.set_xlabel(title)
 
 
-def name_rows(ax: Axes, names: Sequence[str]) -> None:
-    """The ticks of a horizontal bar chart, from the top down."""
-    ax.set_yticks(range(len(names)), [literal(name) for name in names])
+def date_axis(axis: Any) -> None:
+    """Ticks that say only what changes, with the rest at the end of the axis."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
+def sheet_of_rows(ax: Axes | None, names: Sequence[str], least: float = 17) -> Sheet:
+    """Axes with a named row for each variable, from the top down, each at `least` points high."""
+    from matplotlib import rcParams
+
+    many = len(names) > MOST_BARS
+    texts = [wrapped(name, 100 if many else 44) for name in names]
+    lines = np.array([text.count("\n") + 1 for text in texts])
+    # Neighbours each take half of their lines from the pitch between them.
+    depth = float((lines[1:] + lines[:-1]).max(initial=2) / 2 if len(lines) > 1 else lines[0])
+    size = 7 if many else rcParams["font.size"] * (0.85 if depth > 1 else 1)
+    pitch = depth * size * _LEADING + (0.5 if many else 4)
+    pitch = pitch if many else max(pitch, least)
+    sheet = Sheet(ax, (6.4, max(0.9 + pitch * len(names) / 72, 2.4)))
+    ax = sheet.ax
+    room = (
+        sheet.in_points(ax.figure.bbox.height) - 60
+        if sheet.own
+        else sheet.in_points(ax.bbox.height) - 15
+    )
+    fitting = max(room, 10) / len(names) / depth / _LEADING
+    step = int(np.ceil(_SMALLEST_NAME / fitting))
+    if step > 1:
+        step = int(np.ceil(7 / fitting))
+        sheet.notes.append(f"1 in {step:,} variables named")
+    named = [literal(text) for text in texts[::step]]
+    ax.set_yticks(range(0, len(names), step), named, size=min(size, fitting * step))
     ax.set_ylim(len(names) - 0.4, -0.6)
+    widest = max(label.get_window_extent().width for label in ax.get_yticklabels())
+    sheet.grow(sheet.in_points(widest) - 80)
+    return sheet
 
 
-def bar_chart_size(rows: int) -> tuple[float, float]:
-    return 6.4, float(np.clip(1.2 + 0.24 * rows, 3, 30))
+def along(axis: Axis, chosen: Array, *values: Array) -> list[Array]:
+    """The chosen places in order, and their values, with NaN wherever a curve must break."""
+    order = runs(axis.places)
+    drawn = np.isin(order, chosen)
+    return [axis.places[order], *(np.where(drawn, each[order], np.nan) for each in values)]
 
 
-def draw_cloud(ax: Axes, cloud: Cloud) -> Entries:
+def add_curve(ax: Axes, places: Array, values: Array, **style: Any) -> Any:
+    """A line, with dots if there are few points, or else on those that have no neighbour."""
+    gaps = np.pad(np.isnan(values), 1, constant_values=True)
+    dotted = ~gaps[1:-1] & ((gaps[:-2] & gaps[2:]) | (len(values) <= MOST_BARS))
+    dots = {"marker": "o", "ms": 3, "markevery": dotted.tolist()} if dotted.any() else {}
+    return ax.plot(places, values, **({"lw": 1.2} | dots | style))[0]
+
+
+def name_axis(ax: Axes, axis: Axis) -> None:
+    """Falling places, as wavenumbers often are, run from right to left."""
+    ax.set_xlabel(literal(axis.title))
+    if axis.places.dtype.kind == "M":
+        date_axis(ax.xaxis)
+    elif (np.diff(axis.places) < 0).all():
+        ax.xaxis.set_inverted(True)
+
+
+def draw_cloud(sheet: Sheet, cloud: Cloud, ax: Axes | None = None, outlined: bool = False) -> None:
+    """If the groups are `outlined`, the legend shows the style of each one's line too."""
     from matplotlib.lines import Line2D
 
-    entries = []
+    ax = ax or sheet.ax
     for i, group in enumerate(cloud.groups):
         rows, marker = cloud.shown_of(group), MARKERS[i % len(MARKERS)]
-        share = len(rows) / len(cloud.shown)
         size, alpha = cloud.dot_styles(group)
         paint: dict[str, Any] = {"color": group.colour}
         if group.values is not None:
-            paint = {"c": group.values[rows], "cmap": GRADIENT}
-        paint["alpha"] = alpha if len(rows) else None
+            # In the order of X, late dates would cover early ones.
+            order = np.random.default_rng(0).permutation(len(rows))
+            if len(rows) > MOST_LABELS:
+                rows, size, alpha = rows[order], size[order], alpha[order]
+            paint = {"c": _shades(group.values[rows]), "cmap": GRADIENT}
         dots = ax.scatter(
             cloud.points[rows, 0],
             cloud.points[rows, 1],
             s=size**2,
             marker=marker,
             linewidths=0,
-            zorder=1 if group.colour == GREY else 2 - share,  # small groups on top
+            alpha=alpha if len(rows) else None,
+            zorder=1 if group.colour == GREY else 2 - len(rows) / len(cloud.shown),  # small on top
             rasterized=len(cloud.shown) > MOST_VECTOR_DOTS,
             **paint,
         )
         if group.values is not None:
-            from matplotlib.cm import ScalarMappable
-
-            opaque = ScalarMappable(dots.norm, dots.cmap)
-            ax.figure.colorbar(opaque, ax=ax, label=literal(cloud.title))
+            _add_colour_bar(sheet, ax, dots, cloud.title, group.values.dtype.kind == "M")
         elif group.name or len(cloud.groups) > 1:
-            entries.append((Line2D([], [], color=group.colour, marker=marker, ls=""), group.name))
-    return entries
+            line: Any = dashes(i) if outlined and group.colour != GREY else ""
+            handle = Line2D([], [], color=group.colour, marker=marker, ms=5, ls=line, lw=1.3)
+            sheet.entries.append((handle, group.name))
+    if cloud.note not in sheet.notes:
+        sheet.notes.append(cloud.note)
+
+
+def tag_groups(sheet: Sheet, cloud: Cloud) -> None:
+    """Where colours repeat, writes each group's name, or a number for it, at its middle."""
+    groups = [group for group in cloud.groups if group.colour != GREY]
+    if len(groups) <= len(PALETTE):
+        return
+    tags = [group.name for group in groups]
+    if max(map(len, tags)) > _LONGEST_TAG:
+        tags = [str(i + 1) for i in range(len(groups))]
+        for i, tag in enumerate(tags):
+            sheet.entries[i] = sheet.entries[i][0], f"{tag}: {groups[i].name}"
+    for group, tag in zip(groups, tags, strict=True):
+        if len(points := cloud.points[group.members & cloud.complete]):
+            style = {"color": BLACK, "weight": "bold", "size": "x-small"}
+            add_names(sheet.ax, np.median(points, axis=0)[None], [tag], style, "on")
+
+
+def finish_cloud(sheet: Sheet, cloud: Cloud) -> Axes:
+    add_row_names(sheet.ax, cloud)
+    return sheet.finish("" if sheet.has_colour_bar else cloud.title, beside=len(cloud.groups) > 1)
+
+
+def _shades(values: Array) -> Array:
+    from matplotlib.dates import date2num
+
+    return np.asarray(date2num(values) if values.dtype.kind == "M" else values)  # type: ignore[no-untyped-call]
+
+
+def _add_colour_bar(sheet: Sheet, ax: Axes, dots: Any, title: str, dates: bool) -> None:
+    from matplotlib.cm import ScalarMappable
+
+    opaque = ScalarMappable(dots.norm, dots.cmap)
+    bar = ax.figure.colorbar(opaque, ax=ax, label=literal(wrapped(title, 44)))
+    sheet.has_colour_bar = True
+    sheet.grow(50)
+    if dates:
+        from matplotlib.dates import AutoDateFormatter, AutoDateLocator
+
+        bar.locator = locator = AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
+        bar.formatter = AutoDateFormatter(locator)  # type: ignore[no-untyped-call]

@@ -1,104 +1,28 @@
-"""The components: their shares of the variance, and how the variables relate to them."""
+"""How the variables relate to the components."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from .._base import Array, flag, probability
-from .._pca import Components
+from .._base import Array, pd
+from .._pca import PCA, Components, Supplementary
 from . import _canvas as canvas
 from . import _models as models
-from ._canvas import Axes
-from ._models import Model, Variables
-from ._style import BLACK, BLUE, GREY, PALETTE, RED, colour, dot_style, portion
-
-#: More variables than this are drawn as curves, as suits a spectrum.
-MOST_BARS = 50
-MOST_SCREE_BARS = 60
+from ._models import Model, View
+from ._sheet import Axes, Sheet
+from ._style import BLUE, GREY, PALETTE, colour, dot_style, portion, wording
+from ._variables import MOST_BARS, Axis, Variables, arrange, choose_variables, variable_names
 
 _TITLES = {
     "weight": "Weight",
     "loading": "Loading",
+    "pattern": "Standardised slope on the scores",
     "rotation": "Factor in the scores",
     "correlation": "Correlation with the scores",
     "cos2": "Share of the variable explained (cos²)",
     "contribution": "Contribution (%)",
 }
-
-
-def scree(
-    model: Model,
-    *,
-    threshold: float | None = None,
-    cumulative: bool = True,
-    log: bool = False,
-    ax: Axes | None = None,
-) -> Axes:
-    """Each component's share of the variance as a bar, with the running total.
-
-    After ``PCA("cv")``, the error of held-out cells is drawn too, against an axis on the right.
-
-    Parameters
-    ----------
-    threshold : float, optional
-        Mark this share, between 0 and 1, and the fewest components that explain more.
-    cumulative : bool
-        Draw the running total.
-    log : bool
-        Use a logarithmic scale, on which the small components can be compared.
-    """
-    axes = models.fitted_axes(models.decomposition_of(model))
-    ratios = axes.explained_variance_ratio
-    shares, totals = 100 * ratios, 100 * ratios.cumsum()
-    level = None if threshold is None else 100 * probability("threshold", threshold)
-    cumulative, k = flag("cumulative", cumulative), len(shares)
-    if flag("log", log) and not (shares > 0).any():
-        raise ValueError("the data has no variance to show on a logarithmic scale")
-
-    ax, numbers = canvas.open_axes(ax), np.arange(1, k + 1)
-    if k <= MOST_SCREE_BARS:
-        bars: Any = ax.bar(numbers, shares, color=BLUE)
-    else:  # one outline is quicker than thousands of bars, and has no moiré
-        bars = ax.stairs(shares, np.arange(k + 1) + 0.5, fill=True, color=BLUE)
-    entries: canvas.Entries = [(bars, "each component")]
-    if cumulative:
-        marker = "o" if k <= MOST_SCREE_BARS else ""
-        (curve,) = ax.plot(numbers, totals, color=RED, marker=marker, ms=4)
-        entries.append((curve, "cumulative"))
-    if level is not None:
-        needed = int(np.searchsorted(totals, level, side="right")) + 1
-        verdict = f"{needed:,} component{'s' * (needed > 1)}" if needed <= k else "not reached"
-        line = ax.axhline(level, color=BLACK, ls="--", lw=1)
-        entries.append((line, f"{level:g}%: {verdict}"))
-        if needed <= k:
-            ax.axvline(needed, color=BLACK, ls=":", lw=1)
-    if log:
-        ax.set_yscale("log")
-        ax.set_ylim(shares[shares > 0].min() / 2, 1.5 * ax.dataLim.y1)
-    ax.set_xlim(0.4 - k / 100, k + 0.6 + k / 100)
-    ax.yaxis.set_major_formatter("{x:g}%")
-    ax.set_ylabel("Share of the variance")
-    canvas.count_axis(ax, "Component")
-    if len(errors := getattr(axes, "rmsep", np.empty(0))):
-        entries.append(_add_cv_curve(ax, errors, k))
-    canvas.add_legend(ax, entries if len(entries) > 1 else [], loc="center right")
-    return ax
-
-
-def _add_cv_curve(ax: Axes, errors: Array, kept: int) -> tuple[Any, str]:
-    """Draws the errors from 0 components to some way past the best, after which they soar."""
-    best = int(errors.argmin())
-    errors = errors[: max(2 * best, best + 5, kept) + 1]
-    right = ax.twinx()
-    marker = "s" if len(errors) <= MOST_SCREE_BARS else ""
-    (curve,) = right.plot(np.arange(len(errors)), errors, color=BLACK, marker=marker, ms=3, lw=1)
-    right.plot(best, errors[best], "o", mfc="none", mec=BLACK, ms=10)
-    right.set_ylim(0, min(1.05 * errors.max(), 1.5 * errors[0]))
-    right.set_ylabel("Error of a held-out cell (RMSEP)")
-    ax.set_xlim(-0.4, max(len(errors) - 1, kept) + 0.6)
-    return curve, f"held-out error, least with {best:,}"
+_HEAT_MAP_COMPONENTS = 6
 
 
 def loadings(
@@ -107,90 +31,191 @@ def loadings(
     *,
     kind: str = "weight",
     rotation: str | None = None,
-    variables: Variables = 20,
+    variables: Variables = "auto",
+    curve: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The loadings as bars, or as curves over the columns if more than 50 `variables` are shown.
+    """The loadings: curves for a spectrum, and otherwise bars, or a heat map of over 50 variables.
+
+    Contributions are sorted by the first component, with a line at what p equal ones would be.
 
     Parameters
     ----------
-    components : int, str or a list of up to 7 of them, optional
-        By default, the first two.
+    components : int, str or a list of them, optional
+        By default the first two, or the first six in a heat map. Only that takes more than 10.
     kind, rotation
         As for `PCA.loadings`, or for `PLS.loadings`, which has no rotation.
+    variables
+        By default, all of a spectrum, and otherwise the 20 most prominent.
+    curve : bool, optional
+        Whether the variables lie along an axis. By default they do if their labels are numbers or
+        dates, or one number in the same text, as "900 nm" is.
     """
-    pca = models.decomposition_of(model)
-    wanted = range(pca.n_components_)[:2] if components is None else components
-    positions = models.positions_of(pca, wanted)
-    if not 1 <= len(positions) <= len(PALETTE):
-        raise ValueError(f"components must name 1 to {len(PALETTE)} of them, not {len(positions)}")
-    frame = (
-        pca.loadings(kind) if rotation is None else models.pca_of(model).loadings(kind, rotation)
+    pca, columns = models.decomposition_of(model), models.columns_of(model)
+    everything = range(pca.n_components_)
+    view = models.view_of(
+        model, everything[:2] if components is None else components, None, rotation
     )
-    values = frame.iloc[:, positions].to_numpy()
-    chosen = models.choose_variables(models.columns_of(pca), variables, np.abs(values).max(axis=1))
-    names, entries = models.variable_names(pca), canvas.Entries()
-    # A rotation moves variance between the components, so their shares no longer apply.
-    titles = [
-        f"PC{i + 1}, {rotation}" if rotation else models.component_title(pca, i) for i in positions
-    ]
+    if not view.positions:
+        raise ValueError("components is empty; name at least one")
+    table = _loadings(view, kind, rotation)
+    sizes = np.abs(table[:, view.positions]).max(axis=1)
+    profile = models.fitted_axes(pca).components[0]
+    chosen, axis = arrange(columns, variables, sizes, profile, curve)
+    heat_map = axis is None and len(chosen) > MOST_BARS
+    if heat_map and components is None:
+        view = models.view_of(model, everything[:_HEAT_MAP_COMPONENTS], None, rotation)
+    elif not heat_map and len(view.positions) > len(PALETTE):
+        raise ValueError(
+            f"components must name 1 to {len(PALETTE)} of them, not {len(view.labels)}"
+        )
+    values, names = table[:, view.positions], variable_names(columns)
 
-    if len(chosen) <= MOST_BARS:
-        ax = canvas.open_axes(ax, canvas.bar_chart_size(len(chosen)))
-        height = 0.8 / len(positions)
-        for i, title in enumerate(titles):
-            places = np.arange(len(chosen)) - 0.4 + (i + 0.5) * height
-            entries.append((ax.barh(places, values[chosen, i], height, color=colour(i)), title))
-        ax.axvline(0, color=GREY, lw=0.8)
-        canvas.name_rows(ax, [names[j] for j in chosen])
-        ax.set_xlabel(_TITLES[kind])
-        # Bars can fill every corner, so the legend gets a strip of its own below them.
-        strip = (12 + 14 * ((len(titles) + 1) // 2)) / (ax.bbox.height * 72 / ax.figure.dpi)
-        ax.set_ylim(len(chosen) / (1 - min(strip, 0.5)) - 0.5, -0.6)
-        canvas.add_legend(ax, entries, loc="lower center", ncols=2)
+    if axis is not None:
+        sheet = _curves(ax, view, values, chosen, axis, _TITLES[kind])
+    elif heat_map:
+        sheet = _heat_map(ax, view, values, chosen, names, kind)
     else:
-        ax, chosen = canvas.open_axes(ax), np.sort(chosen)
-        for i, title in enumerate(titles):
-            (curve,) = ax.plot(chosen, values[chosen, i], color=colour(i), lw=1, alpha=0.85)
-            entries.append((curve, title))
-        ax.axhline(0, color=GREY, lw=0.8)
-        ticks = np.linspace(chosen[0], chosen[-1], 7).round().astype(int)
-        ax.set_xticks(ticks, [canvas.literal(names[j]) for j in ticks], rotation=30, ha="right")
-        ax.set_ylabel(_TITLES[kind])
-        canvas.add_legend(ax, entries)
-    canvas.add_note(ax, portion(len(chosen), len(names), "variables"))
-    return ax
+        if kind == "contribution":
+            chosen = chosen[models.largest(values[chosen, 0], len(chosen))]
+        sheet = _bars(ax, view, values[chosen], [names[j] for j in chosen], _TITLES[kind])
+    if kind == "contribution" and not heat_map:
+        rule, equal = sheet.ax.axhline if axis else sheet.ax.axvline, 100 / len(names)
+        sheet.entries.append((rule(equal, **canvas.LIMIT), f"1/p = {equal:.3g}%"))
+    sheet.notes.append(portion(len(chosen), len(names), "variables"))
+    return sheet.finish()
+
+
+def _loadings(view: View, kind: str, rotation: str | None) -> Array:
+    """(p, k), on every component."""
+    owner = view.owner
+    frame = owner.loadings(kind, rotation) if isinstance(owner, PCA) else owner.loadings(kind)
+    return frame.to_numpy(float)
+
+
+def _bars(ax: Axes | None, view: View, values: Array, names: list[str], title: str) -> Sheet:
+    sheet = canvas.sheet_of_rows(ax, names, max(17, 5 + 4 * len(view.titles)))
+    height = 0.8 / len(view.titles)
+    for i, name in enumerate(view.titles):
+        places = np.arange(len(names)) - 0.4 + (i + 0.5) * height
+        sheet.entries.append((sheet.ax.barh(places, values[:, i], height, color=colour(i)), name))
+    sheet.ax.axvline(0, color=GREY, lw=0.8)
+    sheet.ax.set_xlabel(title)
+    return sheet
+
+
+def _curves(
+    ax: Axes | None, view: View, values: Array, chosen: Array, axis: Axis, title: str
+) -> Sheet:
+    sheet = Sheet(ax, (7, 4))
+    places, *curves = canvas.along(axis, chosen, *values.T)
+    for i, name in enumerate(view.titles):
+        sheet.entries.append((canvas.add_curve(sheet.ax, places, curves[i], color=colour(i)), name))
+    sheet.ax.axhline(0, color=GREY, lw=0.8, zorder=0)
+    sheet.ax.set_ylabel(title)
+    canvas.name_axis(sheet.ax, axis)
+    return sheet
+
+
+def _heat_map(
+    ax: Axes | None, view: View, values: Array, chosen: Array, names: list[str], kind: str
+) -> Sheet:
+    """Variables are grouped by the component on which they load most, and then sorted by that."""
+    from matplotlib import colormaps
+
+    known = np.nan_to_num(values[chosen])
+    leading = np.abs(known).argmax(axis=1)
+    chosen = chosen[np.lexsort((-known[np.arange(len(known)), leading], leading))]
+    sheet = canvas.sheet_of_rows(ax, [names[j] for j in chosen])
+    signed, reach = kind not in ("cos2", "contribution"), np.abs(known).max() or 1
+    shades = colormaps["RdBu_r" if signed else "Blues"].with_extremes(bad=GREY)
+    ax, count = sheet.ax, len(view.labels)
+    image = ax.imshow(values[chosen], shades, aspect="auto", vmin=-reach * signed, vmax=reach)
+    ax.set_ylim(len(chosen) - 0.5, -0.5)
+    few = count <= _HEAT_MAP_COMPONENTS
+    titles = [title.replace(" ", "\n") for title in view.titles] if few else view.labels
+    step = -(-count // 25)
+    ax.set_xticks(range(0, count, step), titles[::step], size="small", rotation=0 if few else 90)
+    ax.tick_params(axis="x", labeltop=sheet.own, length=0)
+    shrink = min(250 / sheet.in_points(ax.bbox.height), 1)
+    ax.figure.colorbar(image, ax=ax, label=_TITLES[kind], shrink=shrink, anchor=(0, 1))
+    return sheet
 
 
 def correlation_circle(
     model: Model,
     *,
     components: Components = (0, 1),
+    rotation: str | None = None,
     variables: Variables = 15,
+    supplementary: Supplementary | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each variable's correlations with two components, inside the unit circle.
 
     An arrow that reaches the circle is a variable that the two components explain in full.
     `variables` chooses the arrows. Other variables are dots, and constant ones are left out.
+    `supplementary` is a result of `PCA.supplementary`, whose correlations are dashed arrows.
     """
-    pca = models.pca_of(model)
-    positions = models.axes_of(pca, components, 2)
-    tips = pca.loadings("correlation").iloc[:, positions].to_numpy()
-    lengths, names = np.hypot(*tips.T), models.variable_names(pca)
-    chosen = models.choose_variables(models.columns_of(pca), variables, lengths)
+    view, columns = models.view_of(model, components, 2, rotation), models.columns_of(model)
+    if rotation == "promax":
+        raise ValueError(
+            "the circle needs uncorrelated components, which those of promax are not; use "
+            "'varimax', or plot the loadings"
+        )
+    tips = _loadings(view, "correlation", rotation)[:, view.positions]
+    lengths, names = np.hypot(*tips.T), variable_names(columns)
+    chosen = choose_variables(columns, variables, lengths)
     chosen = chosen[models.largest(lengths[chosen], int(np.isfinite(lengths[chosen]).sum()))]
     others = np.delete(tips, chosen, axis=0)
+    others, named = others[np.isfinite(others[:, 0])], [names[j] for j in chosen]
+    extra = None
+    if supplementary is not None:
+        extra = supplementary_part(supplementary, "correlations", view).dropna()
 
-    ax = canvas.open_axes(ax, (6, 5.2))
-    angles = np.linspace(0, 2 * np.pi, 181)
-    ax.plot(np.cos(angles), np.sin(angles), color=GREY, lw=1)
+    room = canvas.name_room(named)
+    sheet = Sheet(ax, (4.8 + 1.6 * room, 4.6 + 0.7 * room))
+    ax, angles = sheet.ax, np.linspace(0, 2 * np.pi, 181)
+    ax.plot(np.cos(angles), np.sin(angles), color=GREY, lw=1, zorder=0)
     canvas.cross_hairs(ax)
-    diameter, opacity = dot_style(len(others))
-    ax.scatter(others[:, 0], others[:, 1], s=diameter**2, color=BLUE, alpha=opacity, linewidths=0)
-    canvas.add_arrows(ax, tips[chosen], [names[j] for j in chosen])
-    across, up = (models.component_title(pca, i) for i in positions)
-    ticks = np.linspace(-1, 1, 5)
-    ax.set(xlabel=across, ylabel=up, xticks=ticks, yticks=ticks, aspect="equal")
-    ax.set(xlim=(-1.45, 1.45), ylim=(-1.2, 1.2))
-    return ax
+    if len(others):
+        diameter, opacity = dot_style(len(others))
+        dots = ax.scatter(*others.T, s=diameter**2, color=BLUE, alpha=opacity, linewidths=0)
+        sheet.entries.append((dots, f"{len(others):,} other variable{'s' * (len(others) > 1)}"))
+    if extra is not None:
+        from matplotlib.lines import Line2D
+
+        canvas.add_arrows(ax, extra.to_numpy(), list(map(wording, extra.index)), extra=True)
+        dashed = Line2D([], [], color=canvas.SUPPLEMENTARY["color"], ls="--", lw=1)
+        sheet.entries.append((dashed, "supplementary"))
+    canvas.add_arrows(ax, tips[chosen], named)
+    ticks, width, height = np.linspace(-1, 1, 5), 1.1 + 0.38 * room, 1.05 + 0.15 * room
+    ax.set(xlabel=view.titles[0], ylabel=view.titles[1], xticks=ticks, yticks=ticks)
+    ax.dataLim.set_points(np.array([[-width, -height], [width, height]]))
+    ax.margins(0)
+    ax.autoscale()
+    canvas.equal_axes(ax)
+    return sheet.finish()
+
+
+def supplementary_part(result: Supplementary, part: str, view: View) -> pd.DataFrame:
+    """Its "correlations" or "centroids" on the components in view."""
+    if not isinstance(result, Supplementary):
+        raise TypeError(
+            f"supplementary must be the result of pca.supplementary(X, extra), not "
+            f"{type(result).__name__}"
+        )
+    frame: pd.DataFrame = getattr(result, part)
+    if not set(view.labels) <= set(frame.columns):
+        raise ValueError(
+            f"supplementary has no {' and '.join(view.labels)}; make it from the same model, with "
+            "the same rotation"
+        )
+    if frame.empty:
+        raise ValueError(
+            "supplementary has no numbers to correlate; plot.scores draws its categories"
+            if part == "correlations"
+            else "supplementary has no categories. correlation_circle draws numbers; if they name "
+            "groups, convert them with astype('category')"
+        )
+    return frame[view.labels]

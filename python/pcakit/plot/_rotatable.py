@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base import Array, Data, import_extra
+from .._base import Array, Data, import_extra, pd
+from .._input import as_numbers
 from .._pca import Components, scores_along
 from . import _models as models
-from ._cloud import Cloud, Group, make_cloud, score_cloud
-from ._style import BLACK, BLUE, GRADIENT, GREEN, ORANGE
+from ._cloud import Cloud, Group, make_cloud
+from ._scores import score_cloud
+from ._style import BLACK, BLUE, GRADIENT, GREEN, ORANGE, PALETTE, wording, wrapped
+from ._variables import variable_names
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Trace = dict[str, Any]
 
-_SYMBOLS = ("circle", "diamond", "square")
+_SYMBOLS = ("circle", "diamond", "square", "cross")
 
 
 def scores_3d(
@@ -28,26 +31,37 @@ def scores_3d(
     color: Data = None,
     *,
     components: Components = (0, 1, 2),
+    rotation: str | None = None,
     max_points: int | None = 20_000,
 ) -> Figure:
     """The scores on three components, on equal axes. Pointing at a row shows its label.
 
     The parameters are as for `scores`.
     """
-    pca = models.pca_of(model)
-    positions = models.axes_of(pca, components, 3)
-    cloud = score_cloud(model, X, color, positions, max_points)
-    traces = []
+    view = models.view_of(model, components, 3, rotation)
+    cloud, traces = score_cloud(model, view, X, color, 0, max_points), []
     for i, group in enumerate(cloud.groups):
         rows = cloud.shown_of(group)
         trace = _dots(cloud, group, cloud.points[rows], i)
         if group.values is not None:
-            bar = {"title": {"text": _literal(cloud.title)}, "len": 0.6}
-            trace["marker"].update(color=group.values[rows], colorscale=GRADIENT, colorbar=bar)
+            trace["marker"].update(_gradient(group.values[rows], cloud.title))
         traces.append(trace)
-    titles = [models.component_title(pca, i) for i in positions]
-    figure = _figure(traces, titles, cloud.points[cloud.shown], np.ones(3), cloud.note)
+    figure = _figure(traces, view.titles, cloud.points[cloud.shown], np.ones(3), cloud.note)
+    if cloud.groups[0].values is not None:  # the colour bar has the title, and the right side
+        return figure.update_layout(legend={"x": 0, "y": 0, "yanchor": "top"})
     return figure.update_layout(legend_title_text=_literal(cloud.title))
+
+
+def _gradient(values: Array, title: str) -> Trace:
+    bar: Trace = {"title": {"text": _literal(title)}, "len": 0.6}
+    if values.dtype.kind == "M":
+        dates = pd.DatetimeIndex(values)
+        ticks = pd.date_range(dates.min(), dates.max(), periods=5)
+        ticks = ticks.round("D" if ticks[-1] - ticks[0] > pd.Timedelta(days=8) else "s")
+        values = as_numbers(pd.Series(dates))  # type: ignore[assignment]
+        places = np.clip(as_numbers(pd.Series(ticks)), values.min(), values.max())  # type: ignore[arg-type]
+        bar |= {"tickvals": places, "ticktext": list(map(wording, ticks))}
+    return {"color": values, "colorscale": GRADIENT, "colorbar": bar}
 
 
 def deflation_3d(model: models.Model, X: Data, *, max_points: int | None = 3000) -> Figure:
@@ -57,12 +71,12 @@ def deflation_3d(model: models.Model, X: Data, *, max_points: int | None = 3000)
     standard deviations long. A click on the legend hides a stage. The model needs at least two
     components. The parameters are as for `scores`.
     """
-    pca = models.pca_of(model)
+    pca = models.pca_of(model, "deflation")
     models.require_width(pca, 3, "deflation_3d")
-    models.require_components(pca, 2)
+    models.view_of(pca, (0, 1), 2)  # which raises if there are fewer
     table, fit = models.rows_of(model, X), pca._model
     scores = scores_along(fit, table, fit.components, pca._run())
-    cloud = make_cloud(table.to_doubles(), table.index, max_points)
+    cloud = make_cloud(table.to_doubles(), max_points, index=table.index)
     rows, axes = cloud.shown, fit.components * fit.scale
     stages = [cloud.points[rows] - scores[rows, :k] @ axes[:k] for k in range(3)]
     names = ["cloud: the data", "plane: PC1 removed", "line: PC1 and PC2 removed"]
@@ -83,7 +97,8 @@ def deflation_3d(model: models.Model, X: Data, *, max_points: int | None = 3000)
             shaft | _xyz(np.array([fit.mean, tip])) | {"showlegend": False, "hoverinfo": "skip"}
         )
     everything = np.vstack([*stages, corners, tips])
-    figure = _figure(traces, models.variable_names(pca), everything, fit.scale, cloud.note)
+    titles = variable_names(models.columns_of(pca))
+    figure = _figure(traces, titles, everything, fit.scale, cloud.note)
     # Annotations stay in front of the points, where the text of a trace would be buried.
     tags = [
         _xyz(tip) | {"text": f"PC{i + 1}", "showarrow": False, "yshift": 10, "bgcolor": "white"}
@@ -103,12 +118,12 @@ def _viewpoint(axes: Array) -> Array:
 
 def _literal(text: str) -> str:
     """Text that plotly will read neither as HTML nor as mathematics."""
-    return html.escape(text, quote=False).replace("$", "&#36;")
+    return html.escape(wrapped(text, 44), quote=False).replace("$", "&#36;").replace("\n", "<br>")
 
 
 def _scene_literal(text: str) -> str:
     """Axis titles know tags but not entities, so a zero-width space breaks each tag."""
-    return text.replace("<", "<\u200b")
+    return wrapped(text).replace("<", "<\u200b").replace("\n", "<br>")
 
 
 def _xyz(points: Array) -> Trace:
@@ -117,9 +132,11 @@ def _xyz(points: Array) -> Trace:
 
 def _dots(cloud: Cloud, group: Group, points: Array, i: int) -> Trace:
     diameters, opacities = cloud.dot_styles(group)
-    symbol = _SYMBOLS[i % len(_SYMBOLS)]
+    symbol = _SYMBOLS[sum(divmod(i, len(PALETTE))) % len(_SYMBOLS)]  # another when colours repeat
     size = diameters * (1.8 if symbol == "circle" else 1.4)
     marker = {"color": group.colour, "symbol": symbol, "size": size, "line": {"width": 0}}
+    rows = cloud.shown_of(group)
+    labels = rows if cloud.index is None else cloud.index[rows]
     return _xyz(points) | {
         "type": "scatter3d",
         "mode": "markers",
@@ -127,7 +144,7 @@ def _dots(cloud: Cloud, group: Group, points: Array, i: int) -> Trace:
         "name": _literal(group.name),
         "showlegend": bool(group.name),
         "legendgroup": str(i),
-        "text": np.array([_literal(label) for label in cloud.names(cloud.shown_of(group))]),
+        "text": np.array([_literal(label) for label in map(wording, labels)]),
         "hoverinfo": "text+x+y+z",
     }
 
@@ -153,7 +170,7 @@ def _figure(
         "template": "plotly_white",
         "scene": scene,
         "margin": {"l": 0, "r": 0, "b": 0, "t": 30},
-        "legend": {"itemsizing": "constant", "x": 0, "y": 1},
+        "legend": {"itemsizing": "constant"},
         "title": {"text": note, "font": {"size": 11}, "x": 0.5},
     }
     return go.Figure(traces, layout)

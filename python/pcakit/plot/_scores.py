@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
-from .._base import Array, Data, probability
-from .._pca import Components, projections
-from .._regression import ComponentRegressor, loadings_of
+from .._base import Array, Data, pd, probability
+from .._pca import Components, Supplementary, projections, supplementary_of
+from .._regression import ComponentRegressor
 from . import _canvas as canvas
 from . import _models as models
-from ._canvas import Axes
-from ._cloud import Cloud, make_cloud, remoteness, score_cloud
-from ._models import Model, Variables
-from ._style import BLACK, GREY, RED, dot_style, portion
+from ._cloud import Cloud, Labels, colouring_of, make_cloud, name_rows, remoteness
+from ._components import supplementary_part
+from ._models import Model, View
+from ._sheet import Axes, Sheet, literal
+from ._style import GREY, RED, dashes, dot_style, portion, wording, wrapped
+from ._variables import Variables, choose_variables, variable_names
 
 
 def scores(
@@ -24,10 +27,12 @@ def scores(
     color: Data = None,
     *,
     components: Components = (0, 1),
+    rotation: str | None = None,
     ellipses: bool | float = False,
+    supplementary: Data = None,
     boundary: float | None = None,
     target: Hashable = None,
-    labels: int = 0,
+    labels: Labels = 0,
     max_points: int | None = 20_000,
     ax: Axes | None = None,
 ) -> Axes:
@@ -37,40 +42,41 @@ def scores(
     ----------
     model : fitted PCA, PCR, PCRCV, PLS or PLSCV
     X : array, frame or sparse matrix
+        A frame may have other columns too.
     color : array, Series or the name of a column of X, optional
         Text, categories, booleans and whole numbers with at most 10 values make groups. Other
-        numbers are shown on a gradient.
+        numbers, and dates, are shown on a gradient.
     components : pair of int or str
         Positions from 0, or labels such as "PC1".
+    rotation : {None, "varimax", "promax"}
+        As for `PCA.scores`.
     ellipses : bool or float
         Draw the ellipse that would hold this share of each group if it were normal. True is 0.95.
+    supplementary : optional
+        Categories whose centroids to mark: the result of `PCA.supplementary`, or its `extra`.
     boundary : float, optional
         Draw the line on which a regression predicts this value, with any other scores at 0.
     target : label or position, optional
         Which target of the regression, if there are several.
-    labels : int
-        Name this many of the outermost rows.
+    labels : int, bool, list or str
+        Name this many of the outermost rows; all of them; or those with these labels in the index.
+        It may also be a name for each row, or the column of X that has those.
     max_points : int or None
         Of more rows, draw a sample that keeps the outermost ones and some of every group.
     ax : matplotlib Axes, optional
         Where to draw. By default, a new figure.
     """
-    positions = models.axes_of(models.decomposition_of(model), components, 2)
-    cloud = score_cloud(model, X, color, positions, max_points)
-    ellipses = 0.95 if isinstance(ellipses, (bool, np.bool_)) and ellipses else ellipses
-    level = probability("ellipses", ellipses) if ellipses else None
-    line = None if boundary is None else _boundary(model, positions, boundary, target)
-    named = _outermost(cloud, labels)
+    view, level = models.view_of(model, components, 2, rotation), _ellipse_level(ellipses)
+    cloud = score_cloud(model, view, X, color, labels, max_points)
+    centroids = _centroids(view, X, cloud, supplementary)
+    line = None if boundary is None else _boundary(model, view, cloud, boundary, target)
 
-    ax = canvas.open_axes(ax)
-    entries = _draw_plane(ax, model, positions, cloud)
-    if level is not None:
-        _draw_ellipses(ax, cloud, level)
+    sheet = Sheet(ax)
+    _draw_plane(sheet, view, cloud, level, centroids)
     if line is not None:
-        drawn = ax.axline(*map(tuple, line), color=BLACK, ls="--", lw=1.2)
-        entries.append((drawn, f"prediction = {boundary:g}"))
-    _finish(ax, cloud, named, entries)
-    return ax
+        drawn = sheet.ax.axline(*map(tuple, line), **canvas.LIMIT)
+        sheet.entries.append((drawn, f"prediction = {boundary:g}"))
+    return canvas.finish_cloud(sheet, cloud)
 
 
 def biplot(
@@ -79,8 +85,11 @@ def biplot(
     color: Data = None,
     *,
     components: Components = (0, 1),
+    rotation: str | None = None,
     variables: Variables = 15,
-    labels: int = 0,
+    ellipses: bool | float = False,
+    supplementary: Data = None,
+    labels: Labels = 0,
     max_points: int | None = 20_000,
     ax: Axes | None = None,
 ) -> Axes:
@@ -90,44 +99,66 @@ def biplot(
     stretched alike to fit the points; if the model whitens, each axis's deviation goes into them.
     `variables` chooses the arrows. The other parameters are as for `scores`.
     """
-    pca = models.decomposition_of(model)
-    positions = models.axes_of(pca, components, 2)
-    cloud = score_cloud(model, X, color, positions, max_points)
-    weights = loadings_of(models.fitted_axes(pca))[positions].T * models.score_units(pca, positions)
-    lengths = np.hypot(*weights.T)
-    chosen = models.choose_variables(models.columns_of(pca), variables, lengths)
+    view, level = models.view_of(model, components, 2, rotation), _ellipse_level(ellipses)
+    cloud = score_cloud(model, view, X, color, labels, max_points)
+    centroids, columns = _centroids(view, X, cloud, supplementary), models.columns_of(model)
+    lengths, names = np.hypot(*view.loadings), variable_names(columns)
+    chosen = choose_variables(columns, variables, lengths)
     chosen = chosen[models.largest(lengths[chosen], len(chosen))]
-    named, names = _outermost(cloud, labels), models.variable_names(pca)
+    names = [names[j] for j in chosen]
     # A quantile, so that one stray row does not set the length.
     reach = np.quantile(np.hypot(*cloud.points[cloud.shown].T), 0.99) or 1.0
+    tips = view.loadings.T[chosen] / (lengths[chosen[0]] or 1.0) * reach
 
-    ax = canvas.open_axes(ax)
-    entries = _draw_plane(ax, model, positions, cloud)
-    tips = weights[chosen] / (lengths[chosen[0]] or 1.0) * reach
-    canvas.add_arrows(ax, tips, [names[j] for j in chosen])
-    _finish(ax, cloud, named, entries, portion(len(chosen), len(names), "variables"))
-    return ax
-
-
-def _outermost(cloud: Cloud, labels: int) -> Array:
-    distances = remoteness(cloud.points[cloud.shown])
-    return np.asarray(cloud.shown[models.largest(distances, models.count_of("labels", labels))])
+    room = canvas.name_room(names)
+    sheet = Sheet(ax, (5 + 1.4 * room, 3.8 + room))
+    _draw_plane(sheet, view, cloud, level, centroids)
+    canvas.add_arrows(sheet.ax, tips, names)
+    sheet.notes.append(portion(len(chosen), columns.width, "variables"))
+    return canvas.finish_cloud(sheet, cloud)
 
 
-def _draw_plane(ax: Axes, model: Model, positions: list[int], cloud: Cloud) -> canvas.Entries:
-    across, up = (models.component_title(models.decomposition_of(model), i) for i in positions)
-    ax.set(xlabel=across, ylabel=up)
-    entries = canvas.draw_cloud(ax, cloud)
+def score_cloud(
+    model: Model, view: View, X: Data, color: Data, labels: Labels, max_points: int | None
+) -> Cloud:
+    table = models.rows_of(model, X)
+    colouring, points = colouring_of(color, X, table), view.scores(table)
+    named = name_rows(labels, X, table, remoteness(points))
+    return make_cloud(points, max_points, colouring, named, table.index)
+
+
+def _ellipse_level(ellipses: bool | float) -> float | None:
+    if isinstance(ellipses, (bool, np.bool_)):
+        return 0.95 if ellipses else None
+    return probability("ellipses", ellipses) if ellipses else None
+
+
+def _centroids(view: View, X: Data, cloud: Cloud, extra: Data) -> pd.DataFrame | None:
+    if extra is not None and not isinstance(extra, Supplementary):
+        extra = supplementary_of(pd.DataFrame(cloud.points, columns=view.labels), X, extra)
+    return None if extra is None else supplementary_part(extra, "centroids", view)
+
+
+def _draw_plane(
+    sheet: Sheet, view: View, cloud: Cloud, level: float | None, centroids: pd.DataFrame | None
+) -> None:
+    ax = sheet.ax
+    ax.set(xlabel=view.titles[0], ylabel=view.titles[1])
+    canvas.draw_cloud(sheet, cloud, outlined=level is not None)
+    canvas.tag_groups(sheet, cloud)
     canvas.cross_hairs(ax)
     canvas.equal_axes(ax)
-    return entries
-
-
-def _finish(ax: Axes, cloud: Cloud, named: Array, entries: canvas.Entries, note: str = "") -> None:
-    if len(named):
-        canvas.add_labels(ax, cloud.points[named], cloud.names(named), "#555555")
-    canvas.add_legend(ax, entries, cloud.title if cloud.groups[0].values is None else "")
-    canvas.add_note(ax, cloud.note, note)
+    if level is not None:
+        _draw_ellipses(ax, cloud, level)
+        sheet.notes.append(f"{100 * level:g}% ellipses")
+    if centroids is not None:
+        points, style = centroids.to_numpy(), canvas.SUPPLEMENTARY
+        marks = ax.scatter(*points.T, 45, style["color"], marker="s", edgecolors="white", zorder=3)
+        variables = list(map(wording, centroids.index.unique("variable")))
+        several = len(variables) > 1
+        names = [f"{wording(v)}: " * several + wording(level) for v, level in centroids.index]
+        canvas.add_names(ax, points, names, style)
+        sheet.entries.append((marks, "centroid" if several else f"centroid of {variables[0]}"))
 
 
 def _draw_ellipses(ax: Axes, cloud: Cloud, level: float) -> None:
@@ -138,27 +169,28 @@ def _draw_ellipses(ax: Axes, cloud: Cloud, level: float) -> None:
     angles, complete = np.linspace(0, 2 * np.pi, 121), cloud.complete
     radius = np.sqrt(-2 * np.log1p(-level))  # the quantile of χ² with 2 degrees of freedom
     circle = radius * np.column_stack([np.cos(angles), np.sin(angles)])
-    for group in cloud.groups:
+    for i, group in enumerate(cloud.groups):
         points = cloud.points[group.members & complete]
         if len(points) > 2 and group.colour != GREY:
             centre = points.mean(axis=0)
             root = np.linalg.qr(points - centre, mode="r") / np.sqrt(len(points) - 1)
-            ax.plot(*(centre + circle @ root).T, color=group.colour, lw=1.3, path_effects=[halo])
+            style: dict[str, Any] = {"color": group.colour, "ls": dashes(i), "lw": 1.3}
+            ax.plot(*(centre + circle @ root).T, path_effects=[halo], **style)
 
 
-def _boundary(model: Model, positions: list[int], value: float, target: Hashable) -> Array:
+def _boundary(model: Model, view: View, cloud: Cloud, value: float, target: Hashable) -> Array:
     """Two points of the line in the plane on which the prediction is `value`."""
     if not isinstance(model, ComponentRegressor):
         raise TypeError("a boundary needs a regression: pass a fitted PCR or PLS as the model")
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not np.isfinite(value):
         raise ValueError(f"boundary must be the prediction to mark, such as 0.5, not {value!r}")
     pca, linear, j = model._model.axes, model._linear, model._target_position(target)
-    slopes = (loadings_of(pca)[positions] * pca.scale) @ linear.coefficients[j]
+    slopes = (view.loadings * pca.scale) @ linear.coefficients[j]
     if not (steepness := np.hypot(*slopes)):
         raise ValueError("there is no boundary, as the prediction is the same all over this plane")
     normal = slopes / steepness
     nearest = normal * (value - linear.centre_value[j]) / steepness
-    along = np.array([-normal[1], normal[0]]) * pca.score_deviation[positions].max() / 100
+    along = np.array([-normal[1], normal[0]]) * (np.ptp(cloud.points[cloud.shown]) or 1) / 1000
     return np.array([nearest, nearest + along])
 
 
@@ -175,17 +207,18 @@ def projection(
     Each arrow is two standard deviations long. The plot is in the units of X, stretched for a
     scaled model so that right angles look right. The other parameters are as for `scores`.
     """
-    pca = models.pca_of(model)
+    pca = models.pca_of(model, "a projection")
     models.require_width(pca, 2, "projection")
-    (position,) = models.axes_of(pca, component, 1)
+    (position,) = models.view_of(pca, component, 1).positions
     table, fit = models.rows_of(model, X), pca._model
     feet = projections(fit, table, [position], pca._run())
-    cloud = make_cloud(table.to_doubles(), table.index, max_points)
+    cloud = make_cloud(table.to_doubles(), max_points)
     cloud.groups[0] = cloud.groups[0]._replace(name="rows")
     points, feet = cloud.points[cloud.shown], feet[cloud.shown]
 
-    ax = canvas.open_axes(ax)
-    entries = canvas.draw_cloud(ax, cloud)
+    sheet = Sheet(ax)
+    ax = sheet.ax
+    canvas.draw_cloud(sheet, cloud)
     diameter, opacity = dot_style(len(points))
     # One line with gaps is much quicker than a line for each row.
     drops = np.stack([points, feet, np.full_like(feet, np.nan)], axis=1).reshape(-1, 2)
@@ -193,13 +226,10 @@ def projection(
     dots = ax.scatter(
         feet[:, 0], feet[:, 1], s=0.7 * diameter**2, color=RED, marker="D", linewidths=0, zorder=2
     )
-    entries.append((dots, f"projections onto PC{position + 1}"))
+    sheet.entries.append((dots, f"projections onto PC{position + 1}"))
     tips = fit.mean + 2 * fit.score_deviation[:, None] * fit.components * fit.scale
-    titles = [models.component_title(pca, i) for i in range(len(tips))]
-    canvas.add_arrows(ax, tips, titles, fit.mean)
-    across, up = map(canvas.literal, models.variable_names(pca))
+    canvas.add_arrows(ax, tips, models.view_of(pca, range(len(tips))).titles, fit.mean)
+    across, up = (literal(wrapped(name, 50)) for name in variable_names(models.columns_of(pca)))
     ax.set(xlabel=across, ylabel=up)
     canvas.equal_axes(ax, fit.scale[0] / fit.scale[1])
-    canvas.add_legend(ax, entries)
-    canvas.add_note(ax, cloud.note)
-    return ax
+    return sheet.finish()
