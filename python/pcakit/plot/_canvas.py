@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ MARKERS = "o^sDvPX*<"
 MOST_VECTOR_DOTS = 5000
 #: A longer name of a group is replaced by a number where it is written among the points.
 _LONGEST_TAG = 12
+#: Names with more characters in all would hide their arrows, and go into the legend instead.
+_MOST_WRITTEN = 330
 #: The names of bars shrink to this size before some are left out. A line takes 1.25 times its size.
 _SMALLEST_NAME, _LEADING = 5.5, 1.25
 
@@ -37,7 +40,7 @@ def add_names(
 
     if len(names):
         arranger = Arranger.of(ax)
-        arranger.wanted += len(names) * (place != "above")
+        arranger.wanted += len(names) * (place in ("beside", "on"))
         for point, name in zip(points[:MOST_LABELS], names, strict=False):
             arranger.add(point, literal(wrapped(name)), place, **style)
 
@@ -45,32 +48,36 @@ def add_names(
 def add_row_names(ax: Axes, cloud: Cloud) -> None:
     rows, names, wanted = cloud.named
     drawn = np.flatnonzero(cloud.complete[rows])
+    if len(drawn):
+        ax.margins(0.09)
     unwritten = [""] * (wanted - len(rows))  # which are counted as hidden
     add_names(ax, cloud.points[rows[drawn]], [names[i] for i in drawn] + unwritten, ROW)
 
 
 def add_arrows(
-    ax: Axes, tips: Array, names: Sequence[str], origin: Array | float = 0, extra: bool = False
+    sheet: Sheet, tips: Array, names: Sequence[str], origin: Array | float = 0, extra: bool = False
 ) -> None:
     """Named arrows from a common origin. Those of `extra` variables are dashed."""
+    from matplotlib.lines import Line2D
     from matplotlib.patches import FancyArrowPatch
 
     from ._labels import Arranger
 
-    start, font = np.zeros(2) + origin, SUPPLEMENTARY if extra else VARIABLE
-    style: dict[str, Any] = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, "lw": 1, "zorder": 3}
-    style |= {"mutation_scale": 9, "color": font["color"], "ls": "--" if extra else "-"}
+    ax, start, font = sheet.ax, np.zeros(2) + origin, SUPPLEMENTARY if extra else VARIABLE
+    line: dict[str, Any] = {"color": font["color"], "ls": "--" if extra else "-", "lw": 1}
+    head: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 9, "shrinkA": 0, "shrinkB": 0}
     for tip in tips:
-        ax.add_artist(FancyArrowPatch(tuple(start), tuple(tip), **style))
+        ax.add_artist(FancyArrowPatch(tuple(start), tuple(tip), zorder=3, **head, **line))
         Arranger.of(ax).shafts.append(np.array([start, tip]))
-    ax.update_datalim(start + (1 + 0.15 * name_room(names)) * (tips - start))
+    ax.update_datalim(start + 1.2 * (tips - start))  # with room for the names
     ax.autoscale_view()
+    if extra:
+        sheet.entries.append((Line2D([], [], **line), "supplementary"))
+    elif len(names) <= len(ascii_uppercase) and sum(map(len, names)) > _MOST_WRITTEN:
+        for letter, name in zip(ascii_uppercase, names, strict=False):
+            sheet.entries.append((Line2D([], [], ls=""), f"{letter}: {name}"))
+        names, sheet.has_key = ascii_uppercase[: len(names)], True
     add_names(ax, tips, names, font)
-
-
-def name_room(names: Sequence[str]) -> float:
-    """How many times the usual room these names need around their arrows."""
-    return float(np.clip(sum(map(len, names[:MOST_BARS])) / 200, 1, 3))
 
 
 def equal_axes(ax: Axes, aspect: float = 1) -> None:
@@ -211,7 +218,8 @@ def tag_groups(sheet: Sheet, cloud: Cloud) -> None:
 
 def finish_cloud(sheet: Sheet, cloud: Cloud) -> Axes:
     add_row_names(sheet.ax, cloud)
-    return sheet.finish("" if sheet.has_colour_bar else cloud.title, beside=len(cloud.groups) > 1)
+    title = "" if sheet.has_colour_bar else cloud.title
+    return sheet.finish(title, beside=len(cloud.groups) > 1 or bool(title))
 
 
 def _shades(values: Array) -> Array:

@@ -81,6 +81,7 @@ class Cloud:
         steps = ((points - points.min(axis=0)) / np.where(span > 0, span, 1) * 11.99).astype(int)
         cells = steps @ 12 ** np.arange(points.shape[1])
         alone = np.bincount(cells)[cells[mine]] <= 2
+        alone |= np.isin(self.shown[mine], self.named.rows)
         crowd = min(len(points), max(5, 2 * len(self.groups)) * len(alone))
         (size, opacity), bold = dot_style(crowd), dot_style(600)
         return np.maximum(size, bold[0] * alone), np.maximum(opacity, bold[1] * alone)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base import Array, pd
+from .._base import Array, is_integer, pd
 from .._pca import PCA, Components, Supplementary
 from . import _canvas as canvas
 from . import _models as models
@@ -59,7 +59,8 @@ def loadings(
     if not view.positions:
         raise ValueError("components is empty; name at least one")
     table = _loadings(view, kind, rotation)
-    sizes = np.abs(table[:, view.positions]).max(axis=1)
+    # By rank, so that each component has its own strongest variables among those shown.
+    sizes = -np.argsort(np.argsort(-np.abs(table[:, view.positions]), axis=0), axis=0).min(axis=1)
     profile = models.fitted_axes(pca).components[0]
     chosen, axis = arrange(columns, variables, sizes, profile, curve)
     heat_map = axis is None and len(chosen) > MOST_BARS
@@ -78,6 +79,8 @@ def loadings(
     else:
         if kind == "contribution":
             chosen = chosen[models.largest(values[chosen, 0], len(chosen))]
+        elif len(chosen) < len(names) and (is_integer(variables) or str(variables) == "auto"):
+            chosen = _grouped(values, chosen)
         sheet = _bars(ax, view, values[chosen], [names[j] for j in chosen], _TITLES[kind])
     if kind == "contribution" and not heat_map:
         rule, equal = sheet.ax.axhline if axis else sheet.ax.axvline, 100 / len(names)
@@ -91,6 +94,13 @@ def _loadings(view: View, kind: str, rotation: str | None) -> Array:
     owner = view.owner
     frame = owner.loadings(kind, rotation) if isinstance(owner, PCA) else owner.loadings(kind)
     return frame.to_numpy(float)
+
+
+def _grouped(values: Array, chosen: Array) -> Array:
+    """In groups by the component on which they load most, each sorted by that loading."""
+    known = np.nan_to_num(values[chosen])
+    leading = np.abs(known).argmax(axis=1)
+    return np.asarray(chosen[np.lexsort((-known[np.arange(len(known)), leading], leading))])
 
 
 def _bars(ax: Axes | None, view: View, values: Array, names: list[str], title: str) -> Sheet:
@@ -120,14 +130,14 @@ def _curves(
 def _heat_map(
     ax: Axes | None, view: View, values: Array, chosen: Array, names: list[str], kind: str
 ) -> Sheet:
-    """Variables are grouped by the component on which they load most, and then sorted by that."""
     from matplotlib import colormaps
 
-    known = np.nan_to_num(values[chosen])
-    leading = np.abs(known).argmax(axis=1)
-    chosen = chosen[np.lexsort((-known[np.arange(len(known)), leading], leading))]
+    chosen = _grouped(values, chosen)
     sheet = canvas.sheet_of_rows(ax, [names[j] for j in chosen])
-    signed, reach = kind not in ("cos2", "contribution"), np.abs(known).max() or 1
+    signed, reach = (
+        kind not in ("cos2", "contribution"),
+        np.abs(np.nan_to_num(values[chosen])).max() or 1,
+    )
     shades = colormaps["RdBu_r" if signed else "Blues"].with_extremes(bad=GREY)
     ax, count = sheet.ax, len(view.labels)
     image = ax.imshow(values[chosen], shades, aspect="auto", vmin=-reach * signed, vmax=reach)
@@ -173,8 +183,7 @@ def correlation_circle(
     if supplementary is not None:
         extra = supplementary_part(supplementary, "correlations", view).dropna()
 
-    room = canvas.name_room(named)
-    sheet = Sheet(ax, (4.8 + 1.6 * room, 4.6 + 0.7 * room))
+    sheet = Sheet(ax, (6.6, 5.2))
     ax, angles = sheet.ax, np.linspace(0, 2 * np.pi, 181)
     ax.plot(np.cos(angles), np.sin(angles), color=GREY, lw=1, zorder=0)
     canvas.cross_hairs(ax)
@@ -183,13 +192,9 @@ def correlation_circle(
         dots = ax.scatter(*others.T, s=diameter**2, color=BLUE, alpha=opacity, linewidths=0)
         sheet.entries.append((dots, f"{len(others):,} other variable{'s' * (len(others) > 1)}"))
     if extra is not None:
-        from matplotlib.lines import Line2D
-
-        canvas.add_arrows(ax, extra.to_numpy(), list(map(wording, extra.index)), extra=True)
-        dashed = Line2D([], [], color=canvas.SUPPLEMENTARY["color"], ls="--", lw=1)
-        sheet.entries.append((dashed, "supplementary"))
-    canvas.add_arrows(ax, tips[chosen], named)
-    ticks, width, height = np.linspace(-1, 1, 5), 1.1 + 0.38 * room, 1.05 + 0.15 * room
+        canvas.add_arrows(sheet, extra.to_numpy(), list(map(wording, extra.index)), extra=True)
+    canvas.add_arrows(sheet, tips[chosen], named)
+    ticks, width, height = np.linspace(-1, 1, 5), 1.15 if sheet.has_key else 1.5, 1.15
     ax.set(xlabel=view.titles[0], ylabel=view.titles[1], xticks=ticks, yticks=ticks)
     ax.dataLim.set_points(np.array([[-width, -height], [width, height]]))
     ax.margins(0)

@@ -21,6 +21,8 @@ _GAPS = np.array([3, 10, 18, 28, 40, 55, 75])
 _STRUCK, _COVERS = 100, 20
 _CELL = 1.5  # in points
 _NOTE_SIZE = 7
+#: A number goes one way from its bar, and is hidden sooner than be struck through.
+_OF_BARS = {"above": (0, 1), "right": (1, 1)}
 
 
 class Note(Annotation):
@@ -65,7 +67,7 @@ class Arranger(Artist):
         return arranger
 
     def add(self, point: Array, text: str, place: str, **style: Any) -> None:
-        """`place` is "beside" or "on" for a name, and "above" for the number on a bar."""
+        """`place` is "beside" or "on" for a name, and "above" or "right" for a bar's number."""
         ax = self.axes
         assert isinstance(ax, Axes)
         halo = withStroke(linewidth=2.5, foreground=ax.get_facecolor(), alpha=0.9)
@@ -78,6 +80,18 @@ class Arranger(Artist):
         label.set(in_layout=False, **style)
         self.labels.append((label, place))
 
+    def _obstacles(self, ax: Axes, pixels: float) -> tuple[_Density, _Density]:
+        """The lines, and then what matters less: the dots, and the faint lines behind them."""
+        lines = [_along(ax.transData.transform(shaft), pixels) for shaft in self.shafts]
+        dots = [ax.transData.transform(np.asarray(c.get_offsets())) for c in ax.collections]
+        for line in ax.lines:
+            points = line.get_transform().transform(line.get_path().vertices)
+            if line.get_linestyle() == "None":
+                dots.append(points)
+            else:
+                (lines if line.get_zorder() > 1 else dots).append(_along(points, pixels))
+        return _Density(ax, _CELL * pixels, lines), _Density(ax, _CELL * pixels, dots)
+
     def draw(self, renderer: Any) -> None:
         ax = self.axes
         assert isinstance(ax, Axes)
@@ -85,16 +99,14 @@ class Arranger(Artist):
         middle = ax.transData.transform((0, 0))
         if not ax.bbox.contains(*middle):
             middle = ax.bbox.get_points().mean(axis=0)
-        paths = [line.get_transform().transform(line.get_path().vertices) for line in _ruled(ax)]
-        paths += [ax.transData.transform(shaft) for shaft in self.shafts]
-        lines = _Density(ax, _CELL * pixels, [_along(path, pixels) for path in paths])
-        spots = [ax.transData.transform(np.asarray(c.get_offsets())) for c in ax.collections]
-        dots = _Density(ax, _CELL * pixels, spots)
+        lines, dots = self._obstacles(ax, pixels)
+        anchors = ax.transData.transform(
+            np.reshape([label.xy for label, _ in self.labels], (-1, 2))
+        )
         boxes, leaders = np.empty((0, 2, 2)), np.empty((0, 2))
-        self.hidden = self.wanted - sum(place != "above" for _, place in self.labels)
-        for label, place in self.labels:
+        self.hidden = self.wanted - sum(place not in _OF_BARS for _, place in self.labels)
+        for (label, place), anchor in zip(self.labels, anchors, strict=True):
             label.set_visible(True)
-            anchor = ax.transData.transform(label.xy)
             if not ax.bbox.padded(1).contains(*anchor):  # matplotlib hides it
                 continue
             half = np.array(Text.get_window_extent(label, renderer).size) / 2 + pixels
@@ -102,15 +114,20 @@ class Arranger(Artist):
             low, high = anchor + offsets - half, anchor + offsets + half
             struck = lines.within(low, high) > 0
             costs = costs + _STRUCK * struck + np.minimum(5 * dots.within(low, high), _COVERS)
+            # A name that touches another named point would seem to be that one's.
+            others, near = anchors[(anchors != anchor).any(axis=1)], _GAPS[0] * pixels
+            touches = _overlap(low[:, None] - near, high[:, None] + near, others, others)
+            costs += _STRUCK / 2 * touches.any(axis=1) * (place == "beside")
             free = ((low >= ax.bbox.min) & (high <= ax.bbox.max)).all(axis=1)
             free &= ~_overlap(low[:, None], high[:, None], boxes[:, 0], boxes[:, 1]).any(axis=1)
             free &= ~_overlap(low[:, None], high[:, None], leaders, leaders).any(axis=1)
-            free &= ~(struck & (place == "above"))
+            free &= ~(struck & (place in _OF_BARS))
+            # A leader crosses no name, unless it starts under that one.
+            apart = boxes[~_overlap(anchor, anchor, boxes[:, 0], boxes[:, 1])]
             for best in np.flatnonzero(free)[np.argsort(costs[free], kind="stable")]:
-                led = place != "above" and gaps[best] > _GAPS[0]
-                steps = np.linspace(0, 1, 40)[: 40 * led, None]
-                leader = anchor + offsets[best] * steps
-                if not _overlap(leader[:, None], leader[:, None], boxes[:, 0], boxes[:, 1]).any():
+                led = place not in _OF_BARS and gaps[best] > _GAPS[0]
+                leader = anchor + offsets[best] * np.linspace(0, 1, 40 * led)[:, None]
+                if not _overlap(leader[:, None], leader[:, None], apart[:, 0], apart[:, 1]).any():
                     label.xyann = tuple(offsets[best] / pixels)
                     assert label.arrow_patch is not None
                     label.arrow_patch.set_visible(bool(led))
@@ -119,7 +136,7 @@ class Arranger(Artist):
                     break
             else:
                 label.set_visible(False)
-                self.hidden += place != "above"
+                self.hidden += place not in _OF_BARS
 
 
 class _Density:
@@ -135,16 +152,13 @@ class _Density:
         self.sums = self.sums.cumsum(axis=0).cumsum(axis=1)
 
     def within(self, low: Array, high: Array) -> Array:
-        corners = np.floor((np.array([low, high]) - self.origin) / self.cell) + [[[0]], [[1]]]
+        corners = np.floor((np.array([low, high]) - self.origin) / self.cell)
+        corners[1] += 1
         (left, bottom), (right, top) = np.clip(corners, 0, self.shape).astype(int).swapaxes(1, 2)
         sums = self.sums
         return np.asarray(
             sums[right, top] - sums[left, top] - sums[right, bottom] + sums[left, bottom]
         )
-
-
-def _ruled(ax: Axes) -> list[Any]:
-    return [line for line in ax.lines if line.get_linestyle() != "None"]
 
 
 def _along(path: Array, spacing: float) -> Array:
@@ -162,9 +176,9 @@ def _overlap(low: Array, high: Array, other_low: Array, other_high: Array) -> Ar
 
 def _places(place: str, outward: Array, half: Array, pixels: float) -> tuple[Array, Array, Array]:
     """Where the centre of a box could go, the gap that each place leaves, and what it costs."""
-    if place == "above":
-        gaps = np.arange(0.5, 24, 2)
-        return np.outer(half[1] + gaps * pixels, [0, 1]), gaps, gaps
+    if place in _OF_BARS:
+        gaps, direction = np.arange(0.5, 24, 2), _OF_BARS[place]
+        return (half + gaps[:, None] * pixels) * direction, gaps, gaps
     angles = np.arctan2(outward[1], outward[0]) + _TURNS
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     touching = half * np.clip(2 * directions, -1, 1)  # the point is then on the edge of the box

@@ -83,7 +83,7 @@ def _check(model: Model, X: Data, alpha: float, training: bool | None) -> Checke
 
 def _draw_limit(sheet: Sheet, ax: Axes, side: str, statistic: Statistic, title: str) -> None:
     """Rules the limit across the "x" or "y" `side`, and gives that a scale and a title."""
-    from matplotlib.ticker import FixedLocator, SymmetricalLogLocator
+    from matplotlib.ticker import FixedLocator
 
     limit, axis = statistic.limit, getattr(ax, f"{side}axis")
     if 0 < limit < np.inf:
@@ -95,11 +95,12 @@ def _draw_limit(sheet: Sheet, ax: Axes, side: str, statistic: Statistic, title: 
             # the points would seem to bunch.
             knee = 10 ** np.floor(np.log10(limit / 3))
             getattr(ax, f"set_{side}scale")("asinh", linear_width=knee)
-            axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=knee))
             decades = knee * 10 ** np.arange(np.log10(most / knee) + 1)
+            major = np.outer(decades, (1, 3) if len(decades) < 5 else 1).ravel()
+            axis.set_major_locator(FixedLocator([0, *major[:: 1 + len(major) // 9]]))
             axis.set_minor_locator(FixedLocator(np.outer(decades, range(2, 10)).ravel().tolist()))
             axis.set_major_formatter(lambda value, _: figures(value))
-            ax.set(**{f"{side}lim": (-0.1 * knee, most * (most / knee) ** 0.06)})
+            ax.set(**{f"{side}lim": (-0.1 * knee, most * (most / knee) ** 0.1)})
             title += f"\n(log scale above {figures(knee)})"
     axis.set_label_text(title)
     note = "rows with gaps have lower limits"
@@ -174,6 +175,8 @@ def control_chart(
     ]
 
     sheet = Sheet.of_panels(ax, [1] * count, (8, 1.4 + 2 * count))
+    from matplotlib.lines import Line2D
+
     (size, opacity), order = dot_style(checked.table.rows), runs(axis.places)
     dots: dict[str, Any] = {"ls": "", "mew": 0, "ms": 0.8 * size}
     dots["rasterized"] = checked.table.rows > canvas.MOST_VECTOR_DOTS
@@ -184,16 +187,18 @@ def control_chart(
         panel.plot(
             axis.places[~beyond], values[~beyond], color=BLUE, marker="o", alpha=opacity, **dots
         )
-        (marks,) = panel.plot(axis.places[beyond], values[beyond], color=RED, marker="D", **dots)
+        larger = dots | {"ms": max(0.8 * size, 0.8 * dot_style(3 * beyond.sum())[0])}
+        panel.plot(axis.places[beyond], values[beyond], color=RED, marker="D", **larger)
         if checked.table.rows <= _MOST_JOINED:
             joined = np.where(order < 0, np.nan, values[order])
             panel.plot(axis.places[order], joined, color=BLUE, lw=0.6, alpha=0.6, zorder=1)
+        panel.margins(y=0.1)
         _draw_limit(sheet, panel, "y", statistic, statistic.title.partition(":")[0])
         places = np.asarray(panel.convert_xunits(axis.places[rows]), float)
         canvas.add_names(panel, np.column_stack([places, values[rows]]), names, canvas.ROW)
         if axis.places.dtype.kind == "M":
             canvas.date_axis(panel.xaxis)
-    marks = type(marks)([], [], color=RED, marker="D", ms=4, ls="")
+    marks = Line2D([], [], color=RED, marker="D", ms=4, ls="")
     sheet.entries.append((marks, f"{checked.verdict} at α = {alpha:g}"))
     sheet.panels[-1].set_xlabel(literal(wrapped(axis.title, 60)))
     sheet.finish()

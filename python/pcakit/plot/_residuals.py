@@ -79,11 +79,10 @@ def diagnostics(
         panel.set(xlabel=across, ylabel=up)
     first, normal, spread, influence = sheet.panels
     for panel, cloud in ((first, clouds[0]), (spread, clouds[2])):
-        (trend,) = panel.plot(*_trend(*cloud.points[cloud.complete].T), color=RED, lw=1.3)
+        panel.plot(*_trend(*cloud.points[cloud.complete].T), color=RED, lw=1.3)
     for panel in (first, influence):
         panel.axhline(0, color=GREY, lw=0.8, zorder=0)
     normal.axline((0, 0), slope=1, color=GREY, lw=0.8, zorder=0)
-    sheet.entries.append((trend, "trend"))
     terms = linear.design.rank + linear.has_intercept
     _draw_cook_contours(sheet, influence, cooks[known], terms, linear.count - terms)
     sheet.finish()
@@ -110,7 +109,7 @@ def _draw_cook_contours(sheet: Sheet, ax: Axes, cooks: Array, terms: int, degree
     """The customary 0.5 and 1, or a round level that the furthest rows pass if none is near."""
     most = cooks.max()
     levels = [0.5, 1.0]
-    if 0 < most < 0.25:
+    if 0 < most < 0.4:
         rounds = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(most / 1.5))
         levels = [rounds[rounds <= most / 1.5 * (1 + 1e-9)].max()]
     ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
@@ -123,7 +122,7 @@ def _draw_cook_contours(sheet: Sheet, ax: Axes, cooks: Array, terms: int, degree
         )
         both = np.r_[leverages, np.nan, leverages], np.r_[curve, np.nan, -curve]
         (line,) = ax.plot(*both, **canvas.LIMIT | {"ls": dashes})
-        sheet.entries.append((line, f"Cook's distance {level:g}"))
+        sheet.entries.append((line, f"Cook's D = {level:g}"))
 
 
 def predictions(
@@ -177,7 +176,7 @@ def predictions(
     ax, ends = sheet.ax, points[cloud.complete]
     canvas.draw_cloud(sheet, cloud)
     diagonal = np.array([ends.min(), ends.max()])
-    (line,) = ax.plot(diagonal, diagonal, color=GREY, lw=1, zorder=0)
+    ax.plot(diagonal, diagonal, color=GREY, lw=1, zorder=0)
     up = f"Predicted{name}{', held out' * held_out}"
     ax.set(xlabel=literal(wrapped(f"Measured{name}", 50)), ylabel=literal(wrapped(up, 50)))
     canvas.equal_axes(ax)
@@ -185,9 +184,8 @@ def predictions(
     missed = lengths(roots * errors[cloud.complete])
     spread = lengths(roots * (values - np.average(values, weights=roots**2)))
     text = f"RMSE{'P' * held_out} {figures(missed / lengths(roots))}"
-    sheet.entries.append(
-        (line, text + (f", R² {1 - (missed / spread) ** 2:.3f}" if spread else ""))
-    )
+    text += f", R² {1 - (missed / spread) ** 2:.3f}" if spread else ""
+    sheet.entries.append((ax.plot([], [], ls="")[0], text))
     return canvas.finish_cloud(sheet, cloud)
 
 

@@ -110,10 +110,9 @@ def biplot(
     reach = np.quantile(np.hypot(*cloud.points[cloud.shown].T), 0.99) or 1.0
     tips = view.loadings.T[chosen] / (lengths[chosen[0]] or 1.0) * reach
 
-    room = canvas.name_room(names)
-    sheet = Sheet(ax, (5 + 1.4 * room, 3.8 + room))
+    sheet = Sheet(ax, (6.8, 5.2))
     _draw_plane(sheet, view, cloud, level, centroids)
-    canvas.add_arrows(sheet.ax, tips, names)
+    canvas.add_arrows(sheet, tips, names)
     sheet.notes.append(portion(len(chosen), columns.width, "variables"))
     return canvas.finish_cloud(sheet, cloud)
 
@@ -228,7 +227,7 @@ def projection(
     )
     sheet.entries.append((dots, f"projections onto PC{position + 1}"))
     tips = fit.mean + 2 * fit.score_deviation[:, None] * fit.components * fit.scale
-    canvas.add_arrows(ax, tips, models.view_of(pca, range(len(tips))).titles, fit.mean)
+    canvas.add_arrows(sheet, tips, models.view_of(pca, range(len(tips))).titles, fit.mean)
     across, up = (literal(wrapped(name, 50)) for name in variable_names(models.columns_of(pca)))
     ax.set(xlabel=across, ylabel=up)
     canvas.equal_axes(ax, fit.scale[0] / fit.scale[1])

@@ -13,12 +13,13 @@ from . import _canvas as canvas
 from . import _models as models
 from ._models import Model
 from ._sheet import Axes, Sheet
-from ._style import BLACK, BLUE, RED, percent, portion
+from ._style import BLACK, BLUE, RED, portion
 
 MOST_SCREE_BARS = 60
+_MOST_NUMBERED = 20
 #: At least this many components are shown, if the ones that a rule dropped are known.
 _FEWEST_SHOWN = 15
-#: A rule's line that is this many times lower than the first bar would merge with the axis.
+#: Dropped bars that are this many times lower than the first would merge with the axis.
 _DWARFED = 30
 _DROPPED = "#c4c4c4"
 _RULES = {"parallel": "95% of unrelated columns (Horn)", "gavish-donoho": "Gavish–Donoho threshold"}
@@ -50,7 +51,7 @@ def scree(
         Draw the running total.
     log : bool, optional
         Use a logarithmic scale, on which the small components can be compared. By default, only if
-        a rule's line would otherwise be too low to see.
+        what a rule dropped would otherwise be too small to see.
     """
     fit = models.fitted_axes(models.decomposition_of(model, may_be_empty=True))
     rule, kept = getattr(model, "n_components", None), model.n_components_
@@ -66,8 +67,10 @@ def scree(
     shown = shares[: max(2 * kept, kept + 5, _FEWEST_SHOWN)]
     errors = getattr(fit, "rmsep", shares[:0])[: len(shown) + 1 if spectrum is not None else None]
     if log is None:
-        log = line is not None and 0 < _DWARFED * line[min(kept, len(line) - 1)] < shares[0]
-    if flag("log", log) and not (shares > 0).any():
+        log = bool(
+            isinstance(rule, str) and 0 < _DWARFED * shares[kept:].max(initial=0) < shares[0]
+        )
+    if (log := flag("log", log)) and not (shares > 0).any():
         raise ValueError("the data has no variance to show on a logarithmic scale")
 
     heights = [2.2, *[1] * ((len(errors) > 0) + flag("cumulative", cumulative))]
@@ -143,13 +146,16 @@ def _draw_bars(
         ax.set_ylim(0, 1.13 * top or 1)
     ax.yaxis.set_major_formatter("{x:g}%")
     ax.set_ylabel("Share of the variance" + "\n(log scale)" * log)
-    # Of bars that are narrower than their numbers, only the first few stand clear of each other.
-    count = k if k <= 2 * _FEWEST_SHOWN else 3 * (k <= MOST_SCREE_BARS)
-    texts = [percent(share).removesuffix("%" * (k > 10)) for share in shares[:count]]
-    style = {"color": BLACK, "size": "small" if k <= 10 else "x-small" if k <= 20 else "xx-small"}
-    canvas.add_names(
-        ax, np.column_stack([edges[:-1] + 0.5, heights])[:count], texts, style, "above"
-    )
+    tops = np.column_stack([edges[:-1] + 0.5, heights])
+    texts = [
+        f"{height:{'.1f' if height >= 1 else '.2g' if height >= 0.1 else '.1g'}}"
+        for height in heights
+    ]
+    style = {"color": BLACK, "size": "small" if k <= 10 else "x-small"}
+    if k <= _MOST_NUMBERED:
+        canvas.add_names(ax, tops, [text + "%" * (k <= 10) for text in texts], style, "above")
+    else:  # the bars are narrower than their numbers
+        canvas.add_names(ax, tops[:3], [f"{text}%" for text in texts[:3]], style, "right")
 
 
 def _draw_totals(ax: Axes, totals: Array) -> None:

@@ -45,6 +45,7 @@ class Sheet:
         self.entries: list[tuple[Any, str]] = []  # the legend's handles, each with its text
         self.notes: list[str] = []
         self.has_colour_bar = False
+        self.has_key = False  # the legend has the names of the arrows
 
     @classmethod
     def of_panels(
@@ -102,7 +103,7 @@ class Sheet:
 
         ax = self.panels[-1]
         note = Note(ax, [text for text in self.notes if text], self.panels)
-        if self.entries and beside and not self.has_colour_bar:
+        if self.entries and (beside or self.has_key) and not self.has_colour_bar:
             self._legend_beside(ax, title)
         elif self.entries:
             self._legend_below(ax, title, note.height)
@@ -143,9 +144,9 @@ class Sheet:
         anchor = offset_copy(ax.transAxes, figure, y=-drop, units="points")
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
         count = len(self.entries)
-        for columns in sorted({-(-count // rows) for rows in range(1, count + 1)}, reverse=True):
+        for columns in sorted({min(-(-count // rows), 5) for rows in range(1, count + 1)})[::-1]:
             width, height = self._legend(ax, title, ncols=columns, columnspacing=1.4, **place)
-            if width <= self.in_points(ax.bbox.width):
+            if width <= self.in_points(ax.bbox.width) + 60 * self.own:  # which has no neighbours
                 break
         self.grow(height=height)
 
@@ -163,7 +164,7 @@ class Sheet:
         left, bottom, right = np.maximum(needed - margins, 0)
         share = min(0.8 * inner.width / (left + right or 1), 1)  # some of the axes must be left
         bottom = min(bottom, 0.8 * inner.height)
-        smaller = Bbox(inner.get_points() + [[left * share, bottom], [-right * share, 0]])
+        smaller = Bbox(np.add(inner.get_points(), [[left * share, bottom], [-right * share, 0]]))
         shrink = BboxTransform(
             Bbox.union(boxes), smaller.transformed(figure.transSubfigure.inverted())
         )
