@@ -112,4 +112,4 @@ def test_scree_draws_the_curve_of_a_saved_model():
     pca = pickle.loads(pickle.dumps(PCA("cv").fit(factors(300, 30, 4))))
     ax = plot.scree(pca, ax=Figure().subplots())
     assert_array_equal(ax.figure.axes[1].lines[0].get_ydata(), pca.rmsep_[:10])
-    assert "least with 4" in ax.get_legend().get_texts()[-1].get_text()
+    assert "least with 4" in ax.figure.axes[-1].get_legend().get_texts()[-1].get_text()

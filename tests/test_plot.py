@@ -1,11 +1,11 @@
 import subprocess
 import sys
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from figures import close_figures, dots, legend, texts, tips  # noqa: F401
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -13,9 +13,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import pcakit
-from pcakit import PCA, PCR, PCRCV, LinearRegression, plot
+from pcakit import PCA, PCR, PCRCV, PLS, LinearRegression, plot
 
-matplotlib.use("Agg")
 rng = np.random.default_rng(0)
 # Mathtext would fail on the first, and a legend would drop the third.
 NAMES = [r"$\nonsense$", "<b>b</b> &amp;", "_c", "d"]
@@ -39,31 +38,12 @@ FLAT = {
     "validation": lambda **o: plot.validation(PCRCV().fit(X, y), **o),
     "vif": lambda **o: plot.vif(X, **o),
     "outliers": lambda **o: plot.outliers(pca, X, **o),
+    "coefficients": lambda **o: plot.coefficients(PCRCV().fit(X, y), **o),
+    "contributions": lambda **o: plot.contributions(pca, X, "row 3", **o),
+    "predictions": lambda **o: plot.predictions(
+        PCR().fit(X, y), X, y.rename(NAMES[0]), color=kinds, **o
+    ),
 }
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
-def texts(ax):
-    """What a reader sees, once the figure is drawn."""
-    ax.figure.canvas.draw()
-    return [t.get_text().replace(r"\$", "$") for t in ax.figure.findobj(Text) if t.get_visible()]
-
-
-def legend(ax):
-    return [text.get_text().replace(r"\$", "$") for text in ax.get_legend().get_texts()]
-
-
-def dots(ax, i=0):
-    return np.asarray(ax.collections[i].get_offsets())
-
-
-def tips(ax):
-    return {t.get_text().replace(r"\$", "$"): t.xy for t in ax.texts if "shown" not in t.get_text()}
 
 
 def xyz(trace):
@@ -83,7 +63,9 @@ def test_scree():
     ax = plot.scree(pca, threshold=0.8)
     shares = 100 * pca.explained_variance_ratio_
     assert_allclose([bar.get_height() for bar in ax.patches], shares)
-    assert_allclose(ax.lines[0].get_ydata(), shares.cumsum())
+    assert_allclose(ax.figure.axes[1].lines[0].get_ydata(), shares.cumsum())
+    assert {f"{share:.1f}%" for share in shares} <= set(texts(ax))
+    assert ax.get_ylim()[1] < 1.2 * shares[0]
     assert legend(ax)[-1].startswith(f"80%: {PCA(0.8, scale=True).fit(X).n_components_} comp")
     assert legend(plot.scree(PCA(1).fit(X), threshold=0.999))[-1] == "99.9%: not reached"
     bare = plot.scree(pca, cumulative=False, log=True)
@@ -122,6 +104,9 @@ def test_other_containers_draw_the_same():
         (pd.array([1, None], "Int64"), ["1", "missing"]),
         ([0.5, 0.7, np.nan], ["missing"]),
         ([None], ["missing"]),
+        (["plot 10", "Plot 9", "plot 1"], ["plot 1", "Plot 9", "plot 10"]),
+        (pd.Categorical(["10", "9", "-1.5"]), ["-1.5", "9", "10"]),
+        (pd.Categorical(["10", "9"], ordered=True), ["10", "9"]),
     ],
 )
 def test_groups(values, expected):
@@ -132,9 +117,80 @@ def test_groups(values, expected):
 
 
 def test_many_groups_stay_distinct():
-    ax = plot.scores(pca, X, (np.arange(80) % 40).astype(str))
-    assert legend(ax)[-1] == "27 others"
-    assert len({(h.get_color(), h.get_marker()) for h in ax.get_legend().get_lines()}) == 14
+    rows = np.random.default_rng(0).normal(size=(400, 3))
+    model = PCA().fit(rows)
+    ax = plot.biplot(model, rows, (np.arange(400) % 40).astype(str), ellipses=True)
+    assert legend(ax) == list(map(str, range(40)))
+    handles, ellipses = ax.get_legend().get_lines(), ax.lines[2:]
+    assert len({(handle.get_color(), handle.get_marker()) for handle in handles}) == 40
+    styles = [(line.get_color(), line.get_linestyle()) for line in ellipses]
+    assert len(set(styles)) == 40
+    assert styles == [(handle.get_color(), handle.get_linestyle()) for handle in handles]
+    assert legend(plot.scores(model, rows, np.arange(400).astype(str)))[-1] == "390 others"
+
+
+DAYS = pd.date_range("2020-01-01", periods=80, freq="10D")
+
+
+@pytest.mark.parametrize(
+    "dates", [DAYS, DAYS.tz_localize("Asia/Tokyo"), DAYS.to_period("D"), DAYS.date, DAYS.to_numpy()]
+)
+def test_dates_are_a_gradient(dates):
+    ax = plot.scores(pca, X, dates)
+    assert ax.get_legend() is None
+    assert_allclose(ax.collections[0].get_array(), 18262 + 10 * np.arange(80))
+    assert "2021-01" in texts(ax)
+
+
+def test_dates_with_a_gap_in_the_index_and_in_three_dimensions():
+    dated = X.set_axis(DAYS.where(DAYS[3] != DAYS).rename("day"))
+    assert legend(plot.scores(pca, dated, "day")) == ["missing"]
+    bar = plot.scores_3d(pca, dated, "day").data[0].marker.colorbar
+    assert (bar.ticktext[0], bar.tickvals[0]) == ("2020-01-01", 18262)
+
+
+def test_labels():
+    def named(labels, rows=X, draw=plot.scores):
+        return tips(draw(pca, rows, labels=labels))
+
+    scores = pca.scores(X).iloc[:, :2]
+    assert set(named(True)) == set(X.index)
+    assert named(False) == {}
+    assert set(named(["row 7", 3])) == {"row 7", "row 3"}
+    assert_allclose(named(["row 7"])["row 7"], scores.loc["row 7"])
+    assert_allclose(named([f"n{i}" for i in range(80)], X.to_numpy())["n7"], scores.iloc[7])
+    assert_allclose(named("id", X.assign(id=range(100, 180)))["107"], scores.iloc[7])
+    assert set(named(True, draw=plot.outliers)) == set(X.index[pca.outliers(X)["outlier"]])
+    assert "row 7" in tips(plot.scores(pca, X, labels=["row 7"], max_points=3))
+    looks = {
+        t.get_text(): (t.get_color(), t.get_style()) for t in plot.biplot(pca, X, labels=[7]).texts
+    }
+    assert all(a != b for a, b in zip(looks["d"], looks["row 7"], strict=True))
+
+
+@pytest.mark.parametrize("rotation", ["varimax", "promax"])
+def test_rotated_components(rotation):
+    model = PCA(2).fit(X)
+    ax = plot.biplot(model, X, components=("RC1", 1), rotation=rotation)
+    assert_allclose(dots(ax), model.scores(X, rotation=rotation), atol=1e-12)
+    assert ax.get_ylabel() == f"RC2 ({model.summary(rotation).loc['RC2', 'ratio']:.1%})"
+    product = dots(ax) @ np.array([tips(ax)[name] for name in NAMES]).T
+    rebuilt = (model.project(X, [0, 1]) - model.mean_).to_numpy()
+    assert_allclose(product / product[0, 0], rebuilt / rebuilt[0, 0], atol=1e-9)
+    assert [name[:3] for name in legend(plot.loadings(model, rotation=rotation))] == ["RC1", "RC2"]
+
+
+def test_supplementary_variables():
+    whole = X.assign(kind=kinds, size=y)
+    extra = pca.supplementary(whole, ["kind", "size"])
+    for given in (extra, "kind", kinds):
+        ax = plot.scores(pca, whole, components=(2, 0), supplementary=given)
+        assert_allclose(dots(ax, 1), extra.centroids[["PC3", "PC1"]])
+    arrows = tips(plot.correlation_circle(pca, supplementary=extra))
+    assert_allclose(arrows["size"], extra.correlations.loc["size", ["PC1", "PC2"]])
+    pls = PLS(2).fit(X, y)
+    means = pls.scores(X).groupby(kinds).mean()
+    assert_allclose(dots(plot.biplot(pls, whole, supplementary="kind"), 1), means)
 
 
 def test_values_get_a_colour_bar():
@@ -211,6 +267,9 @@ def test_vif():
         assert_allclose([bar.get_width() for bar in plot.vif(source).patches], expected)
     seen = texts(plot.vif(X.assign(twin=X["d"], flat=1.0)))
     assert (seen.count("infinite"), seen.count("constant")) == (2, 1)
+    holed = X.mask(np.eye(80, 4, dtype=bool))
+    widths = [bar.get_width() for bar in plot.vif(holed, missing="drop").patches]
+    assert_allclose(widths, pcakit.vif(X[4:]).sort_values(ascending=False))
 
 
 def test_outliers():
@@ -221,6 +280,14 @@ def test_outliers():
     limits = ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]
     assert_allclose(limits, table[["t2_limit", "q_limit"]].iloc[0])
     assert "row 7" in texts(ax)
+    assert legend(ax)[2:] == [f"T² limit: {limits[0]:.3g}", f"Q limit: {limits[1]:.3g}"]
+    assert "log scale" in ax.get_ylabel()
+    assert "log scale" not in plot.outliers(pca, X).get_ylabel()
+    # A kink in the scale would bunch the points. Each step is only a little shorter than the last.
+    steps = np.diff(ax.yaxis.get_transform().transform(np.linspace(0, 50 * limits[1], 5000)))
+    assert np.abs(np.diff(np.log(steps), 2)).max() < 0.02
+    coloured = plot.outliers(pca, new.assign(kind=kinds), 0.01, color="kind")
+    assert_allclose(dots(coloured, 2), table[kinds == "_c"][["t2", "q"]])
     assert plot.outliers(PCA().fit(X), X).get_xlabel() == "Row"
     with_target = X.assign(y=y)
     assert len(plot.outliers(PCR(2).fit(with_target, "y"), with_target).lines) == 2
@@ -231,7 +298,7 @@ def test_incomplete_rows_are_left_out():
     holed.iloc[:3, 1] = np.nan
     model = PCA(2, missing="drop").fit(holed)
     for draw in (plot.biplot, plot.outliers):
-        assert "77 of 80 rows shown" in texts(draw(model, holed))
+        assert any(text.startswith("77 of 80 rows shown") for text in texts(draw(model, holed)))
 
 
 def test_a_sample_keeps_the_stray_row_and_the_rare_group():
@@ -250,13 +317,13 @@ def test_many_variables_stay_legible():
     wide = np.random.default_rng(2).normal(size=(70, 5000))
     model = PCA().fit(wide)
     ax = plot.biplot(model, wide, variables=40)
-    assert "40 of 5,000 variables shown" in texts(ax)
+    assert any(text.startswith("40 of 5,000 variables shown") for text in texts(ax))
     boxes = [Text.get_window_extent(t) for t in ax.texts[:40] if t.get_visible()]
     assert len(boxes) > 20
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert len(plot.scree(model).patches) == 1
     assert len(plot.loadings(model).patches) == 40
-    assert len(plot.loadings(model, variables=None).lines[0].get_xdata()) == 5000
+    assert plot.loadings(model, variables=None).images[0].get_array().shape == (5000, 6)
     assert len(plot.coefficient_path(PCR(5).fit(wide, wide[:, 0])).lines) == 201
 
 
@@ -314,7 +381,26 @@ def test_deflation_3d(k):
         (lambda: plot.scores(PCR().fit(X, y), X, boundary=True), ValueError, "such as 0.5"),
         (lambda: plot.scores(PCR().fit(X, 0 * y), X, boundary=1), ValueError, "no boundary"),
         (lambda: plot.scores(pca, X, max_points=0), ValueError, "max_points"),
-        (lambda: plot.scores(pca, X, labels=True), ValueError, "labels must be an integer"),
+        (lambda: plot.scores(pca, X, labels=-1), ValueError, "labels must be an integer"),
+        (lambda: plot.scores(pca, X, labels=["row 99"]), ValueError, "no such row"),
+        (lambda: plot.scores(pca, X, supplementary="d"), ValueError, "no categories"),
+        (lambda: plot.scores(PLS().fit(X, y), X, rotation="varimax"), TypeError, "depend on y"),
+        (lambda: plot.correlation_circle(pca, rotation="promax"), ValueError, "uncorrelated"),
+        (lambda: plot.correlation_circle(pca, supplementary=y), TypeError, "result of"),
+        (lambda: plot.scree(pca, X[:40]), ValueError, "rows and weights of the fit"),
+        (lambda: plot.control_chart(PLS().fit(X, y), X), TypeError, "depend on y"),
+        (lambda: plot.control_chart(pca, X, ax=[1, 2]), TypeError, "or 2 of them"),
+        (lambda: plot.contributions(pca, X, "row 99"), ValueError, "no rows labelled"),
+        (lambda: plot.contributions(pca, pd.concat([X, X]), "row 1"), ValueError, "2 rows"),
+        (lambda: plot.contributions(PCA().fit(X), X, 1, statistic="q"), ValueError, "no Q"),
+        (lambda: plot.diagnostics(pca, X, y), TypeError, "LinearRegression"),
+        (lambda: plot.diagnostics(PCR().fit(X, X["d"]), X, X["d"]), ValueError, "fit is exact"),
+        (lambda: plot.predictions(PCR().fit(X, y), X, y, held_out=True), TypeError, "PCRCV"),
+        (
+            lambda: plot.coefficients(PCR(1).fit(X, y), summary=PCR().fit(X, y).summary()),
+            ValueError,
+            "own",
+        ),
         (lambda: plot.biplot(pca, X, variables=["z"]), ValueError, "no column 'z'"),
         (lambda: plot.loadings(pca, kind="size"), ValueError, "kind must be"),
         (lambda: plot.projection(pca, X), ValueError, "model of 2 columns"),

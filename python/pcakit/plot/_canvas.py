@@ -113,7 +113,7 @@ def sheet_of_rows(ax: Axes | None, names: Sequence[str], least: float = 17) -> S
     from matplotlib import rcParams
 
     many = len(names) > MOST_BARS
-    texts = [wrapped(name, 100 if many else 44) for name in names]
+    texts = [wrapped(name, 34 if ax else 100 if many else 44) for name in names]
     lines = np.array([text.count("\n") + 1 for text in texts])
     # Neighbours each take half of their lines from the pitch between them.
     depth = float((lines[1:] + lines[:-1]).max(initial=2) / 2 if len(lines) > 1 else lines[0])
@@ -174,10 +174,6 @@ def draw_cloud(sheet: Sheet, cloud: Cloud, ax: Axes | None = None, outlined: boo
         size, alpha = cloud.dot_styles(group)
         paint: dict[str, Any] = {"color": group.colour}
         if group.values is not None:
-            # In the order of X, late dates would cover early ones.
-            order = np.random.default_rng(0).permutation(len(rows))
-            if len(rows) > MOST_LABELS:
-                rows, size, alpha = rows[order], size[order], alpha[order]
             paint = {"c": _shades(group.values[rows]), "cmap": GRADIENT}
         dots = ax.scatter(
             cloud.points[rows, 0],

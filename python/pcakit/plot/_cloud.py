@@ -29,6 +29,8 @@ type Labels = int | str | Iterable[Hashable]
 MOST_CODES = 10
 #: More labels than this would not find room, and looking for it takes time.
 MOST_LABELS = 200
+#: In the order of X, the late rows of a larger cloud would hide the colours of the early ones.
+_MOST_UNSHUFFLED = 200
 
 
 class Group(NamedTuple):
@@ -101,6 +103,8 @@ def make_cloud(
         raise ValueError("X has no complete rows to draw")
     if max_points is not None and len(cloud.shown) > count_of("max_points", max_points, 1):
         cloud.shown = _thinned(cloud, max_points)
+    if groups[0].values is not None and len(cloud.shown) > _MOST_UNSHUFFLED:
+        cloud.shown = np.random.default_rng(0).permutation(cloud.shown)
     return cloud
 
 

@@ -142,7 +142,7 @@ def _heat_map(
     ax, count = sheet.ax, len(view.labels)
     image = ax.imshow(values[chosen], shades, aspect="auto", vmin=-reach * signed, vmax=reach)
     ax.set_ylim(len(chosen) - 0.5, -0.5)
-    few = count <= _HEAT_MAP_COMPONENTS
+    few = count <= _HEAT_MAP_COMPONENTS and sheet.own
     titles = [title.replace(" ", "\n") for title in view.titles] if few else view.labels
     step = -(-count // 25)
     ax.set_xticks(range(0, count, step), titles[::step], size="small", rotation=0 if few else 90)

@@ -177,7 +177,7 @@ def _overlap(low: Array, high: Array, other_low: Array, other_high: Array) -> Ar
 def _places(place: str, outward: Array, half: Array, pixels: float) -> tuple[Array, Array, Array]:
     """Where the centre of a box could go, the gap that each place leaves, and what it costs."""
     if place in _OF_BARS:
-        gaps, direction = np.arange(0.5, 24, 2), _OF_BARS[place]
+        gaps, direction = np.arange(0.5, 24 if place == "above" else 5, 2), _OF_BARS[place]
         return (half + gaps[:, None] * pixels) * direction, gaps, gaps
     angles = np.arctan2(outward[1], outward[0]) + _TURNS
     directions = np.column_stack([np.cos(angles), np.sin(angles)])

@@ -151,9 +151,13 @@ def _draw_bars(
         f"{height:{'.1f' if height >= 1 else '.2g' if height >= 0.1 else '.1g'}}"
         for height in heights
     ]
-    style = {"color": BLACK, "size": "small" if k <= 10 else "x-small"}
+    # The size at which a number of five characters, each 0.7 of it wide, fits its bar.
+    size = 0.9 * sheet.in_points(ax.bbox.width) / (k + 1) / 3.5
+    style = {"color": BLACK, "size": np.clip(size, 6.5, 8.5)}
     if k <= _MOST_NUMBERED:
-        canvas.add_names(ax, tops, [text + "%" * (k <= 10) for text in texts], style, "above")
+        canvas.add_names(
+            ax, tops, [text + "%" * bool(size > 6.5) for text in texts], style, "above"
+        )
     else:  # the bars are narrower than their numbers
         canvas.add_names(ax, tops[:3], [f"{text}%" for text in texts[:3]], style, "right")
 

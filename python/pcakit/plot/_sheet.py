@@ -19,6 +19,7 @@ else:
 _USUAL_MARGINS = 50, 36, 10
 #: The most inches that a figure is made high, or grows by for its legend.
 _MOST_INCHES = 22
+_NARROW_LEGEND = 120  # in points
 
 
 def literal(text: str) -> str:
@@ -109,6 +110,12 @@ class Sheet:
             self._legend_below(ax, title, note.height)
         if not _is_laid_out(ax):
             self._make_room()
+        if ax.get_aspect() != "auto":
+            # Equal axes widen their limits for each shape that they are measured in, and keep that.
+            if self.own and self.entries:
+                figure: Any = ax.figure
+                figure.get_layout_engine().execute(figure)
+            ax.autoscale_view()
         return self.ax
 
     def _legend(self, ax: Axes, title: str, **options: Any) -> Array:
@@ -123,16 +130,16 @@ class Sheet:
         return np.asarray(self.in_points(legend.get_window_extent().size))
 
     def _legend_beside(self, ax: Axes, title: str) -> None:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderpad": 0}
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderpad": 0}
         width, height = self._legend(ax, title, **place)
         room = self.in_points(ax.bbox.height)
-        # A figure of our own may also grow by half of its height.
-        if (
-            columns := int(np.ceil(height / (room * (1.5 if self.own else 1))))
-        ) > 1 or height > room:
-            smaller = {} if self.own else {"fontsize": "x-small", "labelspacing": 0.3}
-            columns = max(columns, 2) if self.own else columns
-            width, height = self._legend(ax, title, ncols=columns, **place, **smaller)
+        if self.own:  # it may grow by half for wide entries, sooner than take two columns of them
+            columns = int(np.ceil(height / room / (1.1 if width < _NARROW_LEGEND else 1.5)))
+            width, height = self._legend(ax, title, ncols=columns, **place)
+        elif height > room:
+            place |= {"fontsize": "x-small", "labelspacing": 0.3, "columnspacing": 0.8}
+            columns = int(np.ceil(self._legend(ax, title, **place)[1] / room * 1.05))
+            self._legend(ax, title, ncols=columns, **place)
         self.grow(width, height - room)
 
     def _legend_below(self, ax: Axes, title: str, clearance: float) -> None:
@@ -143,10 +150,11 @@ class Sheet:
         figure: Any = ax.get_figure(root=True)
         anchor = offset_copy(ax.transAxes, figure, y=-drop, units="points")
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
-        count = len(self.entries)
+        count, alone = len(self.entries), self.own and self.has_key
+        room = self.in_points(0.92 * figure.bbox.width if alone else ax.bbox.width)
         for columns in sorted({min(-(-count // rows), 5) for rows in range(1, count + 1)})[::-1]:
             width, height = self._legend(ax, title, ncols=columns, columnspacing=1.4, **place)
-            if width <= self.in_points(ax.bbox.width) + 60 * self.own:  # which has no neighbours
+            if width <= room:
                 break
         self.grow(height=height)
 
