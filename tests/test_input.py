@@ -245,7 +245,7 @@ def test_missing_targets_and_weights():
 def test_columns_are_never_matched_by_position(labels):
     frame, y = pd.DataFrame(factors(50, 3), columns=pd.Index(labels)), np.arange(50)
     pca, model = PCA().fit(frame), PCR().fit(frame, y)
-    calls = [pca.transform, pca.partial_fit, pca.outliers, model.predict, Moments(frame).update]
+    calls = [pca.transform, pca.partial_fit, pca.score, model.predict, Moments(frame).update]
     for call in (*calls, lambda X: model.score(X, y), lambda X: PCA().fit([frame, X])):
         with pytest.raises(ValueError, match=r"another order.*at position 0"):
             call(frame.iloc[:, ::-1])

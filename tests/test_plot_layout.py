@@ -34,7 +34,7 @@ pcr, ols = PCRCV(6, cv=3).fit(X, y), LinearRegression(missing="drop").fit(THREE,
 PLOTS = {
     "scree": lambda **o: plot.scree(pca, threshold=0.9, **o),
     "scores": lambda **o: plot.scores(pca, X, (group + 1).astype(str), ellipses=True, **o),
-    "scores with long groups": lambda **o: plot.scores(pca, X, plots, labels=True, **o),
+    "scores with long groups": lambda **o: plot.scores(pca, X, plots, labels=40, **o),
     "biplot": lambda **o: plot.biplot(pca, X, X.index, labels=3, **o),
     "biplot with gaps": lambda **o: plot.biplot(filled, THREE, group % 3, labels=3, **o),
     "circle": lambda **o: plot.correlation_circle(pca, **o),

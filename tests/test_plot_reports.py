@@ -39,7 +39,8 @@ def test_scree_shows_what_a_rule_dropped(rule, shape):
     fitted.save(file)
     for model in (fitted, pcakit.load(io.BytesIO(file.getvalue()))):
         ax, k = plot.scree(model), model.n_components_
-        assert_allclose(heights(ax), 100 * squares[:15] / squares.sum(), rtol=1e-9)
+        assert len(ax.patches) > k
+        assert_allclose(heights(ax), 100 * squares[: len(ax.patches)] / squares.sum(), rtol=1e-9)
         colours = [bar.get_facecolor() for bar in ax.patches]
         assert colours.count(colours[0]) == k
         if rule != "cv":  # the line is computed apart from the rule, so it must agree with it
@@ -47,7 +48,7 @@ def test_scree_shows_what_a_rule_dropped(rule, shape):
 
 
 @pytest.mark.parametrize("rule", ["parallel", "gavish-donoho"])
-@pytest.mark.parametrize("how", ["plain", "uncentred", "weights", "gaps", "batches", "pcr"])
+@pytest.mark.parametrize("how", ["plain", "uncentred", "weights", "batches", "pcr"])
 def test_the_line_parts_a_slowly_falling_spectrum_where_the_rule_did(rule, how):
     rng = np.random.default_rng(1)
     rows = rng.normal(size=(300, 40)) + rng.normal(size=(300, 9)) * 0.75 ** np.arange(
@@ -57,9 +58,6 @@ def test_the_line_parts_a_slowly_falling_spectrum_where_the_rule_did(rule, how):
         "plain": lambda: PCA(rule).fit(rows),
         "uncentred": lambda: PCA(rule, center=False).fit(rows),
         "weights": lambda: PCA(rule, scale=True).fit(rows, sample_weight=rng.random(300)),
-        "gaps": lambda: PCA(rule, missing="impute").fit(
-            np.where(rng.random(rows.shape) < 0.1, np.nan, rows)
-        ),
         "batches": lambda: PCA(rule).partial_fit(rows[:100]).partial_fit(rows[100:]),
         "pcr": lambda: PCR(rule).fit(rows, rows[:, 0]),
     }[how]()
@@ -75,6 +73,14 @@ def test_scree_of_no_components_and_with_the_data():
         assert_allclose(heights(plot.scree(model, X.assign(note="text"))), shares)
     chosen = PCA(0.8).fit(X)
     assert legend(plot.scree(chosen)) == [f"80%: {chosen.n_components_} components"]
+
+
+def test_scree_of_a_rule_with_gaps():
+    rows = np.where(np.random.default_rng(0).random((200, 12)) < 0.05, np.nan, factors(200, 12))
+    ax = plot.scree(PCA("parallel", scale=True, missing="impute").fit(rows), rows)
+    whole = PCA(scale=True, missing="impute").fit(rows)
+    assert_allclose(heights(ax), 100 * whole.explained_variance_ratio_, rtol=1e-5)
+    assert "the rule's line is not known for data with gaps" in texts(ax)
 
 
 def test_the_spectrum_follows_copies_and_not_later_fits():

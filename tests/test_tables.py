@@ -1,4 +1,4 @@
-"""Rotated scores, the rows' cos² and contributions, supplementary variables, and columns by name."""
+"""Rotations, the rows' cos² and contributions, supplementary variables, and columns by name."""
 
 import json
 import pickle
@@ -38,7 +38,7 @@ def test_decathlon_matches_factominer(data, decathlon):
 
 
 def test_rotations_of_decathlon_match_psych(decathlon):
-    """From R's psych::principal 2.2.9. Its varimax stops early, so that one is R's with eps=1e-15."""
+    """From R's varimax with eps=1e-15, and from psych::principal, which stops at 1e-5."""
     frame, pca = decathlon
     varimax = pca.loadings("correlation", "varimax").loc["100m"]
     assert_allclose(varimax, [0.76436425, -0.26113636, -0.129514558], atol=1e-6)

@@ -10,7 +10,6 @@ from .._base import Data, NonFiniteError, Run, reword
 from .._estimator import FitState
 from .._input import Batch, Columns, LabelledMoments, source_of, warn_if_mostly_dropped
 from .options import PcaOptions
-from .spectrum import spectrum_of
 
 NEEDS_ROWS = (
     "n_components='cv' holds rows out, which moments and partial_fit cannot do. Give fit the rows, "
@@ -38,8 +37,8 @@ def fit_by_cv(
     except ValueError as error:
         reword(error)
         raise
-    whole = functools.reduce(lambda a, b: a.plus(b, source.name, run), folds).moments(run)
-    return FitState(folds[0].schema, None, model, spectrum=spectrum_of(model, whole, None, run))
+    whole = functools.reduce(lambda a, b: a.plus(b, source.name, run), folds)
+    return FitState(whole.schema, whole, model)
 
 
 def _folds_of(seed: int, run: Run, batch: Batch) -> _Folds:

@@ -24,10 +24,8 @@ def spectrum_of(
     """Every component's share of the variance, in the data of this model's fit."""
     options = PcaOptions(_core.Rule.all, False, centre=model.centred, divisors=model.scale)
     if isinstance(data, _core.Moments):
-        run = run._replace(drop=False)
-        if data.cols > len(model.mean):  # a regression's, whose root stands in for centred rows
-            root = np.vstack([data.root[:, : len(model.mean)], np.zeros_like(model.mean)])
-            data, options = root, options._replace(centre=False)
+        # A regression's moments have its targets too.
+        data, run = data.select(range(len(model.mean))), run._replace(drop=False)
     shares = _core.fit_pca(data, weights, *options, run.quiet, None)[0].explained_variance_ratio
     return shares[: max(int(np.ceil(model.effective_rows)) - model.centred, len(model.components))]
 
@@ -56,10 +54,15 @@ def rule_line(rule: object, model: _core.Pca, spectrum: Array) -> Array | None:
     """The share that each component had to pass, if the rule has such a line.
 
     These are the lines of pca/selection.cpp, which returns only a count. Horn's has other random
-    draws, so a component that lies on it may fall on either side.
+    draws, so a component that lies on it may fall on either side. With gaps the rules count the
+    rows by what the estimation found, which the model does not keep, so there is no line.
     """
     deviations = model.deviation / model.scale
-    if rule not in ("gavish-donoho", "parallel") or not deviations.any():
+    if (
+        rule not in ("gavish-donoho", "parallel")
+        or not deviations.any()
+        or model.observed_share < 1
+    ):
         return None
     variances = np.square(deviations[deviations > 0] / deviations.max())
     degrees = max(model.effective_rows - model.centred, 1)

@@ -125,7 +125,7 @@ def sheet_of_rows(ax: Axes | None, names: Sequence[str], least: float = 17) -> S
     room = (
         sheet.in_points(ax.figure.bbox.height) - 60
         if sheet.own
-        else sheet.in_points(ax.bbox.height) - 15
+        else sheet.in_points(ax.bbox.height) - 45  # less a legend and a note
     )
     fitting = max(room, 10) / len(names) / depth / _LEADING
     step = int(np.ceil(_SMALLEST_NAME / fitting))
@@ -151,8 +151,10 @@ def add_curve(ax: Axes, places: Array, values: Array, **style: Any) -> Any:
     """A line, with dots if there are few points, or else on those that have no neighbour."""
     gaps = np.pad(np.isnan(values), 1, constant_values=True)
     dotted = ~gaps[1:-1] & ((gaps[:-2] & gaps[2:]) | (len(values) <= MOST_BARS))
-    dots = {"marker": "o", "ms": 3, "markevery": dotted.tolist()} if dotted.any() else {}
-    return ax.plot(places, values, **({"lw": 1.2} | dots | style))[0]
+    dots: dict[str, Any] = (
+        {"marker": "o", "ms": 3, "markevery": dotted.tolist()} if dotted.any() else {}
+    )
+    return ax.plot(places, values, lw=1.2, **dots, **style)[0]
 
 
 def name_axis(ax: Axes, axis: Axis) -> None:
@@ -175,13 +177,13 @@ def draw_cloud(sheet: Sheet, cloud: Cloud, ax: Axes | None = None, outlined: boo
         paint: dict[str, Any] = {"color": group.colour}
         if group.values is not None:
             paint = {"c": _shades(group.values[rows]), "cmap": GRADIENT}
+        paint["alpha"] = alpha if len(rows) else None
         dots = ax.scatter(
             cloud.points[rows, 0],
             cloud.points[rows, 1],
             s=size**2,
             marker=marker,
             linewidths=0,
-            alpha=alpha if len(rows) else None,
             zorder=1 if group.colour == GREY else 2 - len(rows) / len(cloud.shown),  # small on top
             rasterized=len(cloud.shown) > MOST_VECTOR_DOTS,
             **paint,

@@ -142,7 +142,7 @@ def rows_called(index: Any, label: Hashable) -> Array:
     if is_integer(label) and index.dtype.kind not in "iuf" and label not in index:
         return np.flatnonzero(np.arange(len(index)) == label)
     try:
-        return np.atleast_1d(np.arange(len(index))[index.get_loc(label)])
+        return np.ravel(np.arange(len(index))[index.get_loc(label)])
     except KeyError, TypeError, pd.errors.InvalidIndexError:
         return np.arange(0)
 

@@ -189,7 +189,9 @@ def correlation_circle(
     canvas.cross_hairs(ax)
     if len(others):
         diameter, opacity = dot_style(len(others))
-        dots = ax.scatter(*others.T, s=diameter**2, color=BLUE, alpha=opacity, linewidths=0)
+        dots = ax.scatter(
+            others[:, 0], others[:, 1], s=diameter**2, color=BLUE, alpha=opacity, linewidths=0
+        )
         sheet.entries.append((dots, f"{len(others):,} other variable{'s' * (len(others) > 1)}"))
     if extra is not None:
         canvas.add_arrows(sheet, extra.to_numpy(), list(map(wording, extra.index)), extra=True)

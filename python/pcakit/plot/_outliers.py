@@ -87,7 +87,10 @@ def _draw_limit(sheet: Sheet, ax: Axes, side: str, statistic: Statistic, title: 
 
     limit, axis = statistic.limit, getattr(ax, f"{side}axis")
     if 0 < limit < np.inf:
-        style = canvas.LIMIT | {"ls": "--" if statistic.symbol == "T²" else "-.", "zorder": 2.5}
+        style: dict[str, Any] = canvas.LIMIT | {
+            "ls": "--" if statistic.symbol == "T²" else "-.",
+            "zorder": 2.5,
+        }
         line = (ax.axvline if side == "x" else ax.axhline)(limit, **style)
         sheet.entries.append((line, f"{statistic.symbol} limit: {figures(limit)}"))
         if (most := np.nanmax(statistic.values)) > _FAR_PAST_LIMIT * limit:
@@ -187,7 +190,9 @@ def control_chart(
         panel.plot(
             axis.places[~beyond], values[~beyond], color=BLUE, marker="o", alpha=opacity, **dots
         )
-        larger = dots | {"ms": max(0.8 * size, 0.8 * dot_style(3 * beyond.sum())[0])}
+        larger: dict[str, Any] = dots | {
+            "ms": max(0.8 * size, 0.8 * dot_style(3 * beyond.sum())[0])
+        }
         panel.plot(axis.places[beyond], values[beyond], color=RED, marker="D", **larger)
         if checked.table.rows <= _MOST_JOINED:
             joined = np.where(order < 0, np.nan, values[order])

@@ -13,7 +13,7 @@ from . import _canvas as canvas
 from . import _models as models
 from ._cloud import Labels, colouring_of, make_cloud, name_rows
 from ._sheet import Axes, Sheet, literal
-from ._style import GREY, RED, figures, wording, wrapped
+from ._style import BLACK, GREY, RED, figures, wording, wrapped
 
 #: The trend is a line through the nearest share of the rows, at each of this many places.
 _SPAN, _TREND_POINTS = 2 / 3, 40
@@ -121,7 +121,7 @@ def _draw_cook_contours(sheet: Sheet, ax: Axes, cooks: Array, terms: int, degree
             squares * (degrees - 1) / np.where(squares < degrees, degrees - squares, np.nan)
         )
         both = np.r_[leverages, np.nan, leverages], np.r_[curve, np.nan, -curve]
-        (line,) = ax.plot(*both, **canvas.LIMIT | {"ls": dashes})
+        (line,) = ax.plot(*both, color=BLACK, ls=dashes, lw=1)
         sheet.entries.append((line, f"Cook's D = {level:g}"))
 
 
@@ -160,7 +160,7 @@ def predictions(
     predicted = batch.x.apply(model._predictor, run, weights=batch.weights)[:, j]
     roots = np.sqrt(np.ones(len(used)) if batch.weights is None else batch.weights)[used]
     if held_out is None:
-        norm = lengths(roots * (predicted - measured)[used])
+        norm = float(lengths(roots * (predicted - measured)[used]))
         held_out = isinstance(model, CrossValidated) and _is_the_fit(model, j, used, norm)
     if flag("held_out", held_out):
         if not isinstance(model, CrossValidated):
@@ -183,7 +183,7 @@ def predictions(
     roots, values = roots[cloud.complete[used]], ends[:, 0]
     missed = lengths(roots * errors[cloud.complete])
     spread = lengths(roots * (values - np.average(values, weights=roots**2)))
-    text = f"RMSE{'P' * held_out} {figures(missed / lengths(roots))}"
+    text = f"RMSE{'P' * held_out} {figures(float(missed / lengths(roots)))}"
     text += f", R² {1 - (missed / spread) ** 2:.3f}" if spread else ""
     sheet.entries.append((ax.plot([], [], ls="")[0], text))
     return canvas.finish_cloud(sheet, cloud)

@@ -58,8 +58,8 @@ def _gradient(values: Array, title: str) -> Trace:
         dates = pd.DatetimeIndex(values)
         ticks = pd.date_range(dates.min(), dates.max(), periods=5)
         ticks = ticks.round("D" if ticks[-1] - ticks[0] > pd.Timedelta(days=8) else "s")
-        values = as_numbers(pd.Series(dates))  # type: ignore[assignment]
-        places = np.clip(as_numbers(pd.Series(ticks)), values.min(), values.max())  # type: ignore[arg-type]
+        values, places = (np.asarray(as_numbers(pd.Series(each))) for each in (dates, ticks))
+        places = np.clip(places, values.min(), values.max())
         bar |= {"tickvals": places, "ticktext": list(map(wording, ticks))}
     return {"color": values, "colorscale": GRADIENT, "colorbar": bar}
 

@@ -152,7 +152,8 @@ def _draw_plane(
         sheet.notes.append(f"{100 * level:g}% ellipses")
     if centroids is not None:
         points, style = centroids.to_numpy(), canvas.SUPPLEMENTARY
-        marks = ax.scatter(*points.T, 45, style["color"], marker="s", edgecolors="white", zorder=3)
+        x, y = points.T
+        marks = ax.scatter(x, y, 45, style["color"], marker="s", edgecolors="white", zorder=3)
         variables = list(map(wording, centroids.index.unique("variable")))
         several = len(variables) > 1
         names = [f"{wording(v)}: " * several + wording(level) for v, level in centroids.index]

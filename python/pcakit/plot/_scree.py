@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, flag, probability
-from .._pca import known_spectrum, rule_line, spectrum_of
+from .._pca import PCA, known_spectrum, rule_line, spectrum_of
 from . import _canvas as canvas
 from . import _models as models
 from ._models import Model
@@ -88,6 +88,8 @@ def scree(
     sheet.notes.append(portion(len(shown), len(shares), "components"))
     if isinstance(rule, str) and spectrum is None:
         sheet.notes.append("pass X to show the components that were dropped")
+    elif str(rule) in _RULES and line is None:
+        sheet.notes.append("the rule's line is not known for data with gaps")
     return sheet.finish()
 
 
@@ -103,17 +105,15 @@ def _spectrum(model: Model, X: Data, weights: Data, by_rule: bool) -> Array | No
         return known_spectrum(model._fitted, fit, model._run()) if by_rule else None
     rows = models.own_columns(model, X, weights)
     if model.missing == "impute":
-        raise ValueError("X cannot give the rest of a fit with gaps; fit one with more components")
-    batch = model._read_weighted_rows(rows, weights)
-    batch.usable_rows(model._run())  # so that the error for a gap names its column
-    spectrum, kept = (
-        spectrum_of(fit, batch.x.data, batch.weights, model._run()),
-        len(fit.components),
-    )
-    if not np.allclose(spectrum[:kept], fit.explained_variance_ratio[: len(spectrum)], 1e-3, 1e-6):
-        raise ValueError(
-            "X has other components than the model; give the rows and weights of the fit"
-        )
+        whole = PCA(scale=fit.scale, center=fit.centred, missing="impute", n_jobs=model.n_jobs)
+        spectrum = whole.fit(rows, sample_weight=weights).explained_variance_ratio_
+    else:
+        batch = model._read_weighted_rows(rows, weights)
+        batch.usable_rows(model._run())  # so that the error for a gap names its column
+        spectrum = spectrum_of(fit, batch.x.data, batch.weights, model._run())
+    kept = fit.explained_variance_ratio
+    if len(spectrum) < len(kept) or not np.allclose(spectrum[: len(kept)], kept, 1e-3, 1e-6):
+        raise ValueError("X has other components; give the rows and weights of the fit")
     return spectrum
 
 

@@ -166,9 +166,9 @@ class Sheet:
         boxes = [panel.get_position(original=True) for panel in self.panels]
         inner = Bbox.union(boxes).transformed(figure.transSubfigure)
         outer = Bbox.union([box for panel in self.panels if (box := panel.get_tightbbox())])
-        spare = np.array([*(inner.min - figure.bbox.min), figure.bbox.x1 - inner.x1]) - 2
+        spare = np.array([*np.subtract(inner.min, figure.bbox.min), figure.bbox.x1 - inner.x1]) - 2
         margins = np.minimum(np.divide(_USUAL_MARGINS, self.in_points(1)), spare)
-        needed = np.array([*(inner.min - outer.min), outer.x1 - inner.x1])
+        needed = np.array([*np.subtract(inner.min, outer.min), outer.x1 - inner.x1])
         left, bottom, right = np.maximum(needed - margins, 0)
         share = min(0.8 * inner.width / (left + right or 1), 1)  # some of the axes must be left
         bottom = min(bottom, 0.8 * inner.height)
