@@ -198,10 +198,7 @@ def correlation_circle(
     canvas.add_arrows(sheet, tips[chosen], named)
     ticks, width, height = np.linspace(-1, 1, 5), 1.15 if sheet.has_key else 1.5, 1.15
     ax.set(xlabel=view.titles[0], ylabel=view.titles[1], xticks=ticks, yticks=ticks)
-    ax.dataLim.set_points(np.array([[-width, -height], [width, height]]))
-    ax.margins(0)
-    ax.autoscale()
-    canvas.equal_axes(ax)
+    ax.set(xlim=(-width, width), ylim=(-height, height), aspect="equal")
     return sheet.finish()
 
 

@@ -19,7 +19,7 @@ _TURNS = np.radians([0, 20, -20, 45, -45, 70, -70, 90, -90, 120, -120, 150, -150
 _GAPS = np.array([3, 10, 18, 28, 40, 55, 75])
 #: What a place costs, in points of distance, if a line crosses it, and at most for covering dots.
 _STRUCK, _COVERS = 100, 20
-_CELL = 1.5  # in points
+_CELL, _TOUCHING = 1.5, 6  # in points
 _NOTE_SIZE = 7
 #: A number goes one way from its bar, and is hidden sooner than be struck through.
 _OF_BARS = {"above": (0, 1), "right": (1, 1)}
@@ -77,7 +77,7 @@ class Arranger(Artist):
         )
         label.set(bbox={"pad": 0, "visible": False})  # the leader stops at the box
         label.set(ha="center", va="center", size="small", path_effects=[halo], zorder=4)
-        label.set(in_layout=False, **style)
+        label.set(in_layout=False, snap=False, **style)  # snapping would bend an E or an H
         self.labels.append((label, place))
 
     def _obstacles(self, ax: Axes, pixels: float) -> tuple[_Density, _Density]:
@@ -115,7 +115,7 @@ class Arranger(Artist):
             struck = lines.within(low, high) > 0
             costs = costs + _STRUCK * struck + np.minimum(5 * dots.within(low, high), _COVERS)
             # A name that touches another named point would seem to be that one's.
-            others, near = anchors[(anchors != anchor).any(axis=1)], _GAPS[0] * pixels
+            others, near = anchors[(anchors != anchor).any(axis=1)], _TOUCHING * pixels
             touches = _overlap(low[:, None] - near, high[:, None] + near, others, others)
             costs += _STRUCK / 2 * touches.any(axis=1) * (place == "beside")
             free = ((low >= ax.bbox.min) & (high <= ax.bbox.max)).all(axis=1)
