@@ -1,10 +1,13 @@
 """torch's tensors and loaders give the results of a plain array. `make test-torch` runs these."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from test_containers import WEIGHTS, N, X, Y, check_against_an_array
+from test_docs import ROOT, run_page
 
 from pcakit import PCA, LinearRegression
 from pcakit._input import as_table
@@ -38,6 +41,7 @@ def test_tensors_of_other_types_and_devices():
         rounded = tensor.to(dtype)
         expected = PCA(2).fit_transform(rounded.detach().float().numpy())
         assert_allclose(PCA(2).fit_transform(rounded), expected, atol=1e-5, strict=True)
+    assert_allclose(PCA(2, scale=tensor.std(0)).fit(tensor).scale_, X.std(axis=0, ddof=1))
     with pytest.raises(TypeError, match=r"device 'meta'; pass X.cpu\(\)"):
         PCA().fit(tensor.to("meta"))
     assert PCA().fit(tensor.split(10)).n_samples_ == N
@@ -62,3 +66,12 @@ def test_a_data_loader():
 def test_a_dataset_is_named():
     with pytest.raises(TypeError, match=r"not torch\.TensorDataset"):
         PCA().fit(TensorDataset(torch.tensor(X), torch.tensor(Y)))
+
+
+def test_the_recipe_for_torch(tmp_path, monkeypatch):
+    """The docs' own test passes over a block that is marked `py`."""
+    monkeypatch.chdir(tmp_path)
+    page, names = ROOT / "docs" / "recipes.md", {}
+    list(run_page(page, names))
+    (code,) = re.findall(r"```py\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    exec(code, names)
