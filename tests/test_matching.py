@@ -168,18 +168,28 @@ def test_dask_arrays_from_a_frame_are_matched_or_refused(step, arrays):
     [
         AXES.score,
         AXES.score_samples,
-        AXES.outliers,
-        AXES.reconstruction_error,
         AXES.transform,
-        lambda rows: AXES.project(rows, 0),
         MODEL.predict,
-        MODEL.predict_interval,
         Moments(X).update,
     ],
 )
 def test_dask_labels_are_checked(call):
     with pytest.raises(ValueError, match="another order"):
         call(dd.from_pandas(X[["c", "b", "a"]], 2))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        AXES.outliers,
+        AXES.reconstruction_error,
+        lambda rows: AXES.project(rows, 0),
+        MODEL.predict_interval,
+    ],
+)
+def test_dask_columns_are_picked_by_name(call):
+    found = call(dd.from_pandas(X[["c", "b", "a"]], 2))
+    assert_allclose(np.asarray(found, float), np.asarray(call(X), float), atol=1e-9)
 
 
 @pytest.mark.parametrize("container", ["pandas", "polars"])

@@ -156,6 +156,7 @@ def test_labels():
     scores = pca.scores(X).iloc[:, :2]
     assert set(named(True)) == set(X.index)
     assert named(False) == {}
+    assert set(named(y > y.mean())) == set(X.index[y > y.mean()]) != set()
     assert set(named(["row 7", 3])) == {"row 7", "row 3"}
     assert_allclose(named(["row 7"])["row 7"], scores.loc["row 7"])
     assert_allclose(named([f"n{i}" for i in range(80)], X.to_numpy())["n7"], scores.iloc[7])

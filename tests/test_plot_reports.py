@@ -207,6 +207,13 @@ def test_coefficients_have_their_intervals():
     assert "no intervals: see the summary's notes" in texts(plot.coefficients(PCR(2).fit(X, y)))
 
 
+def test_non_negative_coefficients_are_drawn_without_intervals():
+    model = LinearRegression(positive=True).fit(X, y)
+    ax = plot.coefficients(model)
+    assert_allclose(ax.lines[0].get_xdata(), model.coef_)
+    assert "no intervals: positive=True gives none" in texts(ax)
+
+
 def test_coefficients_of_a_spectrum_are_a_curve_in_a_band():
     model = PLSCV(3).fit(
         pd.DataFrame(SPECTRA, columns=WAVES), SPECTRA[:, 7] + rng.normal(size=30) / 9

@@ -220,6 +220,17 @@ def test_labelled_methods_pick_their_columns_by_name(container):
         assert_allclose(method(whole, "hue"), method(own, X["hue"]))
 
 
+@pytest.mark.parametrize("container", ["pandas", "polars", "arrow"])
+def test_impute_leaves_the_other_columns_as_they_were(container):
+    holed = X.mask(np.eye(*X.shape, dtype=bool))
+    pca, more = PCA(2, missing="impute").fit(holed), {"note": "text", "size": holed["ash"]}
+    whole = CONTAINERS[container](holed.assign(**more).iloc[:, ::-1])
+    filled = pca.impute(whole)
+    assert type(filled) is type(whole)
+    filled = filled if container == "pandas" else filled.to_pandas()
+    assert_frame_equal(filled, pca.impute(holed).assign(**more).iloc[:, ::-1])
+
+
 def test_scikit_learns_methods_go_on_refusing():
     pca, ols = PCA(2).fit(X), LinearRegression().fit(X, y)
     for rows, words in ((X.iloc[:, ::-1], "another order"), (X.assign(more=1), "new columns")):

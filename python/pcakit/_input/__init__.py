@@ -4,7 +4,16 @@
 # ruff: noqa: F401
 
 from .batch import Batch, read_batch, require_aligned
-from .by_name import as_dates, as_numbers, as_series, column_of, frame_labels, levels_of, picked
+from .by_name import (
+    as_dates,
+    as_numbers,
+    as_series,
+    column_of,
+    frame_labels,
+    levels_of,
+    picked,
+    put_back,
+)
 from .convert import as_table, loaded
 from .diagnosis import warn_if_mostly_dropped
 from .dispatch import gather, gather_moments, source_of

@@ -49,12 +49,27 @@ def picked(X: Data, columns: Columns, *beside: Data) -> Data:
         return X
     named = (key for value in beside for key in column_keys(value) or ())
     chosen = list(dict.fromkeys(j for key in (*keys, *named) for j in places.get(key, ())))
+    if chosen == list(range(len(given))):
+        return X
     if is_pandas(X) or is_dask(X):
         return X.iloc[:, chosen]
     names = [given[j] for j in chosen]
     if is_arrow_dataset(X):
         return X.scanner(columns=names)
     return X.select(names) if is_lazy_frame(X) or hasattr(X, "column_names") else X[names]
+
+
+def put_back(X: Data, changed: Data) -> Data:
+    """A copy of a frame in memory, with these columns in the places of those of their labels."""
+    if not is_pandas(X) and hasattr(X, "with_columns"):
+        return X.with_columns(changed)
+    result, places = X.copy() if is_pandas(X) else X, frame_labels(X)
+    for j, label in enumerate(frame_labels(changed)):
+        if is_pandas(X):
+            result.isetitem(places.index(label), changed.iloc[:, j].array)
+        else:
+            result = result.set_column(places.index(label), changed.field(j), changed.column(j))
+    return result
 
 
 def _vector_of(label: Hashable) -> Hashable:

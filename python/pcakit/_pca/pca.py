@@ -36,6 +36,8 @@ from .._input import (
     as_table,
     index_of,
     is_pandas,
+    picked,
+    put_back,
     read_batch,
     read_gapped,
     relabelled,
@@ -393,6 +395,8 @@ class PCA(Incremental[_core.Pca], saved_as="PCA"):
         return relabelled(X, self._impute_part(X, one_of_many=False) if lazy is None else lazy)
 
     def _impute_part(self, X: Data, one_of_many: bool = True) -> Any:
+        if (own := picked(X, self._fitted.schema.columns)) is not X:
+            return put_back(X, self._impute_part(own, one_of_many))
         rows, run = self._read_gapped(X), run_with_gaps(self.n_jobs, "impute")
         if rows.table.sparse and not gaps.has_gaps(rows, run):
             return (X if is_pandas(X) else rows.table.parts[0]).copy()

@@ -22,7 +22,7 @@ from .._input import (
 from ._models import count_of, largest
 from ._style import DISTINCT_STYLES, GREY, colour, dot_style, portion, wording
 
-#: How many rows to name; True for all; their labels; or a name for each, or the column with those.
+#: How many rows to name; True for all; their labels; a mask; or each one's name, or that column.
 type Labels = int | str | Iterable[Hashable]
 
 #: Whole numbers with no more distinct values than this are taken for the names of groups.
@@ -157,7 +157,11 @@ def name_rows(labels: Labels, X: Data, table: Table, ranks: Array, notable: Data
         count *= int(labels)
     elif not isinstance(labels, Iterable):
         count = count_of("labels", labels)
-    elif len(labels := list(labels)) == table.rows and not all(map(names.__contains__, labels)):
+    elif (
+        len(labels := list(labels)) == table.rows and pd.api.types.infer_dtype(labels) == "boolean"
+    ):
+        pool = np.flatnonzero(~np.isnan(ranks) & np.array(labels, bool))
+    elif len(labels) == table.rows and not all(map(names.__contains__, labels)):
         names = pd.Index(labels, tupleize_cols=False)
     else:
         found = [rows_called(names, label) for label in labels]

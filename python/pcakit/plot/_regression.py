@@ -51,17 +51,23 @@ def coefficients(
     models.require_regression(model)
     columns, linear = models.columns_of(model), model._linear
     values, alpha = linear.coefficients[model._target_position(target)], probability("alpha", alpha)
-    summary = model.summary(target=target) if summary is None else summary
-    start = -len(values)  # the intercept is left out
-    if not isinstance(summary, Summary) or not np.array_equal(summary.params.iloc[start:], values):
-        raise ValueError("summary must be this model's own, for the same target")
     deviations, profile = _deviations_and_profile(model)
     units = deviations if flag("standardize", standardize) else 1
-    low, high = summary.conf_int(alpha).to_numpy()[start:].T * units
+    low = high = np.full(len(values), np.nan)
+    interval, reason = f"{100 * (1 - alpha):g}% interval", "positive=True gives none"
+    if summary is not None or not getattr(model, "positive", False):
+        summary = model.summary(target=target) if summary is None else summary
+        start = -len(values)  # the intercept is left out
+        if not isinstance(summary, Summary) or not np.array_equal(
+            summary.params.iloc[start:], values
+        ):
+            raise ValueError("summary must be this model's own, for the same target")
+        low, high = summary.conf_int(alpha).to_numpy()[start:].T * units
+        interval += "" if summary.cov_type == "nonrobust" else f" ({summary.cov_type})"
+        reason = "see the summary's notes"
     chosen, axis = arrange(columns, variables, np.abs(values * deviations), profile, curve)
     values, known = values * units, np.isfinite(high - low)
     title = "Coefficient × standard deviation" if standardize else "Coefficient"
-    interval = f"{100 * (1 - alpha):g}% interval ({summary.cov_type})".replace(" (nonrobust)", "")
 
     if axis is not None:
         sheet = Sheet(ax, (7, 4))
@@ -91,7 +97,7 @@ def coefficients(
         ax.set_xlabel(literal(title))
     if lacking := int((~known[chosen]).sum()):
         which = "no intervals" if lacking == len(chosen) else f"no interval for {lacking:,}"
-        sheet.notes.append(f"{which}: see the summary's notes")
+        sheet.notes.append(f"{which}: {reason}")
     sheet.notes.append(portion(len(chosen), columns.width, "variables"))
     return sheet.finish()
 

@@ -60,7 +60,7 @@ def scores(
         Which target of the regression, if there are several.
     labels : int, bool, list or str
         Name this many of the outermost rows; all of them; or those with these labels in the index.
-        It may also be a name for each row, or the column of X that has those.
+        It may also be a mask, a name for each row, or the column of X that has those.
     max_points : int or None
         Of more rows, draw a sample that keeps the outermost ones and some of every group.
     ax : matplotlib Axes, optional
