@@ -212,6 +212,7 @@ def test_non_negative_coefficients_are_drawn_without_intervals():
     ax = plot.coefficients(model)
     assert_allclose(ax.lines[0].get_xdata(), model.coef_)
     assert "no intervals: positive=True gives none" in texts(ax)
+    assert_allclose(dots(plot.predictions(model, X, y))[:, 1], model.predict(X))
 
 
 def test_coefficients_of_a_spectrum_are_a_curve_in_a_band():

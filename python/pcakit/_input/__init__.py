@@ -4,6 +4,7 @@
 # ruff: noqa: F401
 
 from .batch import Batch, read_batch, require_aligned
+from .buffers import bytes_of
 from .by_name import (
     as_dates,
     as_numbers,

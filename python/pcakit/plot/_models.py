@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,11 @@ def pca_of(model: Model, subject: str) -> PCA:
 def require_regression(model: object) -> None:
     if not isinstance(model, Regressor):
         raise wrong_model(model, "LinearRegression, PCR, PCRCV, PLS or PLSCV")
+
+
+def target_position(model: Regression, target: Hashable) -> int:
+    """The model's own method would refuse a fit with positive=True, which has no inference."""
+    return Regressor._target_position(model, target)
 
 
 def fitted_axes(pca: Decomposition) -> Axes:

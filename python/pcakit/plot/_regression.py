@@ -49,8 +49,12 @@ def coefficients(
         As for `loadings`. The most prominent have the largest standardised coefficients.
     """
     models.require_regression(model)
-    columns, linear = models.columns_of(model), model._linear
-    values, alpha = linear.coefficients[model._target_position(target)], probability("alpha", alpha)
+    columns, linear, j = (
+        models.columns_of(model),
+        model._linear,
+        models.target_position(model, target),
+    )
+    values, alpha = linear.coefficients[j], probability("alpha", alpha)
     deviations, profile = _deviations_and_profile(model)
     units = deviations if flag("standardize", standardize) else 1
     low = high = np.full(len(values), np.nan)

@@ -153,7 +153,7 @@ def predictions(
         As for `scores`. A count of labels takes the largest errors.
     """
     models.require_regression(model)
-    batch, j = models.batch_of(model, X, y, sample_weight), model._target_position(target)
+    batch, j = models.batch_of(model, X, y, sample_weight), models.target_position(model, target)
     assert batch.y is not None
     used, run = batch.usable_rows(model._run()), model._run()
     measured = np.where(used, batch.y.to_doubles()[:, j], np.nan)
