@@ -120,5 +120,6 @@ errors = {"classical": summary.bse, "HC3": everything.summary(raw, "MaxHR", "HC3
 show("Standard errors, if the variances differ", pd.DataFrame(errors).round(3))
 influence = everything.influence(raw, "MaxHR")
 show("The most influential rows", influence.nlargest(5, "cooks").round(3))
+save(plot.diagnostics(everything, raw, "MaxHR")[0, 0], "diagnostics")
 
 print(f"\nThe plots are in {args.out}")

@@ -16,6 +16,7 @@ from .cross_validation import NEEDS_ROWS, fit_by_cv
 from .mixed import as_mixed_data, mixed_options
 from .options import PcaOptions, options_of, takes_float32_promise
 from .passes import HasFactors, fit_in_passes, is_smaller_than_basis, suits_passes
+from .spectrum import with_spectrum
 
 
 class PcaFitting(Incremental[_core.Pca]):
@@ -78,6 +79,9 @@ class PcaFitting(Incremental[_core.Pca]):
             reword(error)
             raise
         return FitState(schema, None, model)
+
+    def _fit_of(self, rows: Rows, run: Run, **extra: Any) -> FitState[_core.Pca]:
+        return with_spectrum(super()._fit_of(rows, run, **extra), self.n_components, rows, run)
 
     def _coded(self, rows: Rows, run: Run) -> Rows:
         if self._imputes:

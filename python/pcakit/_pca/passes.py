@@ -106,10 +106,11 @@ def fit_in_passes(
     def make_pass(task: _core.PartTask) -> _Sums:
         step: Callable[..., _Sums] = functools.partial(_step, task, on_parts)
         if by_rows:
-            return source.fold(step, add, None, weights, False, run)
-        sums: _Sums = source.fold_columns(step, add, weights)
+            sums: _Sums = source.fold(step, add, None, weights, False, run)
+            return sums
+        sums = source.fold_columns(step, add, weights)
         columns = source.columns or Columns(source.width)
-        return sums._replace(schema=sums.schema._replace(columns=columns))
+        return _Sums(sums.schema._replace(columns=columns), sums.numbers, sums.sparse_bytes)
 
     # The options may need the columns' labels, which only the first pass shows.
     first = make_pass(_core.PartTask.first(by_rows))

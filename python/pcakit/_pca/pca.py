@@ -22,7 +22,7 @@ from .._base import (
     update_atomically,
     whole_if_exact,
 )
-from .._estimator import FitState, Measured, cached, row_wise
+from .._estimator import FitState, Measured, by_name, cached, row_wise
 from .._input import (
     Batch,
     Columns,
@@ -32,6 +32,8 @@ from .._input import (
     as_table,
     index_of,
     is_pandas,
+    picked,
+    put_back,
     read_gapped,
     relabelled,
     source_of,
@@ -42,7 +44,8 @@ from .control_limits import ControlLimits
 from .divisors import divisors_of
 from .fitting import PcaFitting
 from .likelihood import covariance_of, log_likelihoods, mean_log_likelihood, precision_of
-from .loadings import LOADING_KINDS, axis_deviations, loadings_of, loadings_on
+from .loadings import LOADING_KINDS, SCORE_KINDS, loadings_of, loadings_on, scores_of
+from .rotation import Basis, basis_of
 from .scores import (
     Components,
     component_labels,
@@ -54,6 +57,8 @@ from .scores import (
     projections,
     residual_rows,
 )
+from .spectrum import known_spectrum
+from .supplementary import Supplementary, supplementary_of
 
 
 class PCA(PcaFitting, saved_as="PCA"):
@@ -195,7 +200,9 @@ class PCA(PcaFitting, saved_as="PCA"):
         return model, len(model.mean), 0
 
     def _read_fit(self, archive: _core.Archive, header: dict[str, Any]) -> FitState[_core.Pca]:
-        return _whitened(super()._read_fit(archive, header), bool(self.whiten))
+        fit = _whitened(super()._read_fit(archive, header), bool(self.whiten))
+        fit.spectrum = archive["pca.spectrum"].ravel() if "pca.spectrum" in archive else None
+        return fit
 
     def _snapshot(self, for_dask: bool) -> Self:
         # scikit-learn's global setting may differ by the time, and in the thread, that the copy
@@ -316,6 +323,8 @@ class PCA(PcaFitting, saved_as="PCA"):
         return relabelled(X, self._impute_part(X, one_of_many=False) if lazy is None else lazy)
 
     def _impute_part(self, X: Data, one_of_many: bool = True) -> Any:
+        if (own := picked(X, self._fitted.schema.columns)) is not X:
+            return put_back(X, self._impute_part(own, one_of_many))
         rows, run = self._read_gapped(X), run_with_gaps(self.n_jobs, "impute")
         if rows.table.sparse and not gaps.has_gaps(rows, run):
             return (X if is_pandas(X) else rows.table.parts[0]).copy()
@@ -421,24 +430,85 @@ class PCA(PcaFitting, saved_as="PCA"):
     def _positions(self, components: Components) -> list[int]:
         return component_positions(components, self.n_components_)
 
+    @cached
+    def _spectrum(self) -> Array | None:
+        return known_spectrum(self._fitted, self._model, self._run())
+
+    def _write_model(self, model: _core.Pca, archive: _core.Archive) -> None:
+        archive.put(model)
+        if isinstance(self.n_components, str) and self._spectrum is not None:
+            archive.put_numbers("pca.spectrum", self._spectrum)
+
+    def _basis(self, rotation: str | None) -> Basis:
+        cache, name = self._fitted.cache, f"basis {rotation!r}"
+        if name not in cache:
+            cache[name] = basis_of(self._model, rotation)
+        return cache[name]  # type: ignore[no-any-return]
+
+    def _labels_of(self, basis: Basis) -> Any:
+        return pd.Index(component_labels(self.n_components_, basis.prefix))
+
+    @by_name
     @row_wise
-    def scores(self, X: Data) -> pd.DataFrame:
-        """`transform` as a frame with columns PC1, PC2… and the index of X."""
-        if (lazy := self._map_lazily(X, "scores")) is not None:
+    def scores(
+        self, X: Data, kind: str = "coordinate", rotation: str | None = None
+    ) -> pd.DataFrame:
+        """How each row of X relates to each component, as a frame with the index of X.
+
+        Parameters
+        ----------
+        kind : {"coordinate", "cos2", "contribution"}
+            What `transform` gives; the squared cosine of the angle between the row and the axis;
+            or the row's share of the component's variance in per cent, for each unit of weight.
+        rotation : {None, "varimax", "promax"}
+            As for `loadings`.
+        """
+        choice("kind", kind, dict.fromkeys(SCORE_KINDS))
+        basis = None if kind == "coordinate" and rotation is None else self._basis(rotation)
+        if (lazy := self._map_lazily(X, "scores", kind=kind, rotation=rotation)) is not None:
             return lazy  # type: ignore[no-any-return]
+        if basis is not None:
+            found = scores_of(self._model, basis, kind, rows := self._read_rows(X), self._run())
+            found = found.astype(np.float32) if rows.float32 else found
+            return pd.DataFrame(found, rows.index, self._labels_of(basis), copy=False)
         values, index = self._scores_and_index(X)
         return pd.DataFrame(values, index=index, columns=self._label_index(), copy=False)
 
-    def summary(self) -> pd.DataFrame:
-        """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`."""
-        model = self._model
+    def supplementary(
+        self, X: Data, extra: Data, *, rotation: str | None = None, sample_weight: Data = None
+    ) -> Supplementary:
+        """Where columns that took no part in the fit lie among the components.
+
+        Parameters
+        ----------
+        extra : frame, Series, array, or the label(s) of columns of X
+            A value for each row. Each column uses the rows in which it has one.
+        rotation, sample_weight
+            As for `loadings` and `fit`.
+
+        Returns
+        -------
+        A named pair of frames, with a column for each component
+            `correlations` has those of each column of numbers or dates with the scores.
+            `centroids` has the mean scores of each level of the other columns.
+        """
+        if (source := source_of(X)).lazy and not source.joins:
+            raise TypeError("supplementary needs its rows in memory; pass one batch, or a sample")
+        return supplementary_of(self.scores(X, rotation=rotation), X, extra, sample_weight)
+
+    def summary(self, rotation: str | None = None) -> pd.DataFrame:
+        """Each component's `std` and `variance`, and its share: `ratio` and `cumulative`.
+
+        `rotation` is as for `loadings`. It moves variance between components, and keeps the total.
+        """
+        basis = self._basis(rotation)
         columns = {
-            "std": axis_deviations(model),
-            "variance": model.explained_variance,
-            "ratio": model.explained_variance_ratio,
-            "cumulative": np.minimum(model.explained_variance_ratio.cumsum(), 1),
+            "std": basis.deviations,
+            "variance": basis.deviations**2 if rotation else self._model.explained_variance,
+            "ratio": basis.ratios,
+            "cumulative": np.minimum(basis.ratios.cumsum(), 1),
         }
-        return pd.DataFrame(columns, index=self._label_index())
+        return pd.DataFrame(columns, index=self._labels_of(basis))
 
     def _overview(self) -> tuple[str, Any]:
         k, p = self._model.components.shape
@@ -450,19 +520,20 @@ class PCA(PcaFitting, saved_as="PCA"):
 
         Parameters
         ----------
-        kind : {"weight", "correlation", "cos2", "contribution"}
+        kind : {"weight", "correlation", "cos2", "contribution", "pattern"}
             The entries of the axes; each variable's correlation with the scores; its square, which
-            is the share of the variable that the component explains; or the squared weights in per
-            cent, which sum to 100 for each component.
-        rotation : None or "varimax"
+            is the share of the variable that the component explains; the squared weights in per
+            cent, which sum to 100 for each component; or the variable's standardised slopes on the
+            scores, which differ from the correlations only after "promax".
+        rotation : {None, "varimax", "promax"}
             Rotate the kept components towards a simple structure, with Kaiser's normalisation.
             The axes are stretched by their standard deviations first, as in R's psych::principal.
+            Promax lets the scores correlate. The results are RC1, RC2…, by falling variance.
         """
-        choice("kind", kind, dict.fromkeys(LOADING_KINDS))
-        rotate = choice("rotation", rotation, {None: False, "varimax": True})
-        values = loadings_of(self._model, kind, rotate)
-        index = self._fitted.schema.columns.to_index()
-        return pd.DataFrame(values, index=index, columns=self._label_index(), copy=True)
+        choice("kind", kind, dict.fromkeys([*LOADING_KINDS, "pattern"]))
+        basis, index = self._basis(rotation), self._fitted.schema.columns.to_index()
+        values = loadings_of(self._model, basis, kind)
+        return pd.DataFrame(values, index=index, columns=self._labels_of(basis), copy=True)
 
     def top_variables(self, component: int | str = 0, n: int = 10) -> pd.DataFrame:
         """The `n` variables that drive a component, with every kind of loading, largest first."""
@@ -471,6 +542,7 @@ class PCA(PcaFitting, saved_as="PCA"):
         table = pd.DataFrame(columns, index=self._fitted.schema.columns.to_index())
         return table.sort_values("contribution", ascending=False, kind="stable").head(n)
 
+    @by_name
     @row_wise
     def project(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X rebuilt from the mean and the listed components alone, in its own units.
@@ -481,6 +553,7 @@ class PCA(PcaFitting, saved_as="PCA"):
         rows = projections(self._model, table, self._positions(components), self._run())
         return like_table(table, self._still_missing(rows))
 
+    @by_name
     @row_wise
     def deflate(self, X: Data, components: Components) -> Array | pd.DataFrame:
         """X without the mean and the listed components: ``X - project(X, components)``."""
@@ -488,6 +561,7 @@ class PCA(PcaFitting, saved_as="PCA"):
         rows = residual_rows(self._model, table, self._positions(components), self._run())
         return like_table(table, self._still_missing(rows))
 
+    @by_name
     @row_wise
     def reconstruction_error(self, X: Data) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, in the units of X."""
@@ -499,6 +573,7 @@ class PCA(PcaFitting, saved_as="PCA"):
     def _control_limits(self) -> ControlLimits:
         return ControlLimits(self._model, self._fitted.schema.fractional_counts)
 
+    @by_name
     def outliers(
         self, X: Data, alpha: float = 0.05, *, training: bool | None = None
     ) -> pd.DataFrame:
@@ -534,6 +609,7 @@ class PCA(PcaFitting, saved_as="PCA"):
             return gaps.distances_with_gaps(self._model, Gapped(batch.x), alpha, self._run())
         return distances(self._model, batch.x, self._run())
 
+    @by_name
     @row_wise
     def outlier_contributions(self, X: Data, statistic: str = "q") -> pd.DataFrame:
         """Each variable's part in each row's "q" or "t2". A row's parts add up to its statistic."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._base import Array, Data, NonFiniteError, Run, choice, is_integer
-from .._estimator import FitState
+from .._estimator import FitState, by_name
 from .._input import warn_if_mostly_dropped
 from .component_model import ComponentModel
 from .component_regressor import ComponentRegressor
@@ -70,6 +70,7 @@ class CrossValidated(ComponentRegressor):
         self._fit = FitState(rows.schema, None, model)
         return self
 
+    @by_name
     def cv_predictions(
         self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None
     ) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, choice, is_integer, pd
-from .._estimator import cached, row_wise
+from .._estimator import by_name, cached, row_wise
 from .._pca import components_of
 from .component_inference import score_labels
 from .component_regressor import ComponentRegressor, FixedSize
@@ -38,6 +38,7 @@ class OnLatentAxes(ComponentRegressor):
         """(k,): each component's share of the variance of the centred, scaled X."""
         return self._typed(self._axes.explained_variance_ratio)
 
+    @by_name
     @row_wise
     def scores(self, X: Data) -> Any:
         """The scores, or latent variables, as a frame with columns LV1, LV2… and the index of X."""

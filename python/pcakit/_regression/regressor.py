@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base import Array, Data, pd, probability, special
-from .._estimator import Estimator, cached, row_wise
+from .._estimator import Estimator, by_name, cached, row_wise
 from .._input import Batch, LabelledMoments, gather, is_dask, source_of
 from .dependence import read_fitted_rows
 from .inference import SummaryRequest, summarise
@@ -121,6 +121,7 @@ class Regressor[Model: Any](Estimator[Model]):
             raise ValueError(f"the model has {columns.width} targets; choose one with target=")
         return 0 if target is None else columns.position(target)
 
+    @by_name
     def summary(
         self,
         X: Data = None,
@@ -158,6 +159,7 @@ class Regressor[Model: Any](Estimator[Model]):
         request = SummaryRequest(title, schema, j, batch, cov_type, self._run(), groups, maxlags)
         return self._summarise(request)
 
+    @by_name
     def influence(
         self, X: Data, y: Data = None, *, sample_weight: Data = None, target: Hashable = None
     ) -> pd.DataFrame:
@@ -174,6 +176,7 @@ class Regressor[Model: Any](Estimator[Model]):
     def _summarise(self, request: SummaryRequest) -> Summary:
         return summarise(self._linear, request, undetermined_terms(self._linear.design))[0]
 
+    @by_name
     @row_wise
     def predict_interval(
         self, X: Data, alpha: float = 0.05, *, sample_weight: Data = None, target: Hashable = None
