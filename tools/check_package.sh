@@ -4,9 +4,12 @@
 set -euo pipefail
 route=$1 checkout=$PWD work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"$2" -m venv "$work/user"
-"$2" -m venv "$work/builder"
 cd "$work"
+# A user has the machine's own Python, and not the one that the checkout is developed on.
+PATH=${PATH#"$checkout/.venv/bin:"}
+"$2" -m venv user
+"$2" -m venv builder
+user/bin/python --version
 unset PYTHONPATH PCAKIT_ISA
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
 
