@@ -131,7 +131,7 @@ def test_fires_components(fires):
 
 
 def test_the_plots_are_saved(study, fires):
-    drawn = {"vif", "loadings", "scree", "scores", "paths", "projection"}
+    drawn = {"vif", "loadings", "scree", "scores", "paths", "projection", "diagnostics"}
     expected = (drawn, {"projection", "scree", "biplot"})
     for result, names in zip((study, fires), expected, strict=True):
         saved = {path.stem for path in result.args.out.glob("*.png")}

@@ -63,8 +63,9 @@ class MatrixInParts final : public StandardisedMatrix {
                 bool gram = false) const {
     if (!follows_parts()) throw std::logic_error("the parts are not rows of this matrix");
     begin_pass();
-    PartSums sums = parts_.parts.pass(PartTask(std::shared_ptr<const PartTask::Plan>(new PartTask::Plan{
-                                 step, !transposed_, parts_.centred, standardisation_, precision, v, gram})));
+    PartSums sums =
+        parts_.parts.pass(PartTask(std::shared_ptr<const PartTask::Plan>(new PartTask::Plan{
+            step, !transposed_, parts_.centred, standardisation_, precision, v, gram})));
     if (sums.values().census.lines != parts_.census.lines) throw changed_between_passes();
     return sums;
   }

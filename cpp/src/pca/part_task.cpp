@@ -91,7 +91,8 @@ class PartMatrix {
   Standardisation columns_from(Index first) const {
     const Standardisation& all = plan_.standardisation;
     const Index p = part_.cols(), width = all.shift.size();
-    if (plan_.by_rows ? p != width || first != 0 : first < 0 || first + p > width) throw changed_between_passes();
+    if (plan_.by_rows ? p != width || first != 0 : first < 0 || first + p > width)
+      throw changed_between_passes();
     return {all.shift.segment(first, p), all.offset.segment(first, p), all.scale.segment(first, p)};
   }
 
