@@ -120,7 +120,8 @@ class LowRankPass {
       product.copy_row(i, k_, scores.data());
       const double residual = squares[i] - scores.squaredNorm(), share = w * shares[i];
       if (!(share > 0)) continue;
-      work.overall.row(1).head(3) += Eigen::RowVector3d(share, residual, square(residual) / share);
+      work.overall(1, 0) += share, work.overall(1, 1) += residual;
+      work.overall(1, 2) += square(residual) / share;
     }
   }
 
